@@ -1,0 +1,121 @@
+//! Holds any executor to the Reference, bit for bit.
+//!
+//! ```no_run
+//! let exec: sparsile::Exec = "opencl".parse()?;
+//! sparsile::conformance::all(&exec)?;
+//! # Ok::<(), sparsile::Error>(())
+//! ```
+//!
+//! Each function runs one group of kernels on seeded inputs and returns the first difference as an
+//! error that names the case. Any two NaNs count as equal.
+
+// The entry points are `#[inline]` and all below them is generic, so that the many kernels they
+// need are compiled only into programs that call them.
+
+mod inputs;
+mod spmv;
+mod storage;
+
+pub use spmv::{spmv, spmv_semirings, spmv_types};
+pub use storage::storage;
+
+use crate::error::{ensure, error};
+use crate::{Csr, Exec, Index, Number, Pattern, Result, Value};
+
+/// Runs every group.
+#[inline]
+pub fn all(exec: &Exec) -> Result<()> {
+    storage(exec)?;
+    spmv(exec)?;
+    spmv_types(exec)?;
+    spmv_semirings(exec)
+}
+
+/// A result that can be compared across executors.
+trait Outcome {
+    /// Describes the first difference from `expected`.
+    fn ensure_matches(&self, expected: &Self) -> Result<()>;
+}
+
+/// Runs `case` on the Reference and on `exec`, and compares what it returns.
+fn agree<R: Outcome>(exec: &Exec, name: &str, case: impl Fn(&Exec) -> Result<R>) -> Result<()> {
+    let expected = case(&Exec::reference()).map_err(|cause| cause.within(format_args!("{name} on the reference")))?;
+    matches(exec, name, case(exec), &expected)
+}
+
+/// Compares one result of `exec` with what the Reference gave.
+fn matches<R: Outcome>(exec: &Exec, name: &str, result: Result<R>, expected: &R) -> Result<()> {
+    result
+        .and_then(|result| result.ensure_matches(expected))
+        .map_err(|cause| cause.within(format_args!("{name} on {exec}")))
+}
+
+fn same_lists<T: std::fmt::Debug>(found: &[T], expected: &[T], same: impl Fn(&T, &T) -> bool) -> Result<()> {
+    ensure!(found.len() == expected.len(), Conformance, "{} elements, not {}", found.len(), expected.len());
+    match found.iter().zip(expected).position(|(found, expected)| !same(found, expected)) {
+        Some(at) => Err(error!(Conformance, "element {at} is {:?}, not {:?}", found[at], expected[at])),
+        None => Ok(()),
+    }
+}
+
+impl<T: Value> Outcome for Vec<T> {
+    fn ensure_matches(&self, expected: &Self) -> Result<()> {
+        let same_bits = |a: f64, b: f64| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
+        same_lists(self, expected, |found, expected| match (found.to_number(), expected.to_number()) {
+            (Number::Integer(found), Number::Integer(expected)) => found == expected,
+            (found, expected) => {
+                let (found, expected) = (found.parts(), expected.parts());
+                same_bits(found.0, expected.0) && same_bits(found.1, expected.1)
+            }
+        })
+    }
+}
+
+/// Ids or offsets, as an [`Outcome`].
+struct Ids<I>(Vec<I>);
+
+impl<I: Index> Outcome for Ids<I> {
+    fn ensure_matches(&self, expected: &Self) -> Result<()> {
+        same_lists(&self.0, &expected.0, I::eq)
+    }
+}
+
+impl<I: Index> Outcome for Pattern<I> {
+    fn ensure_matches(&self, expected: &Self) -> Result<()> {
+        ensure!(self.cols() == expected.cols(), Conformance, "{} columns, not {}", self.cols(), expected.cols());
+        let ids = |pattern: &Self| {
+            Ok::<_, crate::Error>((Ids(pattern.offsets().to_vec()?), Ids(pattern.columns().to_vec()?)))
+        };
+        let (found, expected) = (ids(self)?, ids(expected)?);
+        found.0.ensure_matches(&expected.0).map_err(|cause| cause.within("offsets"))?;
+        found.1.ensure_matches(&expected.1).map_err(|cause| cause.within("columns"))
+    }
+}
+
+impl<T: Value, I: Index> Outcome for Csr<T, I> {
+    fn ensure_matches(&self, expected: &Self) -> Result<()> {
+        self.pattern().ensure_matches(expected.pattern())?;
+        self.values().to_vec()?.ensure_matches(&expected.values().to_vec()?).map_err(|cause| cause.within("values"))
+    }
+}
+
+/// For cases that must fail alike: the same message, or none.
+impl Outcome for Option<String> {
+    #[inline]
+    fn ensure_matches(&self, expected: &Self) -> Result<()> {
+        ensure!(self == expected, Conformance, "the error is {self:?}, not {expected:?}");
+        Ok(())
+    }
+}
+
+impl<A: Outcome, B: Outcome> Outcome for (A, B) {
+    fn ensure_matches(&self, expected: &Self) -> Result<()> {
+        self.0.ensure_matches(&expected.0)?;
+        self.1.ensure_matches(&expected.1)
+    }
+}
+
+/// The message of a result's error, as an [`Outcome`].
+fn refusal<R>(result: Result<R>) -> Result<Option<String>> {
+    Ok(result.err().map(|cause| cause.to_string()))
+}

@@ -1,0 +1,8 @@
+#![allow(unused_imports)]
+use crate::executor::op::{self, *};
+use crate::index::Word;
+use crate::{Element, Result, Scalar, Value};
+
+pub(crate) fn spmm(_: &super::Device, _: op::Spmm<'_>) -> Result<()> {
+    Err(crate::error::error!(Unsupported, "no device kernel"))
+}

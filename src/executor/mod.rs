@@ -1,0 +1,44 @@
+//! Where kernels run: the [`Executor`] trait, its four implementations, and what a fifth needs.
+
+pub mod device;
+pub mod op;
+
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(feature = "opencl")]
+mod opencl;
+mod rayon;
+mod reference;
+
+mod array;
+mod buffer;
+mod discover;
+mod exec;
+mod host;
+mod memo;
+mod strided;
+
+pub use self::rayon::Rayon;
+pub use array::{Array, ArrayMut};
+pub use buffer::Buffer;
+pub use discover::{Listing, list};
+pub use exec::Exec;
+pub use op::Executor;
+pub use reference::Reference;
+pub use strided::{HostDense, HostDenseMut, Strided, StridedMut};
+
+pub(crate) use host::zeroed;
+pub(crate) use memo::Memo;
+pub(crate) use strided::Layout;
+
+/// The built-in kernels and memory that an executor stands on.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Backend<'a> {
+    /// Plain serial loops on host memory.
+    Reference,
+    /// Tuned, parallel kernels on host memory.
+    Rayon(&'a Rayon),
+    /// Kernels compiled at run time, on a device's memory.
+    Device(&'a device::Device),
+}

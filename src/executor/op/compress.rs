@@ -1,0 +1,53 @@
+//! From triplets to CSR.
+
+use super::Structure;
+use crate::Scalar;
+use crate::executor::{Array, ArrayMut, Buffer};
+use crate::index::Word;
+
+/// A pattern made from triplets, and which triplets fall on each entry.
+pub struct Compressed {
+    pub(crate) structure: Structure,
+    pub(crate) order: Buffer,
+    pub(crate) groups: Option<Buffer>,
+}
+
+impl Compressed {
+    /// `order` lists the triplets by row, column and then position. Entry `e` is made of
+    /// `order[groups[e]..groups[e + 1]]`; `groups` is `None` exactly if nothing repeats.
+    pub fn new(structure: Structure, order: Buffer, groups: Option<Buffer>) -> Self {
+        Self { structure, order, groups }
+    }
+}
+
+descriptor! {
+    /// Sorts positions given in any order, and merges repeats.
+    Compress = compress::compress<W: Word> -> Compressed;
+    reads {
+        /// The number of rows.
+        rows: usize,
+        /// The number of columns.
+        cols: usize,
+        /// The row of each triplet.
+        row_ids: Array<'a>,
+        /// The column of each triplet.
+        column_ids: Array<'a>,
+    }
+}
+
+descriptor! {
+    /// Sums each group of values left to right, starting from its first, in the arithmetic type.
+    SumGroups = compress::sum_groups<T: Scalar, W: Word> -> ();
+    reads {
+        /// The values.
+        values: Array<'a>,
+        /// Positions in `values`, group after group.
+        order: Array<'a>,
+        /// Where each group starts in `order`, and the last ends. No group is empty.
+        groups: Array<'a>,
+    }
+    writes {
+        /// A sum for each group.
+        sums: ArrayMut,
+    }
+}

@@ -1,0 +1,137 @@
+//! The [`Executor`] trait, and a descriptor of the arguments of each of its kernels.
+//!
+//! The public types check all arguments before they make a descriptor: shapes agree, every array
+//! is in the executor's memory, and ids are in range unless the descriptor says otherwise.
+
+/// Defines a descriptor. Its kernels are the functions `$file::$kernel` of the three back ends.
+/// The two on the host are generic, so the call site picks them with `host::<...>()`.
+macro_rules! descriptor {
+    (
+        $(#[$doc:meta])*
+        $name:ident = $file:ident::$kernel:ident<$($param:ident: $bound:path),*> -> $result:ty;
+        reads { $($(#[$read_doc:meta])* $read:ident: $read_type:ty,)* }
+        $(writes { $($(#[$write_doc:meta])* $write:ident: $write_type:ident,)* })?
+    ) => {
+        $(#[$doc])*
+        pub struct $name<'a> {
+            $(pub(crate) $read: $read_type,)*
+            $($(pub(crate) $write: $write_type<'a>,)*)?
+            pub(crate) host: $crate::executor::op::HostKernels<Self, $result>,
+        }
+
+        impl<'a> $name<'a> {
+            $(
+                $(#[$read_doc])*
+                pub fn $read(&self) -> $read_type {
+                    self.$read
+                }
+            )*
+            $($(
+                $(#[$write_doc])*
+                pub fn $write(&mut self) -> $write_type<'_> {
+                    self.$write.reborrow()
+                }
+            )*)?
+
+            /// Runs the built-in kernel of `backend`, which must be the executor's own.
+            #[inline]
+            pub fn run(self, backend: $crate::executor::Backend<'_>) -> $crate::Result<$result> {
+                use $crate::executor::Backend;
+                match backend {
+                    Backend::Reference => (self.host.reference)(self),
+                    Backend::Rayon(threads) => (self.host.rayon)(threads, self),
+                    Backend::Device(device) => $crate::executor::device::$file::$kernel(device, self),
+                }
+            }
+
+            pub(crate) fn host<$($param: $bound),*>() -> $crate::executor::op::HostKernels<Self, $result> {
+                $crate::executor::op::HostKernels {
+                    reference: $crate::executor::reference::$file::$kernel::<$($param),*>,
+                    rayon: $crate::executor::rayon::$file::$kernel::<$($param),*>,
+                }
+            }
+        }
+    };
+}
+
+mod cast;
+mod check;
+mod compress;
+mod copy;
+mod gather;
+mod operands;
+mod pack;
+mod product;
+mod spmm;
+mod spmv;
+mod transpose;
+
+pub use cast::*;
+pub use check::*;
+pub use compress::*;
+pub use copy::*;
+pub use gather::*;
+pub use operands::*;
+pub use pack::*;
+pub use product::*;
+pub use spmm::*;
+pub use spmv::*;
+pub use transpose::*;
+
+use super::{Backend, Rayon};
+use crate::Result;
+use std::any::Any;
+
+/// The host kernels for the types at a call site. Only these get compiled.
+pub(crate) struct HostKernels<Op, Output> {
+    reference: fn(Op) -> Result<Output>,
+    rayon: fn(&Rayon, Op) -> Result<Output>,
+}
+
+macro_rules! executor {
+    ($($kernel:ident($op:ident) -> $result:ty;)*) => {
+        /// Something that runs kernels.
+        ///
+        /// Only `name` and `backend` are required. Override the kernels you care about, hand what
+        /// you do not cover to `op.run(self.backend())`, and check the result with
+        /// [`conformance`](crate::conformance).
+        ///
+        /// # Safety
+        /// Other kernels trust what a kernel returns. An override must give the result that its
+        /// descriptor states, write every element of its outputs, and keep no pointer to an
+        /// operand. `backend` must always name the same memory.
+        pub unsafe trait Executor: Any + Send + Sync {
+            /// A short name for messages, such as `cuda:0`.
+            fn name(&self) -> &str;
+
+            /// The memory that data lives in, and the kernels that run where none is overridden.
+            fn backend(&self) -> Backend<'_>;
+
+            $(
+                #[doc = concat!("Runs [`", stringify!($op), "`].")]
+                fn $kernel(&self, op: $op<'_>) -> Result<$result> {
+                    op.run(self.backend())
+                }
+            )*
+        }
+    };
+}
+
+executor! {
+    cast(Cast) -> Option<usize>;
+    cast_indices(CastIndices) -> ();
+    check_ids(CheckIds) -> Option<usize>;
+    check_pattern(CheckPattern) -> Option<PatternFault>;
+    compress(Compress) -> Compressed;
+    copy(CopyDense) -> ();
+    equal(Equal) -> bool;
+    fill(Fill) -> ();
+    gather(Gather) -> ();
+    pack(Pack) -> PackedLayout;
+    pack_values(PackValues) -> ();
+    packed_spmv(PackedSpmv) -> ();
+    spmm(Spmm) -> ();
+    spmv(Spmv) -> ();
+    sum_groups(SumGroups) -> ();
+    transpose(Transpose) -> Moved;
+}

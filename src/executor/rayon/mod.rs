@@ -1,0 +1,73 @@
+//! Tuned host kernels on a Rayon thread pool.
+
+pub(super) mod cast;
+pub(super) mod check;
+pub(super) mod compress;
+pub(super) mod copy;
+pub(super) mod gather;
+pub(super) mod pack;
+pub(super) mod spgeam;
+pub(super) mod spgemm;
+pub(super) mod spmm;
+pub(super) mod spmv;
+pub(super) mod transpose;
+
+use super::{Backend, Exec, Executor};
+use crate::Result;
+use crate::error::{ensure, error};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::sync::Arc;
+
+/// The parallel host executor. Small jobs stay on the calling thread.
+///
+/// The default uses the pool that the caller is in, or else Rayon's global one.
+#[derive(Clone, Debug, Default)]
+pub struct Rayon {
+    pool: Option<Arc<ThreadPool>>,
+}
+
+impl Rayon {
+    /// Runs on the caller's pool.
+    pub fn with_pool(pool: Arc<ThreadPool>) -> Self {
+        Self { pool: Some(pool) }
+    }
+
+    /// Runs on a new pool of `threads` threads.
+    pub fn with_threads(threads: usize) -> Result<Self> {
+        ensure!(threads > 0, Invalid, "an executor needs at least one thread");
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+        Ok(Self::with_pool(
+            pool.map_err(|cause| error!(Unavailable, "cannot start {threads} threads: {cause}"))?.into(),
+        ))
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
+    }
+
+    /// Runs `work` so that its parallel iterators use this executor's pool.
+    pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        match &self.pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+}
+
+// SAFETY: it overrides no kernel.
+unsafe impl Executor for Rayon {
+    fn name(&self) -> &str {
+        "rayon"
+    }
+
+    fn backend(&self) -> Backend<'_> {
+        Backend::Rayon(self)
+    }
+}
+
+impl From<Rayon> for Exec {
+    fn from(rayon: Rayon) -> Self {
+        Self::new(rayon)
+    }
+}

@@ -1,0 +1,1 @@
+//! Sums of two sparse matrices.

@@ -1,0 +1,40 @@
+//! The oracle: plain serial loops that share no kernel code with any other executor.
+
+pub(super) mod cast;
+pub(super) mod check;
+pub(super) mod compress;
+pub(super) mod copy;
+pub(super) mod gather;
+pub(super) mod pack;
+pub(super) mod spmm;
+pub(super) mod spmv;
+pub(super) mod transpose;
+
+use super::{Backend, Executor};
+
+/// The executor that defines every result. It is written to be read, not to be fast.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reference;
+
+// SAFETY: it overrides no kernel.
+unsafe impl Executor for Reference {
+    fn name(&self) -> &str {
+        "reference"
+    }
+
+    fn backend(&self) -> Backend<'_> {
+        Backend::Reference
+    }
+}
+
+/// The offsets of `rows` rows whose entries have these row ids.
+fn offsets_of<W: crate::index::Word>(rows: usize, row_ids: impl Iterator<Item = W>) -> crate::Result<Vec<W>> {
+    let mut offsets = super::zeroed::<W>(rows + 1)?;
+    for row in row_ids {
+        offsets[row.to_usize() + 1] += W::one();
+    }
+    for row in 0..rows {
+        offsets[row + 1] = offsets[row + 1] + offsets[row];
+    }
+    Ok(offsets)
+}

@@ -1,0 +1,38 @@
+//! Sparse linear algebra with the same bits on every executor.
+//!
+//! ```
+//! use sparsile::{Csr, Exec, Vector};
+//!
+//! let exec: Exec = "rayon".parse()?; // or "cuda:0", "opencl", "reference"
+//! let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 3], vec![0, 1, 1], vec![1.0, 2.0, 3.0])?;
+//! let x = Vector::from(vec![1.0, 10.0]).to(&exec)?;
+//! let y = a.to(&exec)?.mul(&x)?;
+//! assert_eq!(y.to_vec()?, [21.0, 30.0]);
+//! # Ok::<(), sparsile::Error>(())
+//! ```
+
+pub mod conformance;
+pub mod executor;
+pub mod generate;
+pub mod io;
+pub mod semiring;
+
+mod element;
+mod error;
+mod index;
+mod matrix;
+mod plan;
+mod random;
+mod scalar;
+
+pub use half::{bf16, f16};
+pub use num_complex::Complex;
+
+pub use element::{Element, ElementType};
+pub use error::{Error, ErrorKind, Result};
+pub use executor::op::Strategy;
+pub use executor::{Exec, Executor};
+pub use index::Index;
+pub use matrix::*;
+pub use plan::*;
+pub use scalar::{Number, Promote, Scalar, Value, Widest};

@@ -1,0 +1,135 @@
+//! The owned sparse matrix.
+
+use super::transpose::TransposedValues;
+use super::{CsrView, Pattern, Vector, VectorViewMut};
+use crate::error::ensure;
+use crate::executor::ArrayMut;
+use crate::{Exec, Index, Result, Value};
+use std::fmt;
+
+/// A sparse matrix in compressed rows: a [`Pattern`] and a value for each of its entries.
+///
+/// Stored zeros stay stored. A clone shares the pattern, and shares the values until one of the
+/// two is written.
+#[derive(Clone)]
+pub struct Csr<T, I = i32> {
+    pattern: Pattern<I>,
+    values: Vector<T>,
+    transposed: TransposedValues,
+}
+
+impl<T: Value, I: Index> Csr<T, I> {
+    /// Checks and takes CSR arrays, with no copy. See [`Pattern::new`] for the rules.
+    pub fn new(
+        rows: usize,
+        cols: usize,
+        offsets: impl Into<Vector<I>>,
+        columns: impl Into<Vector<I>>,
+        values: impl Into<Vector<T>>,
+    ) -> Result<Self> {
+        Self::from_pattern(&Pattern::new(rows, cols, offsets, columns)?, values)
+    }
+
+    /// Shares `pattern`, and takes a value for each of its entries from the same device.
+    pub fn from_pattern(pattern: &Pattern<I>, values: impl Into<Vector<T>>) -> Result<Self> {
+        let values = values.into();
+        pattern.ensure_values(values.array())?;
+        Ok(Self { pattern: pattern.clone(), values: values.to(pattern.exec())?, transposed: Default::default() })
+    }
+
+    /// A matrix with no entries on `exec`.
+    pub fn empty(exec: &Exec, rows: usize, cols: usize) -> Result<Self> {
+        Self::from_pattern(&Pattern::empty(exec, rows, cols)?, Vector::zeros(exec, 0)?)
+    }
+
+    /// A matrix whose every value the caller must write.
+    pub(crate) fn unwritten(pattern: &Pattern<I>) -> Result<Self> {
+        Self::from_pattern(pattern, Vector::unwritten(pattern.exec(), pattern.nnz())?)
+    }
+
+    /// The executor that holds the matrix.
+    pub fn exec(&self) -> &Exec {
+        self.pattern.exec()
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.pattern.rows()
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.pattern.cols()
+    }
+
+    /// The number of stored entries.
+    pub fn nnz(&self) -> usize {
+        self.pattern.nnz()
+    }
+
+    /// Where the entries are.
+    pub fn pattern(&self) -> &Pattern<I> {
+        &self.pattern
+    }
+
+    /// The value of each entry, row after row.
+    pub fn values(&self) -> &Vector<T> {
+        &self.values
+    }
+
+    /// The values, for writing. The pattern, and every plan made for it, stays valid.
+    pub fn values_mut(&mut self) -> Result<VectorViewMut<'_, T>> {
+        self.transposed.outdate();
+        self.values.view_mut()
+    }
+
+    /// The pattern, and the values for a kernel to write.
+    pub(crate) fn parts_mut(&mut self) -> Result<(&Pattern<I>, ArrayMut<'_>)> {
+        self.transposed.outdate();
+        Ok((&self.pattern, self.values.array_mut()?))
+    }
+
+    /// Gives up the offsets, the columns and the values.
+    pub fn into_arrays(self) -> (Vector<I>, Vector<I>, Vector<T>) {
+        (self.pattern.offsets(), self.pattern.columns(), self.values)
+    }
+
+    /// The matrix on `exec`. Nothing is copied if `exec` can use it where it is.
+    pub fn to(&self, exec: &Exec) -> Result<Self> {
+        Self::from_pattern(&self.pattern.to(exec)?, self.values.to(exec)?)
+    }
+
+    /// Borrows the matrix.
+    #[inline]
+    pub fn view(&self) -> CsrView<'_, T, I> {
+        CsrView::of(&self.pattern, self.values.array(), &self.transposed)
+    }
+
+    /// Borrows the transpose. See [`CsrView::t`].
+    pub fn t(&self) -> CsrView<'_, T, I> {
+        self.view().t()
+    }
+
+    /// Borrows the complex conjugate.
+    pub fn conj(&self) -> CsrView<'_, T, I> {
+        self.view().conj()
+    }
+
+    /// Borrows the conjugate transpose.
+    pub fn h(&self) -> CsrView<'_, T, I> {
+        self.view().h()
+    }
+}
+
+impl<I: Index> Pattern<I> {
+    pub(super) fn ensure_values(&self, values: crate::executor::Array<'_>) -> Result<()> {
+        ensure!(values.len() == self.nnz(), Shape, "there are {} values for {} entries", values.len(), self.nnz());
+        self.exec().ensure_reaches(values, "the value array")
+    }
+}
+
+impl<T: Value, I: Index> fmt::Debug for Csr<T, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Csr<{}>({}x{}, {} entries, on {})", T::TYPE, self.rows(), self.cols(), self.nnz(), self.exec())
+    }
+}

@@ -1,0 +1,26 @@
+//! The public matrix and vector types. They check arguments once, then call the executor.
+
+mod cast;
+mod csr;
+mod dense;
+mod dense_view;
+mod gather;
+mod operand;
+mod pattern;
+mod spmv;
+mod transpose;
+mod triplets;
+mod vector;
+mod view;
+
+pub use csr::Csr;
+pub use dense::Dense;
+pub use dense_view::{DenseView, DenseViewMut, VectorView, VectorViewMut};
+pub use operand::{Operand, OperandMut};
+pub use pattern::Pattern;
+pub use spmv::MulOptions;
+pub use triplets::Triplets;
+pub use vector::Vector;
+pub use view::CsrView;
+
+pub(crate) use spmv::{Multiply, products};

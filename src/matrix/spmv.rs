@@ -1,0 +1,262 @@
+//! Products of a sparse matrix and a dense vector or matrix.
+
+use super::{Csr, CsrView, DenseView, DenseViewMut, Operand, Pattern};
+use crate::error::{ensure, error};
+use crate::executor::op::{self, Arithmetic, Factor, Product, ProductTypes, RowMask};
+use crate::executor::{Strided, StridedMut};
+use crate::semiring::{PlusTimes, Semiring};
+use crate::{Exec, Index, Result, Scalar, Strategy, Value};
+use std::marker::PhantomData;
+
+/// The options of `y = alpha A x + beta y`, for arithmetic in `C` over the semiring `S`.
+///
+/// ```
+/// use sparsile::{Csr, MulOptions, Strategy};
+///
+/// let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 3], vec![0, 1, 1], vec![1.0, 2.0, 3.0])?;
+/// let mut y = [100.0, 100.0];
+/// let options = MulOptions::new().beta(1.0).mask(&[false, true]).strategy(Strategy::MergePath);
+/// a.mul_with(&[1.0, 1.0], &mut y, &options)?;
+/// assert_eq!(y, [100.0, 103.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct MulOptions<'a, C, S = PlusTimes> {
+    alpha: Option<C>,
+    beta: Option<C>,
+    strategy: Strategy,
+    mask: Option<(DenseView<'a, bool>, bool)>,
+    semiring: PhantomData<fn() -> S>,
+}
+
+impl<C> MulOptions<'_, C> {
+    /// The options of plain `y = A x`.
+    pub fn new() -> Self {
+        Self { alpha: None, beta: None, strategy: Strategy::Automatic, mask: None, semiring: PhantomData }
+    }
+}
+
+impl<C> Default for MulOptions<'_, C> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<'a, C, S> MulOptions<'a, C, S> {
+    /// The factor of the product. The default is the semiring's one.
+    pub fn alpha(self, alpha: C) -> Self {
+        Self { alpha: Some(alpha), ..self }
+    }
+
+    /// The factor of the old `y`. With the default, the semiring's zero, `y` is not read.
+    pub fn beta(self, beta: C) -> Self {
+        Self { beta: Some(beta), ..self }
+    }
+
+    /// How the work is shared out.
+    pub fn strategy(self, strategy: Strategy) -> Self {
+        Self { strategy, ..self }
+    }
+
+    /// Computes only the rows whose flag is true, and leaves the others of `y` as they are.
+    pub fn mask(self, flags: &'a (impl Operand<Element = bool> + ?Sized)) -> Self {
+        Self { mask: Some((flags.as_dense(), true)), ..self }
+    }
+
+    /// Computes only the rows whose flag is false, and leaves the others of `y` as they are.
+    pub fn mask_complement(self, flags: &'a (impl Operand<Element = bool> + ?Sized)) -> Self {
+        Self { mask: Some((flags.as_dense(), false)), ..self }
+    }
+
+    /// Uses this semiring's operations throughout, for alpha and beta too.
+    pub fn semiring<R>(self, _semiring: R) -> MulOptions<'a, C, R> {
+        let Self { alpha, beta, strategy, mask, .. } = self;
+        MulOptions { alpha, beta, strategy, mask, semiring: PhantomData }
+    }
+}
+
+/// A matrix that dense operands can be multiplied by. [`products`] gives it the public methods.
+pub(crate) trait Multiply {
+    type Value: Value;
+    type Index: Index;
+
+    /// The executor, the rows and the columns.
+    fn frame(&self) -> (&Exec, usize, usize);
+
+    /// Runs a product whose operands have been checked. `X`, the type of the input, lets callers
+    /// with vectors skip compiling the kernels for several columns.
+    fn run<K: ProductTypes<A = Self::Value, W = <Self::Index as Index>::Word>, X: Operand + ?Sized>(
+        &self,
+        product: Product<'_>,
+        strategy: Strategy,
+        y: StridedMut<'_>,
+    ) -> Result<()>;
+
+    /// Checks the operands, then runs the product.
+    #[inline]
+    fn multiply<X, Y, C, S>(&self, x: &X, y: DenseViewMut<'_, Y>, options: &MulOptions<'_, C, S>) -> Result<()>
+    where
+        X: Operand<Element: Scalar> + ?Sized,
+        Y: Scalar,
+        C: Scalar,
+        S: Semiring<C>,
+    {
+        ensure!(
+            Y::TYPE.is_complex() || !C::TYPE.is_complex(),
+            Invalid,
+            "a complex product cannot be stored in {}",
+            Y::TYPE
+        );
+        let x = x.as_dense().strided;
+        let product = Product {
+            x,
+            alpha: Factor::alpha::<C, S>(options.alpha.unwrap_or(S::ONE)),
+            beta: Factor::beta::<C, S>(options.beta.unwrap_or(S::ZERO)),
+            conjugate: false,
+            mask: check_operands(self.frame(), x, y.strided.strided(), options.mask)?,
+            arithmetic: Arithmetic::of::<C, S>(),
+        };
+        type Types<M, X, Y, C, S> = (<M as Multiply>::Value, X, Y, C, <<M as Multiply>::Index as Index>::Word, S);
+        self.run::<Types<Self, X::Element, Y, C, S>, X>(product, options.strategy, y.strided)
+    }
+}
+
+fn check_operands<'a>(
+    (exec, rows, cols): (&Exec, usize, usize),
+    x: Strided<'_>,
+    y: Strided<'_>,
+    mask: Option<(DenseView<'a, bool>, bool)>,
+) -> Result<Option<RowMask<'a>>> {
+    ensure!(x.rows() == cols, Shape, "a {rows}x{cols} matrix needs an input with {cols} rows, not {}", x.rows());
+    ensure!(
+        (y.rows(), y.cols()) == (rows, x.cols()),
+        Shape,
+        "the product is {rows}x{}, but the output is {}x{}",
+        x.cols(),
+        y.rows(),
+        y.cols()
+    );
+    exec.ensure_reaches(x.span(), "the input")?;
+    exec.ensure_reaches(y.span(), "the output")?;
+    let Some((flags, wanted)) = mask else {
+        return Ok(None);
+    };
+    ensure!(
+        (flags.rows(), flags.cols()) == (rows, 1),
+        Shape,
+        "the mask needs one flag for each of {rows} rows, but it is {}x{}",
+        flags.rows(),
+        flags.cols()
+    );
+    let flags = flags.strided.as_array().ok_or_else(|| error!(Invalid, "the mask must have no gaps"))?;
+    exec.ensure_reaches(flags, "the mask")?;
+    Ok(Some(RowMask { flags, wanted }))
+}
+
+impl<T: Value, I: Index> Multiply for CsrView<'_, T, I> {
+    type Value = T;
+    type Index = I;
+
+    #[inline]
+    fn frame(&self) -> (&Exec, usize, usize) {
+        (self.exec(), self.rows(), self.cols())
+    }
+
+    #[inline]
+    fn run<K: ProductTypes, X: Operand + ?Sized>(
+        &self,
+        product: Product<'_>,
+        strategy: Strategy,
+        y: StridedMut<'_>,
+    ) -> Result<()> {
+        let matrix = self.resolve()?;
+        let (pattern, values) = (matrix.pattern.operand(), matrix.values);
+        let product = Product { conjugate: matrix.conjugate, ..product };
+        if X::IS_VECTOR || product.x.cols() == 1 {
+            self.exec().spmv(op::Spmv { pattern, values, product, strategy, y, host: op::Spmv::host::<K>() })
+        } else {
+            self.exec().spmm(op::Spmm { pattern, values, product, strategy, y, host: op::Spmm::host::<K>() })
+        }
+    }
+}
+
+/// Defines the product methods of a type whose values are `$value`. `$matrix` is its [`Multiply`].
+macro_rules! products {
+    ($value:ty, |$this:ident| $matrix:expr) => {
+        /// `A x`, for a vector or a dense matrix `x`, in the wider of the two value types.
+        #[allow(clippy::should_implement_trait, reason = "it can fail, and borrows both sides")]
+        pub fn mul<X>(&self, x: &X) -> $crate::Result<X::Owned<<$value as $crate::Promote<X::Element>>::Output>>
+        where
+            X: $crate::Operand<Element: $crate::Scalar> + ?Sized,
+            $value: $crate::Promote<X::Element>,
+        {
+            use $crate::matrix::Multiply;
+            let $this = self;
+            let matrix = $matrix;
+            let (exec, rows, _) = matrix.frame();
+            let mut y = $crate::Dense::unwritten(exec, rows, x.as_dense().cols())?;
+            type Output<T, X> = <T as $crate::Promote<X>>::Output;
+            let options = $crate::MulOptions::<<Output<$value, X::Element> as $crate::Scalar>::Compute>::new();
+            matrix.multiply(x, y.view_mut()?, &options)?;
+            X::own(y)
+        }
+
+        /// `y = A x`. The old `y` is not read.
+        pub fn mul_into<X, Y>(&self, x: &X, y: &mut Y) -> $crate::Result<()>
+        where
+            X: $crate::Operand<Element: $crate::Scalar> + ?Sized,
+            Y: $crate::OperandMut<Element: $crate::Scalar> + ?Sized,
+            $value: $crate::Widest<X::Element, Y::Element>,
+        {
+            self.mul_with::<X, Y, _>(x, y, &$crate::MulOptions::new())
+        }
+
+        /// `y = alpha A x + beta y`. With `beta == 0`, the old `y` is not read.
+        pub fn mul_add<X, Y>(
+            &self,
+            alpha: <$value as $crate::Widest<X::Element, Y::Element>>::Arithmetic,
+            x: &X,
+            beta: <$value as $crate::Widest<X::Element, Y::Element>>::Arithmetic,
+            y: &mut Y,
+        ) -> $crate::Result<()>
+        where
+            X: $crate::Operand<Element: $crate::Scalar> + ?Sized,
+            Y: $crate::OperandMut<Element: $crate::Scalar> + ?Sized,
+            $value: $crate::Widest<X::Element, Y::Element>,
+        {
+            self.mul_with::<X, Y, _>(x, y, &$crate::MulOptions::new().alpha(alpha).beta(beta))
+        }
+
+        /// `y = alpha A x + beta y`, with a semiring, a mask or a strategy.
+        pub fn mul_with<X, Y, S>(
+            &self,
+            x: &X,
+            y: &mut Y,
+            options: &$crate::MulOptions<'_, <$value as $crate::Widest<X::Element, Y::Element>>::Arithmetic, S>,
+        ) -> $crate::Result<()>
+        where
+            X: $crate::Operand<Element: $crate::Scalar> + ?Sized,
+            Y: $crate::OperandMut<Element: $crate::Scalar> + ?Sized,
+            $value: $crate::Widest<X::Element, Y::Element>,
+            S: $crate::semiring::Semiring<<$value as $crate::Widest<X::Element, Y::Element>>::Arithmetic>,
+        {
+            use $crate::matrix::Multiply;
+            let $this = self;
+            $matrix.multiply(x, y.as_dense_mut()?, options)
+        }
+    };
+}
+
+pub(crate) use products;
+
+impl<T: Value, I: Index> CsrView<'_, T, I> {
+    products!(T, |view| view);
+}
+
+impl<T: Value, I: Index> Csr<T, I> {
+    products!(T, |matrix| matrix.view());
+}
+
+impl<I: Index> Pattern<I> {
+    products!((), |pattern| pattern.view());
+}

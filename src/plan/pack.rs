@@ -1,0 +1,145 @@
+//! A matrix rearranged for many products.
+
+use crate::executor::op::{self, PackedLayout, Product, ProductTypes};
+use crate::executor::{Array, Buffer, StridedMut};
+use crate::matrix::{Multiply, products};
+use crate::{Csr, CsrView, Exec, Index, Operand, Pattern, Result, Strategy, Value};
+use std::fmt;
+use std::marker::PhantomData;
+
+/// A matrix in a sliced, compressed layout that multiplies faster than CSR, with the same bits.
+///
+/// It holds its own copy of the values and shares the pattern.
+///
+/// ```
+/// let mut a: sparsile::Csr<f64> = sparsile::Csr::new(1, 2, vec![0, 2], vec![0, 1], vec![1.0, 2.0])?;
+/// let mut fast = a.pack()?;
+/// assert_eq!(fast.mul(&[1.0, 1.0])?, [3.0]);
+///
+/// a.values_mut()?.copy_from(&[5.0, 6.0])?;
+/// fast.update(&a)?;
+/// assert_eq!(fast.mul(&[1.0, 1.0])?, [11.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
+pub struct Packed<T, I: Index = i32> {
+    pattern: Pattern<I>,
+    layout: PackedLayout,
+    values: Buffer,
+    conjugate: bool,
+    element: PhantomData<T>,
+}
+
+impl<T: Value, I: Index> Packed<T, I> {
+    fn new(matrix: &CsrView<'_, T, I>) -> Result<Self> {
+        let (exec, matrix) = (matrix.exec(), matrix.resolve()?);
+        let pattern = matrix.pattern.owned()?;
+        let layout =
+            exec.pack(op::Pack { pattern: pattern.operand(), element: T::TYPE, host: op::Pack::host::<T, I::Word>() })?;
+        let values = exec.allocate(T::TYPE, layout.slots())?;
+        let mut packed = Self { pattern, layout, values, conjugate: false, element: PhantomData };
+        packed.store(matrix.values, matrix.conjugate)?;
+        Ok(packed)
+    }
+
+    /// Takes new values from a matrix or view with the same pattern, at about the cost of copying
+    /// them.
+    pub fn update<'a>(&mut self, matrix: impl Into<CsrView<'a, T, I>>) -> Result<()> {
+        let view = matrix.into();
+        let matrix = view.resolve()?;
+        self.pattern.ensure_same(&matrix.pattern, "the matrix")?;
+        self.store(matrix.values, matrix.conjugate)
+    }
+
+    fn store(&mut self, values: Array<'_>, conjugate: bool) -> Result<()> {
+        if size_of::<T>() > 0 {
+            self.pattern.exec().pack_values(op::PackValues {
+                pattern: self.pattern.operand(),
+                layout: &self.layout,
+                values,
+                packed: self.values.array_mut(),
+                host: op::PackValues::host::<T, I::Word>(),
+            })?;
+        }
+        self.conjugate = conjugate;
+        Ok(())
+    }
+
+    /// The executor that holds the matrix.
+    pub fn exec(&self) -> &Exec {
+        self.pattern.exec()
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.pattern.rows()
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.pattern.cols()
+    }
+
+    /// The pattern that was packed.
+    pub fn pattern(&self) -> &Pattern<I> {
+        &self.pattern
+    }
+
+    products!(T, |packed| packed);
+}
+
+impl<T: Value, I: Index> Multiply for Packed<T, I> {
+    type Value = T;
+    type Index = I;
+
+    fn frame(&self) -> (&Exec, usize, usize) {
+        (self.exec(), self.rows(), self.cols())
+    }
+
+    fn run<K: ProductTypes, X: Operand + ?Sized>(
+        &self,
+        product: Product<'_>,
+        strategy: Strategy,
+        mut y: StridedMut<'_>,
+    ) -> Result<()> {
+        strategy.refuse_vendor()?;
+        for col in 0..product.x.cols() {
+            let x = product.x.block(0..self.cols(), col..col + 1)?;
+            self.exec().packed_spmv(op::PackedSpmv {
+                pattern: self.pattern.operand(),
+                layout: &self.layout,
+                packed: self.values.array(),
+                product: Product { x, conjugate: self.conjugate, ..product },
+                y: y.reborrow().block(0..self.rows(), col..col + 1)?,
+                host: op::PackedSpmv::host::<K>(),
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl<T: Value, I: Index> fmt::Debug for Packed<T, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Packed<{}>({:?})", T::TYPE, self.pattern)
+    }
+}
+
+impl<T: Value, I: Index> CsrView<'_, T, I> {
+    /// Rearranges the matrix, on its executor, for many products.
+    pub fn pack(&self) -> Result<Packed<T, I>> {
+        Packed::new(self)
+    }
+}
+
+impl<T: Value, I: Index> Csr<T, I> {
+    /// Rearranges the matrix, on its executor, for many products.
+    pub fn pack(&self) -> Result<Packed<T, I>> {
+        self.view().pack()
+    }
+}
+
+impl<I: Index> Pattern<I> {
+    /// Rearranges the pattern, on its executor, for many products.
+    pub fn pack(&self) -> Result<Packed<(), I>> {
+        self.view().pack()
+    }
+}

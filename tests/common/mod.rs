@@ -1,0 +1,92 @@
+//! Runs a test on every executor, and finds the public data.
+
+#![allow(dead_code, unused_macros, unused_imports, reason = "each test program uses a part of this")]
+
+use sparsile::executor::Rayon;
+use sparsile::{Error, ErrorKind, Exec};
+use std::io::Write;
+use std::path::PathBuf;
+
+/// Makes each `fn(&Exec) -> Result<()>` a module with one test for each executor.
+macro_rules! on_every_executor {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            $crate::common::on_every_executor!(@each $test: reference, rayon, cuda, opencl);
+        }
+    )*};
+    (@each $test:ident: $($kind:ident),*) => {$(
+        #[test]
+        fn $kind() -> sparsile::Result<()> {
+            $crate::common::executor(stringify!($kind)).map_or(Ok(()), |exec| super::$test(&exec))
+        }
+    )*};
+}
+
+pub(crate) use on_every_executor;
+
+/// Says that the running test was skipped. The harness would hide what `eprintln!` prints.
+pub fn skip(reason: impl std::fmt::Display) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    writeln!(std::io::stderr(), "skipped {test}: {reason}").expect("standard error is open");
+}
+
+/// The executor of this kind, or `None` after saying why it is skipped.
+///
+/// `SPARSILE_TEST_EXECUTORS`, such as `cuda,opencl:1`, lists executors that must not be missing.
+pub fn executor(kind: &str) -> Option<Exec> {
+    if kind == "rayon" {
+        // An odd count splits work unevenly, whatever the machine has.
+        return Some(Rayon::with_threads(3).expect("threads start").into());
+    }
+    let required = std::env::var("SPARSILE_TEST_EXECUTORS").unwrap_or_default();
+    match required.split(',').find(|name| name.split(':').next() == Some(kind)) {
+        Some(name) => Some(name.parse().unwrap_or_else(|cause| panic!("{name} was asked for: {cause}"))),
+        None => match kind.parse::<Exec>() {
+            Ok(exec) => Some(exec),
+            Err(cause) if cause.kind() == ErrorKind::Unavailable => {
+                skip(cause);
+                None
+            }
+            Err(cause) => panic!("{kind} is there but fails: {cause}"),
+        },
+    }
+}
+
+/// A folder of the public test data, or `None` after saying that it is absent.
+pub fn data(folder: &str) -> Option<PathBuf> {
+    let root = std::env::var_os("SPARSILE_TEST_DATA").map_or("../shared/data".into(), PathBuf::from);
+    let path = root.join(folder);
+    if !path.is_dir() {
+        skip(format_args!("{} is absent; set SPARSILE_TEST_DATA", path.display()));
+    }
+    path.is_dir().then_some(path)
+}
+
+/// Asserts that `result` is an error of this kind whose message has these words.
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T, Error>, kind: ErrorKind, words: &str) {
+    let Err(cause) = result else { panic!("expected a {kind:?} error about {words:?}") };
+    assert!(cause.kind() == kind && cause.to_string().contains(words), "expected {kind:?} and {words:?}: {cause:?}");
+}
+
+/// The matrix with these rows, storing what is not zero.
+pub fn sparse<T: sparsile::Scalar, const N: usize>(exec: &Exec, rows: &[[T; N]]) -> sparsile::Result<sparsile::Csr<T>> {
+    let mut entries = sparsile::Triplets::new(rows.len(), N)?;
+    for (row, values) in rows.iter().enumerate() {
+        entries.extend((0..N).filter(|&col| values[col] != T::ZERO).map(|col| (row, col, values[col])))?;
+    }
+    entries.to_csr()?.to(exec)
+}
+
+/// The rows of `matrix`, with zeros where nothing is stored.
+pub fn dense<T: sparsile::Scalar, I: sparsile::Index>(matrix: &sparsile::Csr<T, I>) -> sparsile::Result<Vec<Vec<T>>> {
+    let matrix = matrix.to(&Exec::reference())?;
+    let ((offsets, columns), values) = (matrix.pattern().as_slices()?, matrix.values().as_slice()?);
+    let mut rows = vec![vec![T::ZERO; matrix.cols()]; matrix.rows()];
+    for (row, ends) in rows.iter_mut().zip(offsets.windows(2)) {
+        for at in ends[0].to_usize()..ends[1].to_usize() {
+            row[columns[at].to_usize()] = values[at];
+        }
+    }
+    Ok(rows)
+}

@@ -1,0 +1,7 @@
+//! Every executor gives the Reference's bits for storage and products with vectors.
+
+mod common;
+
+use sparsile::conformance::{spmv, spmv_semirings, spmv_types, storage};
+
+common::on_every_executor!(storage, spmv, spmv_types, spmv_semirings);
