@@ -13,6 +13,12 @@ impl Stream {
         Self(mix(key))
     }
 
+    /// The stream of a longer key: this one's, then `part`.
+    #[inline]
+    pub fn branch(self, part: u64) -> Self {
+        Self::new(self.0.wrapping_add(part.wrapping_add(1).wrapping_mul(Self::STEP)))
+    }
+
     #[inline]
     pub fn next(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(Self::STEP);
@@ -29,6 +35,23 @@ impl Stream {
     #[inline]
     pub fn fraction(&mut self) -> f64 {
         (self.next() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    /// A count that is close to Poisson-distributed. It avoids `exp`, whose bits vary by platform.
+    #[inline]
+    pub fn poisson(&mut self, mean: f64) -> usize {
+        if mean > 64.0 {
+            let normal = (0..12).fold(-6.0, |sum, _| sum + self.fraction());
+            return (mean + mean.sqrt() * normal + 0.5) as usize;
+        }
+        // (1 - mean / 2^20)^(2^20) is just below exp(-mean).
+        let floor = (0..20).fold(1.0 - mean / f64::from(1 << 20), |power, _| power * power);
+        let (mut product, mut count) = (self.fraction(), 0);
+        while product > floor {
+            product *= self.fraction();
+            count += 1;
+        }
+        count
     }
 }
 

@@ -1,1 +1,137 @@
-//! Generated matrices.
+//! Seeded test matrices: the seven families that the benchmarks use.
+//!
+//! ```
+//! use sparsile::{Csr, generate::Family};
+//!
+//! let a: Csr<f64> = Family::Stencil7.matrix(0.001)?; // a 20 x 20 x 20 grid
+//! assert_eq!((a.rows(), a.nnz()), (8000, 53_600));
+//! # Ok::<(), sparsile::Error>(())
+//! ```
+//!
+//! Results are on the default executor, and do not depend on the number of threads.
+
+mod assemble;
+mod recipes;
+
+use crate::error::{ensure, error};
+use crate::executor::zeroed;
+use crate::random::Stream;
+use crate::{Csr, ElementType, Error, Index, Number, Pattern, Result, Scalar, Vector};
+use assemble::assemble;
+use rayon::prelude::*;
+use recipes::{Circuit, Grid, Mesh, Rmat, Stencil, Uniform};
+use std::fmt;
+use std::str::FromStr;
+
+/// A kind of square matrix. At scale 1 each has between 45 and 66 million entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Family {
+    /// The 7-point stencil on a 200^3 grid.
+    Stencil7,
+    /// The 27-point stencil on a 128^3 grid.
+    Stencil27,
+    /// The 27-point stencil on a 64^3 grid, with three unknowns for each node.
+    Elasticity,
+    /// A 27-point 160^3 grid with half its edges dropped, numbered at random within runs of 512.
+    Mesh,
+    /// 8 million rows of about five entries near the diagonal; eight touch a tenth of all columns.
+    Circuit,
+    /// A power-law graph of 2^22 nodes: see [`rmat`].
+    Rmat,
+    /// 4 million rows of about 16 random columns.
+    Uniform,
+}
+
+impl Family {
+    /// Every family.
+    pub const ALL: [Self; 7] =
+        [Self::Stencil7, Self::Stencil27, Self::Elasticity, Self::Mesh, Self::Circuit, Self::Rmat, Self::Uniform];
+
+    /// The pattern with about `scale` times the rows of scale 1, and at least one.
+    pub fn pattern<I: Index>(self, scale: f64) -> Result<Pattern<I>> {
+        ensure!(scale > 0.0 && scale.is_finite(), Invalid, "the scale must be a positive number, not {scale}");
+        let grid = |side: f64, unknowns| Grid::new::<I>((side * scale.cbrt()).round() as u64, unknowns);
+        let rows = |rows: f64| crate::index::ensure_fits::<I>(((rows * scale) as u64).max(1), "rows");
+        match self {
+            Self::Stencil7 => assemble(&Stencil::new(grid(200.0, 1)?, 1)),
+            Self::Stencil27 => assemble(&Stencil::new(grid(128.0, 1)?, 3)),
+            Self::Elasticity => assemble(&Stencil::new(grid(64.0, 3)?, 3)),
+            Self::Mesh => assemble(&Mesh::new(grid(160.0, 1)?)?),
+            Self::Circuit => assemble(&Circuit(rows(8e6)?)),
+            Self::Rmat => rmat((22.0 + scale.log2()).round() as u32),
+            Self::Uniform => assemble(&Uniform(rows(4e6)?)),
+        }
+    }
+
+    /// [`Self::pattern`] with [`random_values`].
+    pub fn matrix<T: Scalar, I: Index>(self, scale: f64) -> Result<Csr<T, I>> {
+        with_random_values(&self.pattern(scale)?)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Stencil7 => "stencil7",
+            Self::Stencil27 => "stencil27",
+            Self::Elasticity => "elasticity",
+            Self::Mesh => "mesh",
+            Self::Circuit => "circuit",
+            Self::Rmat => "rmat",
+            Self::Uniform => "uniform",
+        }
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Family {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|family| family.name() == text).ok_or_else(|| {
+            error!(Invalid, "no family is called {text:?}; there are {}", Self::ALL.map(Self::name).join(", "))
+        })
+    }
+}
+
+/// An R-MAT graph of `2^levels` nodes, numbered at random.
+///
+/// About 16 edges a node are drawn with the quadrant odds 0.57, 0.19, 0.19 and 0.05, and repeats
+/// are merged.
+pub fn rmat<I: Index>(levels: u32) -> Result<Pattern<I>> {
+    ensure!(levels < u64::BITS, Overflow, "2^{levels} rows overflow every index type");
+    crate::index::ensure_fits::<I>(1 << levels, "rows")?;
+    assemble(&Rmat::new(levels)?)
+}
+
+/// `pattern` with [`random_values`], on the pattern's executor.
+pub fn with_random_values<T: Scalar, I: Index>(pattern: &Pattern<I>) -> Result<Csr<T, I>> {
+    Csr::from_pattern(pattern, Vector::from(random_values(pattern.nnz(), 1)?).to(pattern.exec())?)
+}
+
+/// `len` values that depend only on `seed` and their position.
+///
+/// Real numbers, and both parts of complex ones, lie between 0.5 and 1.5. Integers go from 1 to 9,
+/// and a `bool` is true half the time.
+pub fn random_values<T: Scalar>(len: usize, seed: u64) -> Result<Vec<T>> {
+    const CHUNK: usize = 1 << 14;
+    let mut values = zeroed(len)?;
+    values.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, values)| {
+        let mut random = Stream::new(seed).branch(chunk as u64);
+        values.fill_with(|| {
+            T::from_number(match T::TYPE {
+                ElementType::Bool => Number::Integer(random.below(2) as i64),
+                ElementType::I32 | ElementType::I64 => Number::Integer(1 + random.below(9) as i64),
+                ElementType::C32 | ElementType::C64 => {
+                    Number::Complex(random.fraction() + 0.5, random.fraction() + 0.5)
+                }
+                _ => Number::Real(random.fraction() + 0.5),
+            })
+        });
+    });
+    Ok(values)
+}
