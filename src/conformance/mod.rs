@@ -13,9 +13,11 @@
 // need are compiled only into programs that call them.
 
 mod inputs;
+mod spgemm;
 mod spmv;
 mod storage;
 
+pub use spgemm::*;
 pub use spmv::{spmv, spmv_semirings, spmv_types};
 pub use storage::storage;
 
@@ -28,7 +30,11 @@ pub fn all(exec: &Exec) -> Result<()> {
     storage(exec)?;
     spmv(exec)?;
     spmv_types(exec)?;
-    spmv_semirings(exec)
+    spmv_semirings(exec)?;
+    spgemm(exec)?;
+    spgemm_types(exec)?;
+    spgemm_semirings(exec)?;
+    spgeam(exec)
 }
 
 /// A result that can be compared across executors.

@@ -1,7 +1,13 @@
 //! Work on patterns that is done once and reused for any values.
 
 mod entry_map;
+mod galerkin;
 mod pack;
+mod spgeam;
+mod spgemm;
 
 pub use entry_map::EntryMap;
+pub use galerkin::*;
 pub use pack::Packed;
+pub use spgeam::*;
+pub use spgemm::*;

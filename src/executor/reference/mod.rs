@@ -6,6 +6,8 @@ pub(super) mod compress;
 pub(super) mod copy;
 pub(super) mod gather;
 pub(super) mod pack;
+pub(super) mod spgeam;
+pub(super) mod spgemm;
 pub(super) mod spmm;
 pub(super) mod spmv;
 pub(super) mod transpose;

@@ -1,0 +1,109 @@
+//! Sums and element-wise products of two sparse matrices.
+
+use super::{Arithmetic, Capacity, Factor, PatternRef, SparseTypes, Structure, Valued, ValuesRef};
+use crate::ElementType;
+use crate::executor::{Array, ArrayMut, Buffer};
+use crate::index::Word;
+
+/// Which entries two matrices of one shape give when they are merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Merge {
+    /// Those of either. Where both have one, the semiring adds them.
+    Union,
+    /// Those of both, which the semiring multiplies.
+    Intersection,
+}
+
+/// What decides the values of a merge of `alpha A` and `beta B`.
+///
+/// Each side is scaled in the arithmetic type, and the result is rounded once. An entry that one
+/// side lacks is the other side's alone. If beta is zero, so is an entry that only `B` has.
+#[derive(Clone, Copy)]
+pub struct SpgeamTerms<'a> {
+    pub(crate) a: ValuesRef<'a>,
+    pub(crate) b: ValuesRef<'a>,
+    pub(crate) alpha: Factor,
+    pub(crate) beta: Factor,
+    pub(crate) arithmetic: Arithmetic,
+}
+
+impl<'a> SpgeamTerms<'a> {
+    /// The values of `A` and of `B`.
+    pub fn values(&self) -> (ValuesRef<'a>, ValuesRef<'a>) {
+        (self.a, self.b)
+    }
+
+    /// Alpha and beta. In an intersection, beta is not zero.
+    pub fn factors(&self) -> (Factor, Factor) {
+        (self.alpha, self.beta)
+    }
+
+    /// The semiring and the arithmetic type.
+    pub fn arithmetic(&self) -> Arithmetic {
+        self.arithmetic
+    }
+}
+
+/// A merged pattern, and perhaps where its entries came from.
+pub struct Merged {
+    pub(crate) structure: Structure,
+    pub(crate) sources: Option<[Buffer; 2]>,
+}
+
+impl Merged {
+    /// `sources` has each entry's position in `A` and in `B`, with all bits set where it has none.
+    pub fn new(structure: Structure, sources: Option<[Buffer; 2]>) -> Self {
+        Self { structure, sources }
+    }
+}
+
+descriptor! {
+    /// The pattern and the values of a merge of `alpha A` and `beta B`.
+    Spgeam = spgeam::spgeam<K: SparseTypes> -> Valued;
+    reads {
+        /// `A`'s pattern.
+        a: PatternRef<'a>,
+        /// `B`'s pattern.
+        b: PatternRef<'a>,
+        /// Which entries to keep.
+        merge: Merge,
+        /// The values, the factors and the arithmetic.
+        terms: SpgeamTerms<'a>,
+        /// The type of the result's values.
+        element: ElementType,
+        /// What to ask before the result is allocated.
+        capacity: Capacity,
+    }
+}
+
+descriptor! {
+    /// The pattern of a merge.
+    SpgeamPattern = spgeam::spgeam_pattern<W: Word> -> Merged;
+    reads {
+        /// `A`'s pattern.
+        a: PatternRef<'a>,
+        /// `B`'s pattern.
+        b: PatternRef<'a>,
+        /// Which entries to keep.
+        merge: Merge,
+        /// Whether to tell where the entries came from.
+        with_sources: bool,
+        /// What to ask before the result is allocated.
+        capacity: Capacity,
+    }
+}
+
+descriptor! {
+    /// The values of `alpha A + beta B`, whose pattern is known.
+    SpgeamValues = spgeam::spgeam_values<K: SparseTypes> -> ();
+    reads {
+        /// The sources that [`SpgeamPattern`] gave for the union.
+        sources: [Array<'a>; 2],
+        /// The values, the factors and the arithmetic.
+        terms: SpgeamTerms<'a>,
+    }
+    writes {
+        /// A value for each entry of the sum.
+        values: ArrayMut,
+    }
+}
