@@ -61,6 +61,14 @@ impl ElementType {
         }
     }
 
+    /// The type that arithmetic on this one runs in.
+    pub(crate) const fn compute(self) -> Self {
+        match self {
+            Self::F16 | Self::Bf16 => Self::F32,
+            other => other,
+        }
+    }
+
     /// The unsigned type of the same width for a signed integer, and any other type itself.
     pub(crate) const fn unsigned(self) -> Self {
         match self {

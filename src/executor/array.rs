@@ -1,7 +1,7 @@
 //! Borrowed arrays whose element type is known at run time.
 
 use super::Buffer;
-use super::device::Allocation;
+use super::device::{Allocation, Handle};
 use crate::error::error;
 use crate::{Element, ElementType, Result};
 use std::ops::Range;
@@ -81,6 +81,15 @@ impl<'a> Array<'a> {
                 error!(WrongDevice, "the data is on {}, not on the host; move it with `to`", allocation.device().name())
             }
             None => error!(Invalid, "the array holds {}, not {wanted}", self.element),
+        }
+    }
+
+    /// If the array is on a device: its driver's handle for the memory, and the bytes before the
+    /// array in it. A CUDA handle is a device pointer, and an OpenCL one is a `cl_mem`.
+    pub fn device_memory(&self) -> Option<(Handle, usize)> {
+        match self.address {
+            Address::Host(_) => None,
+            Address::Device(allocation, offset) => Some((allocation.memory(), offset * self.element.size())),
         }
     }
 

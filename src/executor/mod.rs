@@ -21,9 +21,13 @@ mod strided;
 pub use self::rayon::Rayon;
 pub use array::{Array, ArrayMut};
 pub use buffer::Buffer;
+#[cfg(feature = "cuda")]
+pub use cuda::Cuda;
 pub use discover::{Listing, list};
 pub use exec::Exec;
 pub use op::Executor;
+#[cfg(feature = "opencl")]
+pub use opencl::OpenCl;
 pub use reference::Reference;
 pub use strided::{HostDense, HostDenseMut, Strided, StridedMut};
 

@@ -2,6 +2,7 @@
 
 use super::{Dense, Operand, OperandMut, Vector};
 use crate::error::ensure;
+use crate::executor::device::Handle;
 use crate::executor::op::{self, Constant};
 use crate::executor::{Layout, Strided, StridedMut};
 use crate::{Element, Exec, Result};
@@ -28,6 +29,15 @@ macro_rules! view {
             /// The executor that holds the elements: for a slice, the default one.
             pub fn exec(&self) -> &'a Exec {
                 self.exec
+            }
+
+            /// Lends the memory to the caller's own kernels, if it is on a device: a CUDA device
+            /// pointer or a `cl_mem`, and the bytes before the first element.
+            ///
+            /// Queue such kernels on the executor's [`queue`](crate::executor::device::Properties),
+            /// while the view lives, and write only through a view that was borrowed for writing.
+            pub fn device_memory(&self) -> Option<(Handle, usize)> {
+                self.as_dense().strided.span().device_memory()
             }
 
             /// A copy on the host, row after row. Waits for a device.

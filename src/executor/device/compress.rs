@@ -1,12 +1,38 @@
-#![allow(unused_imports)]
-use crate::executor::op::{self, *};
-use crate::index::Word;
-use crate::{Element, Result, Scalar, Value};
+use super::gather::gathered;
+use super::scan::Scan;
+use super::sort::{Payload, Sorted, bits_below, sort};
+use super::{Device, args, rows, source};
+use crate::executor::op::{self, Compressed, Structure};
+use crate::{ElementType, Result};
 
-pub(crate) fn compress(_: &super::Device, _: op::Compress<'_>) -> Result<Compressed> {
-    Err(crate::error::error!(Unsupported, "no device kernel"))
+pub(crate) fn compress(device: &Device, op: op::Compress<'_>) -> Result<Compressed> {
+    let (len, word) = (op.row_ids.len(), op.row_ids.element().unsigned());
+    let Sorted { keys: row_ids, payload: order } = {
+        let by_column = sort(device, op.column_ids, Payload::Positions(word), bits_below(op.cols))?.payload;
+        let row_ids = gathered(device, op.row_ids, by_column.array())?;
+        sort(device, row_ids.array(), Payload::Indices(by_column.array()), bits_below(op.rows))?
+    };
+    let columns = gathered(device, op.column_ids, order.array())?;
+
+    let program = device.program(source!("compress.cl"), &[("W", word.into())]);
+    let mut is_first = device.allocate(ElementType::Bool, len)?;
+    program.for_each("mark_firsts", len, args![len, &row_ids, &columns, &mut is_first])?;
+    let scan = Scan::new(device, is_first.array())?;
+    let nnz = scan.total()? as usize;
+    let offsets = rows::offsets_of(device, row_ids.array(), op.rows)?;
+    if nnz == len {
+        return Ok(Compressed::new(Structure::new(offsets, columns), order, None));
+    }
+    let entries = scan.offsets(word)?;
+    let (mut kept, mut groups) = (device.allocate(word, nnz)?, device.allocate(word, nnz + 1)?);
+    program.for_each("keep_firsts", len + 1, args![len, &columns, &entries, &mut kept, &mut groups])?;
+    let offsets = gathered(device, entries.array(), offsets.array())?;
+    Ok(Compressed::new(Structure::new(offsets, kept), order, Some(groups)))
 }
 
-pub(crate) fn sum_groups(_: &super::Device, _: op::SumGroups<'_>) -> Result<()> {
-    Err(crate::error::error!(Unsupported, "no device kernel"))
+pub(crate) fn sum_groups(device: &Device, mut op: op::SumGroups<'_>) -> Result<()> {
+    let (element, len) = (op.values.element(), op.sums.array().len());
+    let defines = [("T", element.into()), ("C", element.compute().into()), ("W", op.order.element().unsigned().into())];
+    let args = args![len, op.values, op.order, op.groups, &mut op.sums];
+    device.program(source!("sum_groups.cl"), &defines).for_each("sum_groups", len, args)
 }

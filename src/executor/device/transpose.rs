@@ -1,8 +1,15 @@
-#![allow(unused_imports)]
-use crate::executor::op::{self, *};
-use crate::index::Word;
-use crate::{Element, Result, Scalar, Value};
+use super::gather::gathered;
+use super::sort::{Payload, bits_below, sort};
+use super::{Device, rows};
+use crate::Result;
+use crate::executor::op::{self, Moved, Structure};
 
-pub(crate) fn transpose(_: &super::Device, _: op::Transpose<'_>) -> Result<Moved> {
-    Err(crate::error::error!(Unsupported, "no device kernel"))
+pub(crate) fn transpose(device: &Device, op: op::Transpose<'_>) -> Result<Moved> {
+    let pattern = op.pattern;
+    let sorted = sort(device, pattern.columns, Payload::Positions(pattern.word()), bits_below(pattern.cols))?;
+    let offsets = rows::offsets_of(device, sorted.keys.array(), pattern.cols)?;
+    drop(sorted.keys);
+    let row_ids = rows::row_ids(device, pattern.offsets, pattern.nnz())?;
+    let columns = gathered(device, row_ids.array(), sorted.payload.array())?;
+    Ok(Moved::new(Structure::new(offsets, columns), sorted.payload))
 }

@@ -127,6 +127,11 @@ impl Constant {
         Self { element: T::TYPE, bytes }
     }
 
+    /// All bits zero.
+    pub(crate) fn zero(element: ElementType) -> Self {
+        Self { element, bytes: [0; 16] }
+    }
+
     /// The type of the value.
     pub fn element(&self) -> ElementType {
         self.element

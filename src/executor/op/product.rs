@@ -19,6 +19,12 @@ pub struct Arithmetic {
     pub(crate) source: Option<Source>,
 }
 
+impl PartialEq for Arithmetic {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && self.element() == other.element()
+    }
+}
+
 impl Arithmetic {
     #[inline]
     pub(crate) fn of<C: Scalar, S: Semiring<C>>() -> Self {

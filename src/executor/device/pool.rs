@@ -1,0 +1,168 @@
+//! Device memory, kept for reuse. The queue runs in order, so a block can be handed out again
+//! while work on it is still queued.
+
+use super::queue::{Queue, Uses, lock};
+use super::{Device, Handle, HostMemory};
+use crate::{ErrorKind, Result};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+/// Spare blocks may take this fraction of the device's memory.
+const SPARE_FRACTION: usize = 4;
+
+struct Block {
+    memory: Handle,
+    uses: Uses,
+}
+
+pub(super) struct Pool {
+    queue: Arc<Queue>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    spare: HashMap<usize, Vec<Block>>,
+    spare_bytes: usize,
+    in_use: usize,
+    peak: usize,
+}
+
+/// Sixteen sizes to each doubling: at most a sixteenth is wasted.
+fn size_class(bytes: usize) -> usize {
+    bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 32).max(512))
+}
+
+impl Pool {
+    pub fn new(queue: Arc<Queue>) -> Self {
+        Self { queue, state: Mutex::default() }
+    }
+
+    pub fn in_use(&self) -> usize {
+        lock(&self.state).in_use
+    }
+
+    pub fn take_peak(&self) -> usize {
+        let state = &mut *lock(&self.state);
+        std::mem::replace(&mut state.peak, state.in_use)
+    }
+
+    pub fn release(&self) {
+        let mut state = lock(&self.state);
+        state.spare_bytes = 0;
+        for block in state.spare.drain().flat_map(|(_, blocks)| blocks) {
+            // SAFETY: the pool got it from this driver, and held the only handle.
+            unsafe { self.queue.driver().free(block.memory) };
+        }
+    }
+
+    fn take(&self, size: usize) -> Result<Block> {
+        let mut state = lock(&self.state);
+        let block = match state.spare.get_mut(&size).and_then(Vec::pop) {
+            Some(block) => {
+                state.spare_bytes -= size;
+                block
+            }
+            None => {
+                drop(state);
+                let memory = match self.queue.driver().allocate(size) {
+                    Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
+                        self.release();
+                        self.queue.driver().wait()?;
+                        self.queue.driver().allocate(size)?
+                    }
+                    other => other?,
+                };
+                state = lock(&self.state);
+                Block { memory, uses: Uses::default() }
+            }
+        };
+        state.in_use += size;
+        state.peak = state.peak.max(state.in_use);
+        Ok(block)
+    }
+
+    fn give_back(&self, size: usize, block: Block) {
+        let mut state = lock(&self.state);
+        state.in_use -= size;
+        if state.spare_bytes + size > self.queue.driver().properties().memory / SPARE_FRACTION {
+            // SAFETY: the pool got it from this driver, and its allocation is being dropped.
+            unsafe { self.queue.driver().free(block.memory) };
+        } else {
+            state.spare_bytes += size;
+            state.spare.entry(size).or_default().push(block);
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+/// A block of device memory that goes back to its pool on drop.
+pub(crate) struct Allocation {
+    device: Device,
+    block: Block,
+    size: usize,
+}
+
+impl Allocation {
+    pub(super) fn new(device: &Device, bytes: usize) -> Result<Self> {
+        let size = size_class(bytes);
+        let mut allocation = Self { device: device.clone(), block: device.0.pool.take(size)?, size };
+        device.0.queue.adopt(&mut allocation.block.uses)?;
+        Ok(allocation)
+    }
+
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    #[inline]
+    pub fn memory(&self) -> Handle {
+        self.block.memory
+    }
+
+    #[inline]
+    pub(super) fn uses(&self) -> &Uses {
+        &self.block.uses
+    }
+
+    /// # Safety
+    /// The range must lie in the allocation, and the caller have the right to write it.
+    pub unsafe fn upload(&self, offset: usize, source: &[u8]) -> Result<()> {
+        self.device.0.queue.submit([(self.uses(), true)].into_iter(), |driver| {
+            // SAFETY: the caller vouches for the range, and the copy is done with `source` on return.
+            unsafe { driver.upload(self.memory(), offset, source, HostMemory::Ordinary) }
+        })
+    }
+
+    /// # Safety
+    /// The range must lie in the allocation.
+    pub unsafe fn download(&self, offset: usize, target: &mut [u8]) -> Result<()> {
+        self.device.0.queue.submit([(self.uses(), false)].into_iter(), |driver| {
+            // SAFETY: the caller vouches for the range, and the copy is done with `target` on return.
+            unsafe { driver.download(self.memory(), offset, target, HostMemory::Ordinary) }
+        })
+    }
+
+    /// # Safety
+    /// The ranges must lie in the allocations and not overlap, the device must reach `source`, and
+    /// the caller have the right to write `self`.
+    pub unsafe fn copy(&self, offset: usize, source: &Self, source_offset: usize, bytes: usize) -> Result<()> {
+        self.device.0.queue.submit([(source.uses(), false), (self.uses(), true)].into_iter(), |driver| {
+            // SAFETY: the caller vouches for both ranges.
+            unsafe { driver.copy((source.memory(), source_offset), (self.memory(), offset), bytes) }
+        })
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let block = Block { memory: self.block.memory, uses: std::mem::take(&mut self.block.uses) };
+        self.device.0.pool.give_back(self.size, block);
+    }
+}

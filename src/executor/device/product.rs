@@ -1,0 +1,1 @@
+//! What the kernels of products with a dense operand share.
