@@ -257,6 +257,13 @@ impl<'a, T: Element> HostDense<'a, T> {
     pub(crate) fn layout(&self) -> Layout {
         self.layout
     }
+
+    /// Where (`row`, `col`) lies. It may be read only if it is inside the shape.
+    #[inline(always)]
+    pub(crate) fn pointer(&self, row: usize, col: usize) -> *const T {
+        let position = row.wrapping_mul(self.layout.row_stride).wrapping_add(col.wrapping_mul(self.layout.col_stride));
+        self.start.as_ptr().wrapping_add(position)
+    }
 }
 
 /// A dense operand in host memory, for reading and writing.
@@ -276,5 +283,11 @@ impl<T: Element> HostDenseMut<'_, T> {
     #[inline]
     pub(crate) fn layout(&self) -> Layout {
         self.0.layout
+    }
+
+    /// Where (`row`, `col`) lies. One thread at a time may use it, if it is inside the shape.
+    #[inline(always)]
+    pub(crate) fn pointer(&self, row: usize, col: usize) -> *mut T {
+        self.0.pointer(row, col).cast_mut()
     }
 }

@@ -12,9 +12,17 @@ pub(super) mod spmm;
 pub(super) mod spmv;
 pub(super) mod transpose;
 
+mod buckets;
+mod instructions;
+mod long_rows;
+mod output;
+mod partition;
+mod tasks;
+
 use super::{Backend, Exec, Executor};
 use crate::Result;
 use crate::error::{ensure, error};
+use instructions::Instructions;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::Arc;
 
@@ -24,12 +32,14 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 pub struct Rayon {
     pool: Option<Arc<ThreadPool>>,
+    /// Never more than the processor has.
+    instructions: Instructions,
 }
 
 impl Rayon {
     /// Runs on the caller's pool.
     pub fn with_pool(pool: Arc<ThreadPool>) -> Self {
-        Self { pool: Some(pool) }
+        Self { pool: Some(pool), ..Self::default() }
     }
 
     /// Runs on a new pool of `threads` threads.
