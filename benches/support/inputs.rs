@@ -11,6 +11,12 @@ pub enum Set {
     Families,
 }
 
+impl std::fmt::Display for Set {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 /// A named pattern on the host.
 pub struct Input {
     pub name: String,

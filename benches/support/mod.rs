@@ -17,6 +17,7 @@ use sparsile::{Error, ErrorKind, Result, Value};
 
 /// The arguments of every comparison.
 #[derive(Clone, Debug, clap::Parser)]
+#[group(skip)]
 pub struct Args {
     /// Multiplies the size of the generated and the enlarged inputs [default: the benchmark's own]
     #[arg(long)]

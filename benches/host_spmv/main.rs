@@ -1,0 +1,120 @@
+//! Rayon's products and transpose beside MKL, GraphBLAS and SciPy.
+
+#[path = "../host_peers/mod.rs"]
+mod host_peers;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod spmm;
+mod spmv;
+mod transpose;
+
+use clap::Parser;
+use host_peers::{GraphBlas, Mkl, scipy};
+use rayon::prelude::*;
+use sparsile::executor::Rayon;
+use sparsile::{Exec, Result, Vector};
+use std::hint::black_box;
+use support::{Cell, Input, Precision, Set, Table};
+
+/// The scale of the inputs, unless `--scale` gives another.
+const SCALE: f64 = 0.25;
+
+#[derive(Parser)]
+struct Args {
+    #[command(flatten)]
+    common: support::Args,
+    /// What to compare
+    #[arg(long, value_delimiter = ',', default_value = "spmv")]
+    kernels: Vec<Kernel>,
+    /// Our vector instructions: portable, avx2 or avx512 [default: the processor's best]
+    #[arg(long)]
+    instructions: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kernel {
+    /// In place and packed, against MKL and GraphBLAS
+    Spmv,
+    /// Our strategies against each other, and against a plain serial loop
+    Strategies,
+    /// 16 columns in f64, against MKL
+    Spmm,
+    /// Other widths, layouts and types, against our own 16 columns in f64
+    SpmmShapes,
+    /// In f64, against SciPy
+    Transpose,
+}
+
+/// What every comparison needs.
+struct Bench {
+    args: support::Args,
+    exec: Exec,
+    mkl: Mkl,
+    graphblas: GraphBlas,
+    /// Bytes a second that all threads together read from memory.
+    bandwidth: f64,
+}
+
+impl Bench {
+    /// Prints a table with a row for each input of `set`.
+    fn table(&self, title: &str, set: Set, headers: &[&str], row: impl Fn(&Input) -> Result<Vec<Cell>>) -> Result<()> {
+        let mut table = Table::new(format!("{title}, {set}"), headers.iter().copied());
+        for input in self.args.inputs(set, SCALE) {
+            let Input { name, pattern } = input?;
+            let input = Input { name, pattern: pattern.to(&self.exec)? };
+            table.row(&input.name, row(&input).map_err(|cause| cause.within(&input.name))?);
+        }
+        println!("{table}");
+        Ok(())
+    }
+}
+
+fn main() -> Result<()> {
+    let Args { common: args, kernels, instructions } = Args::parse();
+    let rayon = instructions.map_or(Ok(Rayon::default()), |name| Rayon::default().with_instructions(&name))?;
+    let (mkl, graphblas, bandwidth) = (Mkl::load()?, GraphBlas::load()?, bandwidth()?);
+    println!(
+        "{} threads with {} instructions read {:.1} GB/s. {}, {}, {}.\n",
+        rayon.threads(),
+        rayon.instructions(),
+        bandwidth / 1e9,
+        mkl.version()?,
+        graphblas.version()?,
+        scipy::version()?
+    );
+    let bench = Bench { args, exec: rayon.into(), mkl, graphblas, bandwidth };
+    for &set in &bench.args.sets {
+        for kernel in &kernels {
+            let mut precisions = bench.args.precision.iter();
+            match kernel {
+                Kernel::Spmv => precisions.try_for_each(|precision| match precision {
+                    Precision::F64 => spmv::against_peers::<f64>(&bench, set),
+                    Precision::F32 => spmv::against_peers::<f32>(&bench, set),
+                }),
+                Kernel::Strategies => precisions.try_for_each(|precision| match precision {
+                    Precision::F64 => spmv::strategies::<f64>(&bench, set),
+                    Precision::F32 => spmv::strategies::<f32>(&bench, set),
+                }),
+                Kernel::Spmm => spmm::against_mkl(&bench, set),
+                Kernel::SpmmShapes => spmm::shapes(&bench, set),
+                Kernel::Transpose => transpose::against_scipy(&bench, set),
+            }?;
+        }
+    }
+    Ok(())
+}
+
+/// Reads far more than a cache holds, as two streams in each thread like a matrix's two arrays.
+fn bandwidth() -> Result<f64> {
+    let exec = Exec::default();
+    let words = Vector::filled(&exec, 1 << 27, 1u64)?;
+    let (words, chunk) = (words.as_slice()?, 1 << 20);
+    let (front, back) = words.split_at(words.len() / 2);
+    let sum = |(front, back): (&[u64], &[u64])| front.iter().zip(back).fold(0, |sum, (a, b)| sum ^ a ^ b);
+    let time = support::median(&exec, || {
+        black_box(front.par_chunks(chunk).zip(back.par_chunks(chunk)).map(sum).max());
+        Ok(())
+    })?;
+    Ok(size_of_val(words) as f64 / time.as_secs_f64())
+}
