@@ -1,0 +1,8 @@
+//! The Matrix Market exchange format.
+
+mod banner;
+mod read;
+mod write;
+
+pub(super) use read::Source;
+pub(super) use write::{write_array, write_coordinate};

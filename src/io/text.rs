@@ -1,0 +1,248 @@
+//! Text with a record on each line: read in blocks, parsed in parallel, with line numbers in errors.
+
+use super::file::read_error;
+use crate::error::{ensure, error};
+use crate::{Error, Result};
+use rayon::prelude::*;
+use std::io::Read;
+
+/// A block and what is parsed from it fit a core's own cache.
+const BLOCK: usize = 1 << 19;
+const LONGEST_LINE: usize = 1 << 24;
+
+/// A text that is being read. Lines end in LF, CR LF or CR.
+pub(super) struct Text {
+    blocks: Blocks,
+    block: Vec<u8>,
+    /// How much of `block` has been consumed.
+    used: usize,
+    /// The number of the line at that point, from 1.
+    line: u64,
+}
+
+impl Text {
+    pub fn new(source: Box<dyn Read + Send>) -> Self {
+        Self { blocks: Blocks { source, carried: Vec::new() }, block: Vec::new(), used: 0, line: 1 }
+    }
+
+    /// Gives the next line that is not blank to `parse`, which may leave part of it unread.
+    /// At the end of the text, the result is `None`.
+    pub fn next_line<R>(&mut self, parse: impl FnOnce(&mut Cursor<'_>) -> Result<R>) -> Result<Option<R>> {
+        loop {
+            let mut cursor = Cursor::new(&self.block[self.used..]);
+            let found = cursor.find_line();
+            self.line += cursor.lines;
+            if found {
+                let parsed = parse(&mut cursor).map_err(|cause| at_line(self.line, cause))?;
+                cursor.skip_line();
+                self.used = self.block.len() - cursor.rest.len();
+                return Ok(Some(parsed));
+            }
+            self.used = 0;
+            self.blocks.fill(&mut self.block)?;
+            if self.block.is_empty() {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Parses the rest, which must hold `declared` records, and returns each block's result in order.
+    pub fn parse_blocks<P: Send>(
+        self,
+        declared: u64,
+        parse: &(dyn Fn(&mut Cursor<'_>) -> Result<P> + Sync),
+    ) -> Result<Vec<P>> {
+        let Self { mut blocks, mut block, used, mut line } = self;
+        block.drain(..used);
+        let (mut current, mut ahead) = (vec![block], Vec::new());
+        let (mut parts, mut records) = (Vec::new(), 0);
+        while !current.is_empty() {
+            let parse_one = |block| {
+                let mut cursor = Cursor::new(block);
+                (parse(&mut cursor), cursor.records, cursor.lines)
+            };
+            let (read, parsed): (_, Vec<_>) = rayon::join(
+                || blocks.fill_batch(&mut ahead),
+                || current.par_iter().with_max_len(1).map(|block| parse_one(block)).collect(),
+            );
+            for (block, (part, found, lines)) in current.iter().zip(parsed) {
+                if found > declared - records {
+                    let cause = error!(Parse, "too many entries: the header declares {declared}");
+                    return Err(at_line(line + Cursor::new(block).lines_before(declared - records), cause));
+                }
+                line += lines;
+                parts.push(part.map_err(|cause| at_line(line, cause))?);
+                records += found;
+            }
+            read?;
+            std::mem::swap(&mut current, &mut ahead);
+        }
+        if records < declared {
+            let cause = error!(Parse, "too few entries: the file ends after {records} of the {declared} declared");
+            return Err(at_line(line, cause));
+        }
+        Ok(parts)
+    }
+}
+
+fn at_line(line: u64, cause: Error) -> Error {
+    cause.within(format_args!("line {line}"))
+}
+
+/// Cuts a stream at line ends.
+struct Blocks {
+    source: Box<dyn Read + Send>,
+    /// The start of the line that the last block stopped before.
+    carried: Vec<u8>,
+}
+
+impl Blocks {
+    /// Replaces `block` with the next whole lines, or with nothing at the end.
+    fn fill(&mut self, block: &mut Vec<u8>) -> Result<()> {
+        block.clear();
+        block.append(&mut self.carried);
+        loop {
+            block.reserve(BLOCK);
+            if self.source.by_ref().take(BLOCK as u64).read_to_end(block).map_err(read_error)? < BLOCK {
+                return Ok(());
+            }
+            // A CR at the very end may be half of a CR LF.
+            let whole = block.strip_suffix(b"\r").unwrap_or(block);
+            if let Some(end) = whole.iter().rposition(|&byte| is_line_end(byte)) {
+                self.carried.extend(block.drain(end + 1..));
+                return Ok(());
+            }
+            ensure!(block.len() <= LONGEST_LINE, Parse, "a line is over {} MiB long", LONGEST_LINE >> 20);
+        }
+    }
+
+    /// Refills `batch` with a few blocks for each thread.
+    fn fill_batch(&mut self, batch: &mut Vec<Vec<u8>>) -> Result<()> {
+        batch.resize_with((4 * rayon::current_num_threads()).min(64), Vec::new);
+        for at in 0..batch.len() {
+            self.fill(&mut batch[at])?;
+            if batch[at].is_empty() {
+                batch.truncate(at);
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn is_line_end(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+/// A position in a block of lines, whose words are separated by spaces and tabs.
+pub(super) struct Cursor<'a> {
+    rest: &'a [u8],
+    /// Line ends passed.
+    lines: u64,
+    /// Records begun.
+    records: u64,
+}
+
+impl<'a> Cursor<'a> {
+    const COMMENT: u8 = b'%';
+
+    fn new(rest: &'a [u8]) -> Self {
+        Self { rest, lines: 0, records: 0 }
+    }
+
+    /// Moves to the start of the next word on any line, if there is one.
+    #[inline(always)]
+    fn find_line(&mut self) -> bool {
+        while let [byte, rest @ ..] = self.rest {
+            match byte {
+                b'\r' if rest.first() == Some(&b'\n') => {}
+                b'\n' | b'\r' => self.lines += 1,
+                _ if byte.is_ascii_whitespace() => {}
+                _ => return true,
+            }
+            self.rest = rest;
+        }
+        false
+    }
+
+    /// Moves to the end of this line, and returns what it passed.
+    pub fn skip_line(&mut self) -> &'a [u8] {
+        self.take_until(is_line_end)
+    }
+
+    fn take_until(&mut self, stop: impl Fn(u8) -> bool) -> &'a [u8] {
+        let taken;
+        (taken, self.rest) = self.rest.split_at(self.rest.iter().take_while(|&&byte| !stop(byte)).count());
+        taken
+    }
+
+    #[inline(always)]
+    pub fn at_comment(&self) -> bool {
+        self.rest.first() == Some(&Self::COMMENT)
+    }
+
+    /// Moves to the next line that is neither blank nor a comment, if there is one.
+    #[inline(always)]
+    pub fn next_record(&mut self) -> bool {
+        while self.find_line() {
+            if !self.at_comment() {
+                self.records += 1;
+                return true;
+            }
+            self.skip_line();
+        }
+        false
+    }
+
+    /// The line ends before record number `record`, from 0.
+    fn lines_before(mut self, record: u64) -> u64 {
+        while self.next_record() && self.records <= record {
+            self.skip_line();
+        }
+        self.lines
+    }
+
+    #[inline(always)]
+    fn skip_blanks(&mut self) {
+        while let [b' ' | b'\t' | b'\x0c', rest @ ..] = self.rest {
+            self.rest = rest;
+        }
+    }
+
+    /// The next word of this line, which is empty at its end.
+    pub fn word(&mut self) -> &'a [u8] {
+        self.skip_blanks();
+        self.take_until(|byte| byte.is_ascii_whitespace())
+    }
+
+    /// Takes the next word if `scan`, which returns a value and the bytes it used, uses all of it.
+    #[inline(always)]
+    pub fn scan<R>(&mut self, scan: impl FnOnce(&[u8]) -> Option<(R, usize)>) -> Option<R> {
+        self.skip_blanks();
+        let (value, len) = scan(self.rest)?;
+        let rest = &self.rest[len..];
+        rest.first().is_none_or(u8::is_ascii_whitespace).then(|| {
+            self.rest = rest;
+            value
+        })
+    }
+
+    /// Refuses anything more on this line but a comment. The message says it should be `expected`.
+    #[inline(always)]
+    pub fn end_record(&mut self, expected: &str) -> Result<()> {
+        self.skip_blanks();
+        match self.rest.first() {
+            None | Some(&(b'\n' | b'\r' | Self::COMMENT)) => Ok(()),
+            Some(_) => Err(error!(Parse, "extra {} after {expected}", quoted(self.word()))),
+        }
+    }
+}
+
+/// The start of a piece of a file, fit for a one-line message.
+#[cold]
+pub(super) fn quoted(text: &[u8]) -> String {
+    const SHOWN: usize = 40;
+    let more = if text.len() > SHOWN { "..." } else { "" };
+    format!("{:?}{more}", String::from_utf8_lossy(&text[..text.len().min(SHOWN)]))
+}
