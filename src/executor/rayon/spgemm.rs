@@ -1,19 +1,154 @@
-use crate::Result;
-use crate::executor::op::*;
+//! Products of two sparse matrices: one pass finds the sorted pattern, and a second sums the terms.
+
+mod bitmap;
+mod heap;
+pub(super) mod jobs;
+mod pattern;
+mod scratch;
+mod values;
+
+use super::Rayon;
+use crate::executor::op::{self, Capacity, Factor, HostPattern, Sparse, SparseTypes, SpgemmSchedule, SpgemmShape};
+use crate::executor::op::{Structure, Valued};
+use crate::executor::zeroed;
 use crate::index::Word;
+use crate::semiring::PlusTimes;
+use crate::{Result, SpgemmAlgorithm};
+use jobs::{Crew, Jobs};
+use scratch::Schedule;
+use std::sync::Mutex;
+use values::Terms;
+pub(super) use values::read;
 
-pub(crate) fn spgemm<K: SparseTypes>(_: &super::Rayon, op: Spgemm<'_>) -> Result<Valued> {
-    crate::executor::reference::spgemm::spgemm::<K>(op)
+pub(crate) fn spgemm<K: SparseTypes>(threads: &Rayon, op: op::Spgemm<'_>) -> Result<Valued> {
+    let factors = Factors::<K::W>::survey(threads, op.shape)?;
+    let (offsets, columns) = structure(&factors, op.shape, op.capacity)?;
+    let mut values = zeroed::<K::Y>(columns.len())?;
+    let product = HostPattern { cols: factors.b.cols, base: 0, offsets: &offsets, columns: &columns };
+    Terms::<K>::new(op.shape, op.terms)?.sum(threads, &Schedule::new(&factors), product, &mut values)?;
+    Ok(Valued::new(Structure::new(offsets, columns), values))
 }
 
-pub(crate) fn spgemm_pattern<W: Word>(_: &super::Rayon, op: SpgemmPattern<'_>) -> Result<Structure> {
-    crate::executor::reference::spgemm::spgemm_pattern::<W>(op)
+pub(crate) fn spgemm_pattern<W: Word>(threads: &Rayon, op: op::SpgemmPattern<'_>) -> Result<Structure> {
+    let (offsets, columns) = structure(&Factors::<W>::survey(threads, op.shape)?, op.shape, op.capacity)?;
+    Ok(Structure::new(offsets, columns))
 }
 
-pub(crate) fn spgemm_prepare<W: Word>(_: &super::Rayon, op: SpgemmPrepare<'_>) -> Result<SpgemmSchedule> {
-    crate::executor::reference::spgemm::spgemm_prepare::<W>(op)
+pub(crate) fn spgemm_prepare<W: Word>(threads: &Rayon, op: op::SpgemmPrepare<'_>) -> Result<SpgemmSchedule> {
+    let factors = Factors::<W>::survey(threads, op.shape)?;
+    Ok(SpgemmSchedule::new(Schedule::new(&factors).allocated(factors.a, op.product.host()?)?))
 }
 
-pub(crate) fn spgemm_values<K: SparseTypes>(_: &super::Rayon, op: SpgemmValues<'_>) -> Result<()> {
-    crate::executor::reference::spgemm::spgemm_values::<K>(op)
+pub(crate) fn spgemm_values<K: SparseTypes>(threads: &Rayon, op: op::SpgemmValues<'_>) -> Result<()> {
+    Terms::<K>::new(op.shape, op.terms)?.sum(threads, op.schedule.get()?, op.product.host()?, op.values.host()?)
+}
+
+/// The patterns of a product, and what their row lengths tell about it.
+struct Factors<'a, W> {
+    a: HostPattern<'a, W>,
+    b: HostPattern<'a, W>,
+    /// Positions that a complemented mask leaves out.
+    excluded: Option<HostPattern<'a, W>>,
+    algorithm: SpgemmAlgorithm,
+    crew: Crew<'a>,
+    terms: u64,
+    /// Bounds on the number of entries, unless a mask that is not complemented lowers it.
+    at_least: u64,
+    at_most: u64,
+}
+
+impl<'a, W: Word> Factors<'a, W> {
+    fn survey(threads: &'a Rayon, shape: SpgemmShape<'a>) -> Result<Self> {
+        let (a, b) = (shape.a.host::<W>()?, shape.b.host::<W>()?);
+        let excluded = shape.mask.filter(|mask| !mask.wanted).map(|mask| mask.pattern.host::<W>()).transpose()?;
+        let add = |sums: [u64; 3], more: [u64; 3]| [0, 1, 2].map(|at| sums[at].saturating_add(more[at]));
+        let totals = Mutex::new([0; 3]);
+        let crew = Crew::for_work(threads, (a.rows() + a.columns.len()) as u64);
+        let jobs = Jobs::new(crew.cut(a.rows(), |row| row + a.start(row)));
+        crew.run(&|_| {
+            while let Some(rows) = jobs.take() {
+                let sums = rows.fold([0; 3], |sums, row| {
+                    let lengths = a.columns_of(row).iter().map(|inner| b.row(inner.to_usize()).len());
+                    let (terms, longest) = lengths.fold((0, 0), |(sum, most), length| (sum + length, length.max(most)));
+                    let at_least = longest.saturating_sub(excluded.map_or(0, |mask| mask.row(row).len()));
+                    add(sums, [terms, at_least, terms.min(b.cols)].map(|count| count as u64))
+                });
+                let mut totals = jobs::lock(&totals);
+                *totals = add(*totals, sums);
+            }
+            Ok(())
+        })?;
+        let [terms, at_least, at_most] = *jobs::lock(&totals);
+        let crew = Crew::for_work(threads, terms.saturating_add(a.rows() as u64));
+        Ok(Self { a, b, excluded, algorithm: shape.algorithm, crew, terms, at_least, at_most })
+    }
+}
+
+/// The offsets and the columns of the product.
+fn structure<W: Word>(
+    factors: &Factors<'_, W>,
+    shape: SpgemmShape<'_>,
+    capacity: Capacity,
+) -> Result<(Vec<W>, Vec<W>)> {
+    let Some(mask) = shape.mask.filter(|mask| mask.wanted) else { return pattern::find(factors, capacity) };
+    // The mask's entries that a term falls on are those that a Boolean product sets.
+    let (mask, crew) = (mask.pattern.host::<W>()?, factors.crew);
+    let mut is_hit = zeroed::<bool>(mask.columns.len())?;
+    let (a, b) = (vec![(); factors.a.columns.len()], vec![(); factors.b.columns.len()]);
+    let terms = Terms::<Sparse<(), (), bool, W, PlusTimes>> {
+        a: (factors.a, &a, false),
+        b: (factors.b, &b, false),
+        alpha: Factor::One,
+        masked: true,
+    };
+    terms.sum(crew.threads, &Schedule::new(factors), mask, &mut is_hit)?;
+
+    let hits = |row: usize| mask.row(row).filter(|&at| is_hit[at]);
+    let weight = |row: usize| row + mask.start(row);
+    let (offsets, entries) = crew.offsets(mask.rows(), &weight, &|row| hits(row).count())?;
+    let mut columns = zeroed::<W>(capacity.ensure(entries)?)?;
+    crew.fill(&offsets, &weight, &mut columns[..], |rows, columns| {
+        rows.flat_map(hits).zip(columns).for_each(|(at, column)| *column = mask.columns[at]);
+    })?;
+    Ok((offsets, columns))
+}
+
+impl<'a, W: Word> HostPattern<'a, W> {
+    #[inline(always)]
+    pub(super) fn columns_of(&self, row: usize) -> &'a [W] {
+        &self.columns[self.row(row)]
+    }
+}
+
+/// Where a column's probes start in a hash table of `2^bits` slots, with `bits` at least 1.
+#[inline(always)]
+fn first_slot(column: usize, bits: u32) -> usize {
+    ((column as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits)) as usize
+}
+
+/// The bits of a hash table that `keys` fill to at most a half.
+#[inline(always)]
+fn table_bits(keys: usize) -> u32 {
+    (2 * keys.max(1)).next_power_of_two().trailing_zeros()
+}
+
+/// Makes `room` at least `len` long. What it held is lost if it grows.
+#[inline(always)]
+fn ensure_room<T: crate::Element>(room: &mut Vec<T>, len: usize) -> Result<()> {
+    if room.len() < len {
+        *room = zeroed(len.max(2 * room.len()))?;
+    }
+    Ok(())
+}
+
+/// Starts loading `slice[at]`, which need not exist.
+#[inline(always)]
+fn prefetch<T>(slice: &[T], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(slice.as_ptr().wrapping_add(at).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (slice, at);
 }

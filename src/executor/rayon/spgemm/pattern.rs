@@ -1,0 +1,276 @@
+//! Finding the sorted columns of a product's rows.
+
+use super::bitmap::{Bitmap, SLACK, WordRows};
+use super::heap::Heap;
+use super::jobs::{Jobs, accumulate, lock};
+use super::{Factors, ensure_room, first_slot, prefetch, table_bits};
+use crate::executor::op::Capacity;
+use crate::executor::zeroed;
+use crate::index::Word;
+use crate::{Result, SpgemmAlgorithm};
+use std::ops::Range;
+use std::sync::Mutex;
+
+/// The offsets and the columns of a product with no mask, or with a complemented one.
+pub(super) fn find<W: Word>(factors: &Factors<'_, W>, capacity: Capacity) -> Result<(Vec<W>, Vec<W>)> {
+    capacity.ensure(factors.at_least)?;
+    let word_rows = match factors.algorithm {
+        SpgemmAlgorithm::Heap | SpgemmAlgorithm::Hash => None,
+        _ => WordRows::if_worthwhile(factors.crew, factors.b, factors.terms)?,
+    };
+    let mut offsets = zeroed::<W>(factors.a.rows() + 1)?;
+    // Rows are kept as they are found. If they might not fit, they are all counted first.
+    if capacity.ensure(factors.at_most).is_err() {
+        find_rows(factors, word_rows.as_ref(), false, &mut offsets[1..])?;
+        capacity.ensure(accumulate(&mut offsets))?;
+    }
+    let stores = find_rows(factors, word_rows.as_ref(), true, &mut offsets[1..])?;
+    let mut columns = zeroed::<W>(accumulate(&mut offsets) as usize)?;
+
+    let mut pieces = Vec::from_iter(stores.iter().flat_map(Store::pieces));
+    pieces.sort_unstable_by_key(|&(first_row, _)| first_row);
+    let mut rest = &mut columns[..];
+    let jobs = Jobs::new(pieces.iter().map_while(|(_, piece)| Some((piece, rest.split_off_mut(..piece.len())?))));
+    factors.crew.run(&|_| {
+        while let Some((piece, target)) = jobs.take() {
+            target.copy_from_slice(piece);
+        }
+        Ok(())
+    })?;
+    Ok((offsets, columns))
+}
+
+/// Writes each row's length, and gives the columns if they are to be kept.
+fn find_rows<W: Word>(
+    factors: &Factors<'_, W>,
+    word_rows: Option<&WordRows<W>>,
+    keep: bool,
+    lengths: &mut [W],
+) -> Result<Vec<Store<W>>> {
+    let (a, crew) = (factors.a, factors.crew);
+    let jobs = Jobs::new(crew.cut_output(a.rows(), |row| row + a.start(row), |row| row, lengths));
+    let stores = Mutex::new(Vec::new());
+    crew.run(&|_| {
+        let store = Store::new(factors.at_most / crew.workers as u64, keep);
+        let mut finder =
+            Finder { factors, word_rows, store, bitmap: Bitmap::default(), table: Vec::new(), heap: Heap::default() };
+        while let Some((rows, lengths)) = jobs.take() {
+            finder.store.start_piece(rows.start);
+            finder.dispatch(rows, lengths)?;
+        }
+        lock(&stores).push(finder.store);
+        Ok(())
+    })?;
+    Ok(std::mem::take(&mut *lock(&stores)))
+}
+
+/// The columns that one worker has found, in blocks that never move.
+struct Store<W> {
+    blocks: Vec<Vec<W>>,
+    block_len: usize,
+    /// How much of the last block is taken.
+    used: usize,
+    /// For each run of rows: its first row, its block, and where in it the run starts and ends.
+    pieces: Vec<(usize, usize, Range<usize>)>,
+    keep: bool,
+}
+
+impl<W: Word> Store<W> {
+    fn new(expected: u64, keep: bool) -> Self {
+        // Large enough for huge pages, which are much cheaper to touch.
+        const LONGEST_BLOCK: u64 = 4 << 20;
+        let block_len = expected.min(LONGEST_BLOCK) as usize + SLACK;
+        Self { blocks: vec![Vec::new()], block_len, used: 0, pieces: Vec::new(), keep }
+    }
+
+    fn start_piece(&mut self, row: usize) {
+        self.pieces.push((row, self.blocks.len() - 1, self.used..self.used));
+    }
+
+    /// Room for up to `len` columns of `row`.
+    #[inline(always)]
+    fn room(&mut self, row: usize, len: usize) -> Result<&mut [W]> {
+        if self.blocks[self.blocks.len() - 1].len() - self.used < len {
+            self.add_block(row, len)?;
+        }
+        let last = self.blocks.len() - 1;
+        Ok(&mut self.blocks[last][self.used..])
+    }
+
+    #[cold]
+    fn add_block(&mut self, row: usize, len: usize) -> Result<()> {
+        // Twice the room, or rows whose bound is far above their length would each open a block.
+        self.blocks.push(zeroed(self.block_len.max(2 * len))?);
+        self.used = 0;
+        self.start_piece(row);
+        Ok(())
+    }
+
+    /// Keeps the first `len` columns of the room.
+    #[inline(always)]
+    fn commit(&mut self, len: usize) {
+        if let (true, Some((.., range))) = (self.keep, self.pieces.last_mut()) {
+            self.used += len;
+            range.end = self.used;
+        }
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = (usize, &[W])> {
+        let filled = self.pieces.iter().filter(|(.., range)| !range.is_empty());
+        filled.map(|(row, block, range)| (*row, &self.blocks[*block][range.clone()]))
+    }
+}
+
+/// One worker's accumulators.
+struct Finder<'a, W: Word> {
+    factors: &'a Factors<'a, W>,
+    word_rows: Option<&'a WordRows<W>>,
+    store: Store<W>,
+    bitmap: Bitmap,
+    table: Vec<W>,
+    heap: Heap<W>,
+}
+
+impl<W: Word> Finder<'_, W> {
+    fn dispatch(&mut self, rows: Range<usize>, lengths: &mut [W]) -> Result<()> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("popcnt") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") {
+            #[target_feature(enable = "popcnt,bmi1,bmi2")]
+            fn with_bit_instructions<W: Word>(
+                finder: &mut Finder<'_, W>,
+                rows: Range<usize>,
+                lengths: &mut [W],
+            ) -> Result<()> {
+                finder.rows(rows, lengths)
+            }
+            // SAFETY: the processor has these features.
+            return unsafe { with_bit_instructions(self, rows, lengths) };
+        }
+        self.rows(rows, lengths)
+    }
+
+    #[inline(always)]
+    fn rows(&mut self, rows: Range<usize>, lengths: &mut [W]) -> Result<()> {
+        for (row, length) in rows.zip(lengths) {
+            let found = self.row(row)?;
+            self.store.commit(found);
+            *length = W::from_usize(found);
+        }
+        Ok(())
+    }
+
+    /// Writes the columns of `row` to the store's room, and counts them.
+    #[inline(always)]
+    fn row(&mut self, row: usize) -> Result<usize> {
+        let Factors { a, b, excluded, algorithm, .. } = *self.factors;
+        let inner = a.columns_of(row);
+        let (mut terms, mut first, mut last) = (0, W::MISSING, W::zero());
+        for at in a.row(row) {
+            if let Some(ahead) = a.columns.get(at + 16) {
+                prefetch(b.columns, b.start(ahead.to_usize()));
+            }
+            let columns = b.columns_of(a.columns[at].to_usize());
+            if let (Some(&least), Some(&greatest)) = (columns.first(), columns.last()) {
+                (terms, first, last) = (terms + columns.len(), first.min(least), last.max(greatest));
+            }
+        }
+        if terms == 0 {
+            return Ok(0);
+        }
+        let span = first.to_usize()..last.to_usize() + 1;
+        let at_most = terms.min(span.len());
+        let room = self.store.room(row, at_most + SLACK)?;
+        let rows_of_b = inner.iter().map(|inner| b.columns_of(inner.to_usize()));
+
+        let found = match choose(algorithm, inner.len(), terms, span.len()) {
+            SpgemmAlgorithm::Heap if inner.len() == 1 => {
+                room[..terms].copy_from_slice(b.columns_of(inner[0].to_usize()));
+                terms
+            }
+            SpgemmAlgorithm::Heap => {
+                let mut found = 0;
+                self.heap.merge(&a, &b, row, |column, _, _| {
+                    if found == 0 || room[found - 1] != column {
+                        room[found] = column;
+                        found += 1;
+                    }
+                })?;
+                found
+            }
+            SpgemmAlgorithm::Hash => hash_and_sort(rows_of_b, at_most, &mut self.table, room)?,
+            _ => {
+                let mut window = self.bitmap.over(span)?;
+                match self.word_rows {
+                    Some(word_rows) => {
+                        inner.iter().for_each(|inner| word_rows.insert_row(inner.to_usize(), &mut window))
+                    }
+                    None => {
+                        for columns in rows_of_b {
+                            for column in columns {
+                                window.insert(column.to_usize() / 64, 1 << (column.to_usize() % 64));
+                            }
+                        }
+                    }
+                }
+                window.drain(room)
+            }
+        };
+        Ok(excluded.map_or(found, |mask| remove(&mut room[..found], mask.columns_of(row))))
+    }
+}
+
+/// The accumulator for a row that merges this many rows of `B`, whose columns cover `span`.
+#[inline(always)]
+fn choose(algorithm: SpgemmAlgorithm, merged: usize, terms: usize, span: usize) -> SpgemmAlgorithm {
+    // Listing a bitmap reads a flag for each 64 columns, 64 flags at a time.
+    let pays = span / 1024 <= terms + 16;
+    match algorithm {
+        SpgemmAlgorithm::Automatic if merged == 1 => SpgemmAlgorithm::Heap,
+        SpgemmAlgorithm::Automatic if pays && span / 64 <= terms.max(1 << 18) => SpgemmAlgorithm::Dense,
+        SpgemmAlgorithm::Automatic if merged <= 3 => SpgemmAlgorithm::Heap,
+        SpgemmAlgorithm::Dense if span / 64 <= terms.max(1 << 18) => SpgemmAlgorithm::Dense,
+        SpgemmAlgorithm::Heap => SpgemmAlgorithm::Heap,
+        _ => SpgemmAlgorithm::Hash,
+    }
+}
+
+/// Writes the distinct columns of `rows`, of which there are `at_most`, in order; and counts them.
+fn hash_and_sort<'a, W: Word>(
+    rows: impl Iterator<Item = &'a [W]>,
+    at_most: usize,
+    table: &mut Vec<W>,
+    room: &mut [W],
+) -> Result<usize> {
+    let bits = table_bits(at_most);
+    ensure_room(table, 1 << bits)?;
+    let (table, mut found) = (&mut table[..1 << bits], 0);
+    table.fill(W::MISSING);
+    for &column in rows.flatten() {
+        let mut slot = first_slot(column.to_usize(), bits);
+        while table[slot] != column && table[slot] != W::MISSING {
+            slot = (slot + 1) & (table.len() - 1);
+        }
+        room[found] = column;
+        found += usize::from(std::mem::replace(&mut table[slot], column) != column);
+    }
+    room[..found].sort_unstable();
+    Ok(found)
+}
+
+/// Moves the columns that `unwanted` lacks to the front, and counts them.
+fn remove<W: Word>(columns: &mut [W], mut unwanted: &[W]) -> usize {
+    let mut kept = 0;
+    for at in 0..columns.len() {
+        let column = columns[at];
+        // Doubling steps, so that a short row costs little against a long row of the mask.
+        let mut reach = 1;
+        while unwanted.get(reach - 1).is_some_and(|&other| other < column) {
+            reach *= 2;
+        }
+        let near = &unwanted[reach / 2..reach.min(unwanted.len())];
+        unwanted = &unwanted[reach / 2 + near.partition_point(|&other| other < column)..];
+        columns[kept] = column;
+        kept += usize::from(unwanted.first() != Some(&column));
+    }
+    kept
+}

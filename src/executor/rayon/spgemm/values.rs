@@ -1,0 +1,172 @@
+//! Summing the terms of a product whose pattern is known.
+
+use super::jobs::{Crew, Jobs, lock};
+use super::scratch::{Method, Schedule, Scratch};
+use super::{ensure_room, first_slot, prefetch};
+use crate::executor::Rayon;
+use crate::executor::op::{Factor, HostPattern, SparseTypes, SpgemmShape, SpgemmTerms};
+use crate::index::Word;
+use crate::semiring::Semiring;
+use crate::{Element, Index, Result, Value};
+
+/// A factor's pattern, its values, and whether they are read conjugated.
+type Side<'a, T, W> = (HostPattern<'a, W>, &'a [T], bool);
+
+pub(super) struct Terms<'a, K: SparseTypes> {
+    pub a: Side<'a, K::A, K::W>,
+    pub b: Side<'a, K::B, K::W>,
+    pub alpha: Factor<K::C>,
+    /// Whether some terms have no entry in the product.
+    pub masked: bool,
+}
+
+impl<'a, K: SparseTypes> Terms<'a, K> {
+    pub fn new(shape: SpgemmShape<'a>, terms: SpgemmTerms<'a>) -> Result<Self> {
+        Ok(Self {
+            a: (shape.a.host()?, terms.a.array.host()?, terms.a.conjugate),
+            b: (shape.b.host()?, terms.b.array.host()?, terms.b.conjugate),
+            alpha: terms.alpha.typed()?,
+            masked: shape.mask.is_some(),
+        })
+    }
+
+    /// Writes a value for each entry of `product`.
+    pub fn sum(
+        &self,
+        threads: &Rayon,
+        schedule: &Schedule<K::W>,
+        product: HostPattern<'_, K::W>,
+        values: &mut [K::Y],
+    ) -> Result<()> {
+        let (a, crew) = (self.a.0, Crew { threads, workers: schedule.scratch.len() });
+        let weight = |row: usize| row + a.start(row) + product.start(row);
+        let jobs = Jobs::new(crew.cut_output(a.rows(), weight, |row| product.start(row), values));
+        crew.run(&|worker| {
+            let scratch = &mut *lock(&schedule.scratch[worker]);
+            while let Some((rows, mut rest)) = jobs.take() {
+                for row in rows {
+                    let columns = product.columns_of(row);
+                    let values;
+                    (values, rest) = rest.split_at_mut(columns.len());
+                    if columns.is_empty() {
+                        continue;
+                    }
+                    match schedule.method(a.row(row).len(), columns) {
+                        Method::Dense(span) => self.by_column(row, columns, scratch.sums.get(span)?, values),
+                        Method::Hash(bits) => self.by_hash(row, columns, bits, scratch, values)?,
+                        Method::Heap => self.by_merging(row, columns, scratch, values)?,
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    fn by_column(&self, row: usize, columns: &[K::W], sums: &mut [K::C], values: &mut [K::Y]) {
+        let first = columns[0].to_usize();
+        for column in columns {
+            sums[column.to_usize() - first] = K::S::ZERO;
+        }
+        // Terms that are masked out fall outside the array, or on sums that nobody reads.
+        self.for_each_term(row, columns, |column, term| {
+            if let Some(sum) = sums.get_mut(column.to_usize().wrapping_sub(first)) {
+                *sum = K::S::add(*sum, term);
+            }
+        });
+        for (value, column) in values.iter_mut().zip(columns) {
+            *value = self.finish(sums[column.to_usize() - first]);
+        }
+    }
+
+    #[inline(never)]
+    fn by_hash(
+        &self,
+        row: usize,
+        columns: &[K::W],
+        bits: u32,
+        scratch: &mut Scratch<K::W>,
+        values: &mut [K::Y],
+    ) -> Result<()> {
+        ensure_room(&mut scratch.table, 1 << bits)?;
+        let (table, sums) = (&mut scratch.table[..1 << bits], scratch.sums.get::<K::C>(1 << bits)?);
+        let slot_of = |table: &[K::W], column: K::W| {
+            let mut slot = first_slot(column.to_usize(), bits);
+            while table[slot] != column && table[slot] != K::W::MISSING {
+                slot = (slot + 1) & (table.len() - 1);
+            }
+            slot
+        };
+        table.fill(K::W::MISSING);
+        for &column in columns {
+            let slot = slot_of(table, column);
+            (table[slot], sums[slot]) = (column, K::S::ZERO);
+        }
+        // Terms that are masked out fall on empty slots.
+        self.for_each_term(row, columns, |column, term| {
+            let sum = &mut sums[slot_of(table, column)];
+            *sum = K::S::add(*sum, term);
+        });
+        for (value, &column) in values.iter_mut().zip(columns) {
+            *value = self.finish(sums[slot_of(table, column)]);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn by_merging(&self, row: usize, columns: &[K::W], scratch: &mut Scratch<K::W>, values: &mut [K::Y]) -> Result<()> {
+        let (mut at, mut sum) = (0, K::S::ZERO);
+        scratch.heap.merge(&self.a.0, &self.b.0, row, |column, left, right| {
+            while columns.get(at).is_some_and(|&open| open < column) {
+                values[at] = self.finish(std::mem::replace(&mut sum, K::S::ZERO));
+                at += 1;
+            }
+            if columns.get(at) == Some(&column) {
+                sum = K::S::add(sum, K::S::mul(read(self.a.1[left], self.a.2), read(self.b.1[right], self.b.2)));
+            }
+        })?;
+        for value in &mut values[at..] {
+            *value = self.finish(std::mem::replace(&mut sum, K::S::ZERO));
+        }
+        Ok(())
+    }
+
+    /// Gives the terms of `row` in ascending inner index. It may skip those not in `columns`.
+    #[inline(always)]
+    fn for_each_term(&self, row: usize, columns: &[K::W], mut visit: impl FnMut(K::W, K::C)) {
+        let ((a, a_values, conjugate_a), (b, b_values, conjugate_b)) = (self.a, self.b);
+        // Past this length, looking the row's entries up in a row of `B` beats reading all of it.
+        let longest_read = if self.masked { 16 * columns.len() } else { usize::MAX };
+        for left in a.row(row) {
+            if let Some(ahead) = a.columns.get(left + 4) {
+                let start = b.start(ahead.to_usize());
+                prefetch(b.columns, start);
+                prefetch(b_values, start);
+                prefetch(b_values, start + 8);
+            }
+            let factor = read(a_values[left], conjugate_a);
+            let entries = b.row(a.columns[left].to_usize());
+            let (in_b, values) = (&b.columns[entries.clone()], &b_values[entries]);
+            if in_b.len() <= longest_read {
+                for (&column, &value) in in_b.iter().zip(values) {
+                    visit(column, K::S::mul(factor, read(value, conjugate_b)));
+                }
+            } else {
+                for at in columns.iter().filter_map(|column| in_b.binary_search(column).ok()) {
+                    visit(in_b[at], K::S::mul(factor, read(values[at], conjugate_b)));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&self, sum: K::C) -> K::Y {
+        if let Factor::Other(alpha) = self.alpha { K::S::mul(alpha, sum) } else { sum }.convert()
+    }
+}
+
+/// A stored value in the arithmetic type.
+#[inline(always)]
+pub(crate) fn read<T: Value, C: crate::Scalar>(value: T, conjugate: bool) -> C {
+    if <T as Element>::TYPE.is_complex() && conjugate { value.conjugate() } else { value }.convert()
+}
