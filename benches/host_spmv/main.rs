@@ -105,15 +105,18 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Reads far more than a cache holds, as two streams in each thread like a matrix's two arrays.
+/// Reads one word of each cache line of a gigabyte, as four streams in each thread.
 fn bandwidth() -> Result<f64> {
+    const CHUNK: usize = 1 << 20;
     let exec = Exec::default();
     let words = Vector::filled(&exec, 1 << 27, 1u64)?;
-    let (words, chunk) = (words.as_slice()?, 1 << 20);
-    let (front, back) = words.split_at(words.len() / 2);
-    let sum = |(front, back): (&[u64], &[u64])| front.iter().zip(back).fold(0, |sum, (a, b)| sum ^ a ^ b);
+    let words = words.as_slice()?;
+    let read = |chunk: &[u64]| {
+        let lines = (0..CHUNK / 4).step_by(8);
+        lines.map(|at| (0..4).map(|stream| chunk[at + stream * (CHUNK / 4 - 72)]).sum::<u64>()).sum::<u64>()
+    };
     let time = support::median(&exec, || {
-        black_box(front.par_chunks(chunk).zip(back.par_chunks(chunk)).map(sum).max());
+        black_box(words.par_chunks(CHUNK).map(read).max());
         Ok(())
     })?;
     Ok(size_of_val(words) as f64 / time.as_secs_f64())
