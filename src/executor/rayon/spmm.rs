@@ -2,7 +2,7 @@
 
 use super::Rayon;
 use super::copy::copy_dense;
-use super::instructions::{Vectorized, Widen, lanes, prefetch};
+use super::instructions::{Vectorized, Vectors, lanes, prefetch};
 use super::long_rows::{LongSum, PIECE};
 use super::output::Output;
 use super::partition::rows_of_task;
@@ -145,7 +145,7 @@ impl<K: ProductTypes> Job<'_, K> {
     /// # Safety
     /// The entries and the columns must exist.
     #[inline(always)]
-    unsafe fn panel<const N: usize>(&self, entries: Range<usize>, col: usize, widen: impl Widen) -> [K::C; N] {
+    unsafe fn panel<const N: usize>(&self, entries: Range<usize>, col: usize, vectors: impl Vectors) -> [K::C; N] {
         let (columns, x, stride) = (self.pattern.columns, self.x.pointer(0, col), self.x.layout().row_stride);
         let (mut totals, mut first) = ([K::S::ZERO; N], entries.start);
         while first < entries.end {
@@ -159,8 +159,8 @@ impl<K: ProductTypes> Job<'_, K> {
                 };
                 (0..N).step_by(64 / size_of::<K::X>()).for_each(|lane| prefetch(later.wrapping_add(lane)));
                 prefetch(later.wrapping_add(N - 1));
-                let [value]: [K::C; 1] = widen.widen([if self.conjugate { value.conjugate() } else { value }]);
-                let row: [K::C; N] = widen.widen(row);
+                let [value]: [K::C; 1] = vectors.widen([if self.conjugate { value.conjugate() } else { value }]);
+                let row: [K::C; N] = vectors.widen(row);
                 sums = lanes(|lane| K::S::add(sums[lane], K::S::mul(value, row[lane])));
             }
             totals = lanes(|lane| K::S::add(totals[lane], sums[lane]));
@@ -183,7 +183,7 @@ struct ShortRows<'a, K: ProductTypes> {
 
 impl<K: ProductTypes> Vectorized for ShortRows<'_, K> {
     #[inline(always)]
-    fn run(self, widen: impl Widen) {
+    fn run(self, vectors: impl Vectors) {
         let Self { job, first, offsets, cols, sums } = self;
         let width = cols.len();
         for (row, (ends, sums)) in (first..).zip(offsets.windows(2).zip(sums.chunks_exact_mut(width))) {
@@ -197,7 +197,7 @@ impl<K: ProductTypes> Vectorized for ShortRows<'_, K> {
                 ($lanes:expr) => {{
                     let at = done.min(width - $lanes);
                     // SAFETY: the entries are the pattern's, and the panel lies within `cols`.
-                    let panel = unsafe { job.panel::<{ $lanes }>(entries.clone(), cols.start + at, widen) };
+                    let panel = unsafe { job.panel::<{ $lanes }>(entries.clone(), cols.start + at, vectors) };
                     sums[at..at + $lanes].copy_from_slice(&panel);
                     done = at + $lanes;
                 }};

@@ -8,8 +8,8 @@
 use super::super::partition::by_work;
 use std::ops::Range;
 
-/// The rows, or runs, of one slice.
-pub(super) const LANES: usize = 8;
+pub(super) use super::super::instructions::LANES;
+
 /// The most rows in a block.
 pub(super) const BLOCK_ROWS: usize = 512;
 /// The slots of a block. The last takes the sums of unused lanes.

@@ -1,7 +1,7 @@
 //! A packed matrix times a vector.
 
 use super::super::Rayon;
-use super::super::instructions::{Vectorized, Widen, lanes, portable, prefetch};
+use super::super::instructions::{Vectorized, Vectors, lanes, portable, prefetch};
 use super::super::output::Output;
 use super::super::spmv::terms::Terms;
 use super::format::{Header, Kind, LANES, NARROW_WORDS, Runs, SLOTS, Sliced};
@@ -9,7 +9,6 @@ use crate::executor::HostDense;
 use crate::executor::op::{self, HostPattern, ProductTypes, RUN};
 use crate::semiring::Semiring;
 use crate::{Result, Value};
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// How many bytes ahead values and words are asked for.
@@ -83,7 +82,7 @@ struct Task<'a, K: ProductTypes, const UNIT: bool> {
 
 impl<K: ProductTypes, const UNIT: bool> Vectorized for Task<'_, K, UNIT> {
     #[inline(always)]
-    fn run(self, widen: impl Widen) {
+    fn run(self, vectors: impl Vectors) {
         let (job, mut slots) = (self.job, [K::S::ZERO; SLOTS]);
         let (stride, is_masked) = (if UNIT { 1 } else { job.x.layout().row_stride }, job.output.is_masked());
         for block in self.blocks {
@@ -95,7 +94,7 @@ impl<K: ProductTypes, const UNIT: bool> Vectorized for Task<'_, K, UNIT> {
             while let Some((&header, rest)) = words.split_first() {
                 let header @ Header { kind, len, slot } = Header::decode(header);
                 let (ours, values) = (rest.as_ptr(), job.values.as_ptr().wrapping_add(value));
-                let slice = Slice::<K, _> { values, x: job.x.pointer(0, 0), stride, conjugate: job.conjugate, widen };
+                let slice = Slice::<K, _> { values, x: job.x.pointer(0, 0), stride, conjugate: job.conjugate, vectors };
                 // SAFETY: `build` wrote the words that the header describes, with columns of the
                 // pattern and slots of the block, and left room for the values.
                 unsafe {
@@ -135,10 +134,10 @@ struct Slice<K: ProductTypes, V> {
     x: *const K::X,
     stride: usize,
     conjugate: bool,
-    widen: V,
+    vectors: V,
 }
 
-impl<K: ProductTypes, V: Widen> Slice<K, V> {
+impl<K: ProductTypes, V: Vectors> Slice<K, V> {
     /// Each lane's term at position `at`, whose column is `base` plus the lane's distance.
     ///
     /// # Safety
@@ -152,8 +151,8 @@ impl<K: ProductTypes, V: Widen> Slice<K, V> {
             (values.cast::<[K::A; LANES]>().read(), lanes(|lane| x.add(distances[lane] * self.stride).read()))
         };
         let values = if self.conjugate { lanes(|lane| values[lane].conjugate()) } else { values };
-        let (values, x): ([K::C; LANES], [K::C; LANES]) = (self.widen.widen(values), self.widen.widen(x));
-        lanes(|lane| K::S::mul(values[lane], x[lane]))
+        let (values, x): ([K::C; LANES], [K::C; LANES]) = (self.vectors.widen(values), self.vectors.widen(x));
+        self.vectors.mul::<K::C, K::S>(values, x)
     }
 
     /// # Safety
@@ -166,9 +165,9 @@ impl<K: ProductTypes, V: Widen> Slice<K, V> {
             for at in first..len.min(first + RUN) {
                 // SAFETY: the position is below `len`.
                 let terms = unsafe { self.terms(at, *columns.add(at) as usize, shifts) };
-                sums = lanes(|lane| K::S::add(sums[lane], terms[lane]));
+                sums = self.vectors.add::<K::C, K::S>(sums, terms);
             }
-            totals = lanes(|lane| K::S::add(totals[lane], sums[lane]));
+            totals = self.vectors.add::<K::C, K::S>(totals, sums);
             first += RUN;
         }
         totals
@@ -180,7 +179,6 @@ impl<K: ProductTypes, V: Widen> Slice<K, V> {
     unsafe fn irregular<const NARROW: bool>(&self, words: *const u32, len: usize, slots: &mut [K::C; SLOTS]) {
         // SAFETY: the words start with the runs.
         let runs = Runs::view(unsafe { &*words.cast() });
-        let lens: [i32; LANES] = lanes(|lane| runs.lens[lane].into());
         let mut sums = [K::S::ZERO; LANES];
         for at in 0..len {
             // SAFETY: the position is below `len`.
@@ -194,8 +192,7 @@ impl<K: ProductTypes, V: Widen> Slice<K, V> {
                     self.terms(at, 0, lanes(|lane| *words.add(lane) as usize))
                 }
             };
-            let kept = |lane: usize| select_unpredictable((at as i32) < lens[lane], terms[lane], K::S::ZERO);
-            sums = lanes(|lane| K::S::add(sums[lane], kept(lane)));
+            sums = self.vectors.add_within::<K::C, K::S>(sums, terms, runs.lens, at as u8);
         }
         (0..LANES).for_each(|lane| slots[usize::from(runs.slots[lane]) % SLOTS] = sums[lane]);
     }

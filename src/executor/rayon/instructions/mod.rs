@@ -3,9 +3,17 @@
 //! A kernel is written once, on short arrays, and compiled for each set. Rust never fuses or
 //! reorders arithmetic, so all sets give the same bits.
 
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
 use super::Rayon;
 use crate::error::{ensure, error};
-use crate::{ElementType, Result, Scalar, Value};
+use crate::semiring::Semiring;
+use crate::{Result, Scalar, Value};
+use std::hint::select_unpredictable;
+
+/// The lanes that [`Vectors`] does arithmetic on.
+pub(super) const LANES: usize = 8;
 
 /// Each set includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,12 +59,12 @@ impl Rayon {
     #[inline(always)]
     pub(super) fn vectorized<C: Scalar, V: Vectorized>(&self, kernel: V) {
         #[cfg(target_arch = "x86_64")]
-        if const { matches!(C::TYPE, ElementType::F32 | ElementType::F64) } {
+        if const { matches!(C::TYPE, crate::ElementType::F32 | crate::ElementType::F64) } {
             match self.instructions {
                 // SAFETY: an executor names only instructions that the processor has.
-                Instructions::Avx512 => return unsafe { with_avx512(kernel) },
+                Instructions::Avx512 => return unsafe { x86::with_avx512(kernel) },
                 // SAFETY: as above.
-                Instructions::Avx2 => return unsafe { with_avx2(kernel) },
+                Instructions::Avx2 => return unsafe { x86::with_avx2(kernel) },
                 Instructions::Portable => {}
             }
         }
@@ -66,69 +74,49 @@ impl Rayon {
 
 /// A kernel to compile for each set. `run` and the hot code under it must be `#[inline(always)]`.
 pub(super) trait Vectorized {
-    fn run(self, widen: impl Widen);
+    fn run(self, vectors: impl Vectors);
 }
 
 #[inline(never)]
 pub(super) fn portable(kernel: impl Vectorized) {
-    kernel.run(Plain);
+    kernel.run(Portable);
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,f16c")]
-fn with_avx2(kernel: impl Vectorized) {
-    kernel.run(F16c(()));
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f,avx512vl")]
-fn with_avx512(kernel: impl Vectorized) {
-    kernel.run(F16c(()));
-}
-
-/// Converts stored values to the arithmetic type, as [`Value::convert`] does.
-pub(super) trait Widen: Copy {
+/// Operations on all lanes of a short array. A value proves that the processor has its instructions.
+pub(super) trait Vectors: Copy {
+    /// Converts stored values to the arithmetic type, as [`Value::convert`] does.
     #[inline(always)]
     fn widen<T: Value, C: Scalar, const N: usize>(self, values: [T; N]) -> [C; N] {
-        lanes(
-            #[inline(always)]
-            |lane| values[lane].convert(),
-        )
+        lanes(|lane| values[lane].convert())
+    }
+
+    #[inline(always)]
+    fn add<C: Scalar, S: Semiring<C>>(self, a: [C; LANES], b: [C; LANES]) -> [C; LANES] {
+        lanes(|lane| S::add(a[lane], b[lane]))
+    }
+
+    #[inline(always)]
+    fn mul<C: Scalar, S: Semiring<C>>(self, a: [C; LANES], b: [C; LANES]) -> [C; LANES] {
+        lanes(|lane| S::mul(a[lane], b[lane]))
+    }
+
+    /// Adds `terms` to `sums` in the lanes whose length is above `at`.
+    #[inline(always)]
+    fn add_within<C: Scalar, S: Semiring<C>>(
+        self,
+        sums: [C; LANES],
+        terms: [C; LANES],
+        lens: [u8; LANES],
+        at: u8,
+    ) -> [C; LANES] {
+        lanes(|lane| S::add(sums[lane], select_unpredictable(at < lens[lane], terms[lane], S::ZERO)))
     }
 }
 
 #[derive(Clone, Copy)]
-struct Plain;
+struct Portable;
 
-impl Widen for Plain {}
-
-/// Proof that the processor converts `f16` itself, which the compiler cannot find out.
-#[cfg(target_arch = "x86_64")]
-#[derive(Clone, Copy)]
-struct F16c(());
-
-#[cfg(target_arch = "x86_64")]
-impl Widen for F16c {
-    #[inline(always)]
-    fn widen<T: Value, C: Scalar, const N: usize>(self, values: [T; N]) -> [C; N] {
-        use std::arch::x86_64::{__m128i, __m256, _mm256_cvtph_ps};
-        if const { !matches!(T::TYPE, ElementType::F16) } {
-            return Plain.widen(values);
-        }
-        let mut wide = [0f32; N];
-        for first in (0..N).step_by(8) {
-            let (len, mut halves) = (8.min(N - first), [0u16; 8]);
-            // SAFETY: `T` is `f16`, both arrays hold `len` of them, and `self` proves F16C.
-            let floats = unsafe {
-                halves.as_mut_ptr().copy_from_nonoverlapping(values.as_ptr().add(first).cast(), len);
-                let floats = _mm256_cvtph_ps(std::mem::transmute::<[u16; 8], __m128i>(halves));
-                std::mem::transmute::<__m256, [f32; 8]>(floats)
-            };
-            wide[first..first + len].copy_from_slice(&floats[..len]);
-        }
-        Plain.widen(wide)
-    }
-}
+impl Vectors for Portable {}
 
 /// `array::from_fn`, but sure to be inlined into a kernel that has more instructions than `std`.
 #[inline(always)]
