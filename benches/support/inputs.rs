@@ -1,14 +1,20 @@
 //! The matrices that benchmarks run on.
 
 use super::Args;
-use sparsile::generate::{Family, with_random_values};
-use sparsile::{Csr, Pattern, Result, Scalar};
+use rayon::prelude::*;
+use sparsile::generate::{Family, random_values, with_random_values};
+use sparsile::{Csr, Error, ErrorKind, Pattern, Result, Scalar};
+use std::path::PathBuf;
 
 /// A set of inputs, which gets a table of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Set {
     /// The seven generated families
     Families,
+    /// The files in `matrices` of the public data (`SPARSILE_TEST_DATA`, by default ../shared/data)
+    Files,
+    /// Those files repeated along the diagonal to 50M entries, with rows shuffled in runs of 512
+    Enlarged,
 }
 
 impl std::fmt::Display for Set {
@@ -39,6 +45,18 @@ impl Args {
                 (Family::ALL.into_iter().filter(|family| self.wants(&family.to_string())))
                     .map(move |family| Ok(Input { name: family.to_string(), pattern: family.pattern(scale)? })),
             ),
+            Set::Files | Set::Enlarged => match files() {
+                Err(cause) => Box::new([Err(cause)].into_iter()),
+                Ok(files) => {
+                    Box::new(files.into_iter().filter(|(name, _)| self.wants(name)).map(move |(name, path)| {
+                        let pattern = sparsile::io::read_pattern(path)?;
+                        Ok(Input {
+                            name,
+                            pattern: if set == Set::Files { pattern } else { enlarged(&pattern, scale)? },
+                        })
+                    }))
+                }
+            },
         }
     }
 
@@ -46,4 +64,38 @@ impl Args {
     pub fn wants(&self, name: &str) -> bool {
         self.only.is_empty() || self.only.iter().any(|wanted| wanted == name)
     }
+}
+
+/// The name and path of each real matrix.
+fn files() -> Result<Vec<(String, PathBuf)>> {
+    let folder = std::env::var_os("SPARSILE_TEST_DATA").map_or("../shared/data".into(), PathBuf::from).join("matrices");
+    let entries = folder
+        .read_dir()
+        .map_err(|cause| Error::new(ErrorKind::Io, format!("{}: {cause}; set SPARSILE_TEST_DATA", folder.display())))?;
+    let named =
+        |entry: std::fs::DirEntry| Some((entry.file_name().to_str()?.split_once(".mtx")?.0.into(), entry.path()));
+    let mut files: Vec<(String, PathBuf)> = entries.flatten().filter_map(named).collect();
+    files.sort_by_key(|(name, _)| name.to_lowercase());
+    Ok(files)
+}
+
+fn enlarged(pattern: &Pattern, scale: f64) -> Result<Pattern> {
+    let copies = (50e6 * scale / pattern.nnz() as f64).ceil() as usize;
+    let (rows, cols) = (copies * pattern.rows(), copies * pattern.cols());
+    let (keys, mut order) = (random_values::<f64>(rows, 7)?, Vec::from_iter(0..rows));
+    order.par_chunks_mut(512).for_each(|run| run.sort_unstable_by_key(|&row| (keys[row].to_bits(), row)));
+
+    // The library's own arrays, so that they lie on huge pages as the families do.
+    let zeros = |len| sparsile::Vector::<i32>::zeros(pattern.exec(), len)?.into_vec();
+    let (mut offsets, mut columns) = (zeros(rows + 1)?, zeros(copies * pattern.nnz())?);
+    let ((old_offsets, old_columns), mut len) = (pattern.as_slices()?, 0);
+    for (end, row) in offsets[1..].iter_mut().zip(order) {
+        let (shift, row) = ((row / pattern.rows() * pattern.cols()) as i32, row % pattern.rows());
+        for column in &old_columns[old_offsets[row] as usize..old_offsets[row + 1] as usize] {
+            columns[len] = column.wrapping_add(shift);
+            len += 1;
+        }
+        *end = len as i32;
+    }
+    Pattern::new(rows, cols, offsets, columns)
 }

@@ -1,199 +1,189 @@
-//! Cutting a pattern into slices, and choosing each one's encoding.
+//! Building a layout: regions of rows are encoded in parallel, then joined.
 
 use super::super::Rayon;
-use super::super::instructions::lanes;
 use super::super::long_rows::PIECE;
-use super::super::partition::rows_of_task;
+use super::super::partition::by_work;
 use super::super::tasks::Disjoint;
-use super::format::{BLOCK_ROWS, Block, Header, Kind, LANES, Runs, SLOTS, Sliced};
+use super::format::{Header, Kind, Layout, Piece, Start};
+use super::scratch::Scratch;
+use super::{slices, sweeps};
 use crate::error::error;
 use crate::executor::op::{self, HostPattern, PackedLayout, RUN};
 use crate::executor::zeroed;
 use crate::index::Word;
-use crate::{Result, Strategy, Value};
+use crate::{Result, Value};
 use std::ops::Range;
+
+const LEAST_REGIONS_PER_THREAD: usize = 4;
 
 #[expect(clippy::extra_unused_type_parameters, reason = "every back end's kernel has one signature")]
 pub(crate) fn pack<A: Value, W: Word>(threads: &Rayon, op: op::Pack<'_>) -> Result<PackedLayout> {
-    let sliced = slice(threads, op.pattern.host::<W>()?)?;
-    let slots = sliced.blocks[sliced.blocks.len() - 1].value;
-    Ok(PackedLayout::new(sliced, slots))
+    let layout = build(threads, op.pattern.host::<W>()?)?;
+    let values = layout.values;
+    Ok(PackedLayout::new(layout, values))
 }
 
-fn slice<W: Word>(threads: &Rayon, pattern: HostPattern<'_, W>) -> Result<Sliced> {
-    let tasks = threads.tasks_for(pattern.rows() + pattern.columns.len());
-    let mut parts = Vec::from_iter((0..tasks).map(|_| Part::default()));
+fn build<W: Word>(threads: &Rayon, pattern: HostPattern<'_, W>) -> Result<Layout> {
+    let rows = pattern.rows();
+    let users = if threads.tasks_for(rows + pattern.columns.len()) == 1 { 1 } else { threads.threads() };
+    // A region has about the slots of one sweep.
+    let slots_before = |row: usize| row + pattern.start(row) / RUN;
+    let least = if users == 1 { 1 } else { LEAST_REGIONS_PER_THREAD * users };
+    let regions = slots_before(rows).div_ceil(sweeps::USUAL_SLOTS).max(least);
+    let mut parts = Vec::new();
+    reserve(&mut parts, regions)?;
+    parts.resize_with(regions, || Part::new(pattern));
     let shared = Disjoint::new(&mut parts);
-    threads.try_for_each(tasks, &|task| {
-        let part = Part::new(pattern, rows_of_task(pattern.offsets, Strategy::MergePath, task, tasks))?;
-        // SAFETY: each task has its own part.
-        unsafe { shared.set(task, part) };
-        Ok(())
+    threads.try_for_each(regions, &|region| {
+        // SAFETY: each region has its own part.
+        let (part, rows) =
+            (unsafe { &mut shared.slice(region..region + 1)[0] }, by_work(rows, &slots_before, region, regions));
+        if sweeps::suit(pattern, rows.clone()) {
+            sweeps::add_blocks(part, rows)
+        } else {
+            slices::add_blocks(part, rows)
+        }
     })?;
-    join(threads, &parts, pattern.rows())
+    join(threads, pattern, &parts, users)
 }
 
 /// Puts the parts one after another.
-fn join(threads: &Rayon, parts: &[Part], rows: usize) -> Result<Sliced> {
-    let (mut blocks, mut starts, mut end) = (Vec::new(), Vec::new(), Block { row: rows, word: 0, value: 0 });
-    reserve(&mut blocks, parts.iter().map(|part| part.blocks.len()).sum::<usize>() + 1)?;
+fn join<W: Word>(threads: &Rayon, pattern: HostPattern<'_, W>, parts: &[Part<'_, W>], users: usize) -> Result<Layout> {
+    let (mut starts, mut pieces, mut bases, mut base) = (Vec::new(), Vec::new(), Vec::new(), Start::default());
+    reserve(&mut starts, parts.iter().map(|part| part.starts.len()).sum::<usize>() + 1)?;
+    reserve(&mut pieces, parts.iter().map(|part| part.pieces.len()).sum())?;
     for part in parts {
-        let moved =
-            |block: &Block| Block { row: block.row, word: end.word + block.word, value: end.value + block.value };
-        blocks.extend(part.blocks.iter().map(moved));
-        starts.push(end.word);
-        end.word += part.words.len();
-        end.value += part.values;
+        let moved = move |start: &Start| Start {
+            row: start.row,
+            word: base.word + start.word,
+            value: base.value + start.value,
+            hint: base.hint + start.hint,
+            piece: base.piece + start.piece,
+            slot: base.slot + start.slot,
+        };
+        starts.extend(part.starts.iter().map(moved));
+        pieces.extend(part.pieces.iter().map(|piece| Piece { number: base.piece + piece.number, ..piece.clone() }));
+        bases.push(base);
+        base = moved(&part.here(pattern.rows()));
     }
-    blocks.push(end);
-    let mut words = zeroed(end.word)?;
-    let shared = Disjoint::new(&mut words);
+    starts.push(base);
+
+    let (mut words, mut hints) = (zeroed(base.word)?, zeroed(base.hint)?);
+    let shared = (Disjoint::new(&mut words), Disjoint::new(&mut hints));
     threads.for_each(parts.len(), &|part| {
-        let (start, words) = (starts[part], &parts[part].words);
-        // SAFETY: each part has its own words.
-        unsafe { shared.slice(start..start + words.len()) }.copy_from_slice(words);
+        let (base, part) = (bases[part], &parts[part]);
+        // SAFETY: each part has its own words and hints.
+        unsafe {
+            shared.0.slice(base.word..base.word + part.words.len()).copy_from_slice(&part.words);
+            shared.1.slice(base.hint..base.hint + part.hints.len()).copy_from_slice(&part.hints);
+        }
     });
-    Ok(Sliced { blocks, words })
+
+    pieces.sort_unstable_by_key(|piece| pattern.columns[piece.entries.start]);
+    let mut values = base.value;
+    for piece in &mut pieces {
+        piece.value = values;
+        values += piece.entries.len();
+    }
+    let slots = Scratch::new(parts.iter().map(|part| part.most_slots).max().unwrap_or(0), users)?;
+    Ok(Layout { piece_sums: Scratch::new(pieces.len(), 1)?, starts, words, hints, pieces, values, slots })
 }
 
-fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
+pub(super) fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     list.try_reserve(more).map_err(|_| error!(OutOfMemory, "not enough memory to pack the matrix"))
 }
 
-/// Up to [`RUN`] entries that wait for a lane.
-#[derive(Clone, Copy)]
-struct Run {
-    start: usize,
-    len: u8,
-    slot: u16,
-}
-
-/// The blocks of one task's rows.
-#[derive(Default)]
-struct Part {
-    blocks: Vec<Block>,
-    words: Vec<u32>,
+/// The blocks of one region.
+pub(super) struct Part<'a, W> {
+    pub pattern: HostPattern<'a, W>,
+    pub words: Vec<u32>,
+    pub hints: Vec<u32>,
+    starts: Vec<Start>,
+    pieces: Vec<Piece>,
     values: usize,
+    zeroed_slots: usize,
+    most_slots: usize,
 }
 
-impl Part {
-    fn new<W: Word>(pattern: HostPattern<'_, W>, mut rows: Range<usize>) -> Result<Self> {
-        let (mut part, mut runs_by_len) = (Self::default(), [const { Vec::new() }; RUN + 1]);
-        // Slices hold columns in 32 bits, so a wider matrix has none.
-        let longest = if u32::try_from(pattern.cols).is_ok() { PIECE } else { 0 };
-        let slots_of = |len: usize| if len > RUN && len <= longest { 1 + len.div_ceil(RUN) } else { 1 };
-        while !rows.is_empty() {
-            let mut slots = 0;
-            let fitting = rows.clone().take(BLOCK_ROWS).take_while(|&row| {
-                slots += slots_of(pattern.row(row).len());
-                slots < SLOTS
-            });
-            let count = fitting.count();
-            // Whole slices leave no regular rows over.
-            let end = rows.start + if count > LANES && count < rows.len() { count / LANES * LANES } else { count };
-            reserve(&mut part.blocks, 1)?;
-            // A slot takes a run's columns, and a few words to describe it.
-            reserve(&mut part.words, (slots + LANES) * (RUN + 4))?;
-            part.block(pattern, rows.start..end, longest, &mut runs_by_len);
-            rows.start = end;
-        }
-        Ok(part)
+impl<'a, W: Word> Part<'a, W> {
+    fn new(pattern: HostPattern<'a, W>) -> Self {
+        let (words, hints, starts, pieces) = Default::default();
+        Self { pattern, words, hints, starts, pieces, values: 0, zeroed_slots: 0, most_slots: 0 }
     }
 
-    fn block<W: Word>(
-        &mut self,
-        pattern: HostPattern<'_, W>,
-        rows: Range<usize>,
-        longest: usize,
-        runs_by_len: &mut [Vec<Run>; RUN + 1],
-    ) {
-        self.blocks.push(Block { row: rows.start, word: self.words.len(), value: self.values });
-        let (mut row, mut free_slot, mut joins) = (rows.start, rows.len(), Vec::new());
-        while row < rows.end {
-            let (entries, slot) = (pattern.row(row), row - rows.start);
-            let len = entries.len();
-            if len > longest {
-                self.step(Kind::Unsliced, 0, slot, len);
-            } else if len > 0 && row + LANES <= rows.end && self.try_shifted(pattern, row, slot) {
-                row += LANES - 1;
-            } else if len <= RUN {
-                runs_by_len[len].push(Run { start: entries.start, len: len as u8, slot: slot as u16 });
-            } else {
-                joins.extend([Header { kind: Kind::Join, len: len.div_ceil(RUN), slot }.encode(), free_slot as u32]);
-                for start in entries.clone().step_by(RUN) {
-                    let len = RUN.min(entries.end - start);
-                    runs_by_len[len].push(Run { start, len: len as u8, slot: free_slot as u16 });
-                    free_slot += 1;
-                }
-            }
-            row += 1;
-        }
-        // Empty rows need no step, because slots start as zero.
-        let mut runs = runs_by_len[1..].iter().rev().flatten().copied();
-        while let Some(first) = runs.next() {
-            let mut slice = [first; LANES];
-            slice[1..].fill_with(|| runs.next().unwrap_or(Run { len: 0, slot: SLOTS as u16 - 1, ..first }));
-            self.irregular(pattern.columns, slice);
-        }
-        runs_by_len.iter_mut().for_each(Vec::clear);
-        self.words.extend(joins);
+    fn here(&self, row: usize) -> Start {
+        let (word, hint, piece) = (self.words.len(), self.hints.len(), self.pieces.len());
+        Start { row, word, value: self.values, hint, piece, slot: self.zeroed_slots }
     }
 
-    fn step(&mut self, kind: Kind, len: usize, slot: usize, values: usize) {
-        self.words.push(Header { kind, len, slot }.encode());
-        self.values += values;
+    /// Whether a row is left as pieces. Steps hold columns in 32 bits, so in a wider matrix all are.
+    pub fn is_long(&self, len: usize, longest: usize) -> bool {
+        len > longest || (len > 0 && u32::try_from(self.pattern.cols).is_err())
     }
 
-    /// Makes a slice of the eight rows from `row` on, if they differ only by a shift.
-    fn try_shifted<W: Word>(&mut self, pattern: HostPattern<'_, W>, row: usize, slot: usize) -> bool {
-        let (start, len) = (pattern.start(row), pattern.row(row).len());
-        if !(2..=LANES).all(|lane| pattern.start(row + lane) == start + lane * len) {
-            return false;
-        }
-        let columns = |lane: usize| pattern.columns[start + lane * len..][..len].iter().map(|id| id.to_usize() as u32);
-        let firsts: [u32; LANES] = lanes(|lane| pattern.columns[start + lane * len].to_usize() as u32);
-        let follows = |lane: usize| {
-            let shift = firsts[lane].wrapping_sub(firsts[0]);
-            columns(lane)
-                .zip(columns(0))
-                .fold(true, |same, (column, first)| same & (column == first.wrapping_add(shift)))
-        };
-        if !(1..LANES).all(follows) {
-            return false;
-        }
-        let least = firsts.into_iter().fold(u32::MAX, u32::min);
-        let shifts = firsts.map(|first| first - least);
-        if shifts == lanes(|lane| lane as u32) {
-            self.step(Kind::Diagonal, len, slot, LANES * len);
-        } else {
-            self.step(Kind::Shifted, len, slot, LANES * len);
-            self.words.extend(shifts);
-        }
-        self.words.extend(columns(0).map(|column| column - shifts[0]));
-        true
+    /// How many of `rows` fit in fewer than `most` slots, and how many slots they take.
+    pub fn fitting(&self, rows: Range<usize>, most: usize, longest: usize) -> (usize, usize) {
+        let totals = rows.map(|row| self.pattern.row(row).len()).scan(0, |slots, len| {
+            *slots += if len > RUN && !self.is_long(len, longest) { 1 + len.div_ceil(RUN) } else { 1 };
+            (*slots < most).then_some(*slots)
+        });
+        totals.fold((0, 0), |(count, _), slots| (count + 1, slots))
     }
 
-    /// Makes a slice of any runs, the longest first.
-    fn irregular<W: Word>(&mut self, columns: &[W], runs: [Run; LANES]) {
-        let (len, mut table, mut spread) = (usize::from(runs[0].len), [[0u32; LANES]; RUN], 0);
-        let least = |ids: &[u32; LANES]| ids.iter().copied().fold(u32::MAX, u32::min);
-        for (at, ids) in table[..len].iter_mut().enumerate() {
-            let start = |lane: usize| runs[if at < runs[lane].len.into() { lane } else { 0 }].start;
-            *ids = lanes(|lane| columns[start(lane) + at].to_usize() as u32);
-            let base = least(ids);
-            spread = ids.iter().fold(spread, |spread, id| spread | (id - base));
+    pub fn begin_block(&mut self, row: usize, zeroed_slots: usize) -> Result<()> {
+        reserve(&mut self.starts, 1)?;
+        self.starts.push(self.here(row));
+        self.zeroed_slots += zeroed_slots;
+        Ok(())
+    }
+
+    /// Ends a block that has used `slots` slots. Each of `joins` is a row's slot and those of its runs.
+    pub fn end_block(&mut self, joins: Vec<(usize, Range<usize>)>, slots: usize) {
+        for (slot, runs) in joins {
+            self.step(Kind::Join, runs.len(), slot);
+            self.words.push(runs.start as u32);
         }
-        let is_narrow = u16::try_from(spread).is_ok();
-        self.step(if is_narrow { Kind::Narrow } else { Kind::Wide }, len, 0, LANES * len);
-        self.words.extend(Runs { slots: runs.map(|run| run.slot), lens: runs.map(|run| run.len) }.encode());
-        if !is_narrow {
-            return self.words.extend(table[..len].as_flattened());
+        self.most_slots = self.most_slots.max(slots);
+    }
+
+    /// Writes a step's header. The caller writes its words.
+    pub fn step(&mut self, kind: Kind, len: usize, slot: usize) {
+        let header = Header { kind, len, slot };
+        self.words.push(header.encode());
+        self.values += header.values();
+    }
+
+    pub fn long_row(&mut self, row: usize, slot: usize) -> Result<()> {
+        let entries = self.pattern.row(row);
+        reserve(&mut self.pieces, entries.len().div_ceil(PIECE))?;
+        for start in entries.clone().step_by(PIECE) {
+            let number = self.pieces.len();
+            self.pieces.push(Piece { row, entries: start..entries.end.min(start + PIECE), number, value: 0 });
         }
-        for ids in &table[..len] {
-            let base = least(ids);
-            let pairs: [u32; LANES / 2] = lanes(|pair| (ids[2 * pair] - base) | (ids[2 * pair + 1] - base) << 16);
-            self.words.push(base);
-            self.words.extend(pairs);
-        }
+        self.step(Kind::Long, 0, slot);
+        Ok(())
+    }
+}
+
+/// A model of which parts of `x` a core's own caches hold: a direct-mapped table of cache lines.
+pub(super) struct RecentColumns([u32; Self::LINES]);
+
+impl Default for RecentColumns {
+    fn default() -> Self {
+        Self([u32::MAX; Self::LINES])
+    }
+}
+
+impl RecentColumns {
+    const LINES: usize = 1 << 11;
+    const COLUMNS_PER_LINE: u32 = 8;
+
+    /// Whether `column` had to be fetched.
+    #[inline]
+    pub fn misses(&mut self, column: u32) -> bool {
+        let line = column / Self::COLUMNS_PER_LINE;
+        // Folding in the high bits keeps bands a power of two apart from evicting each other.
+        let place = (line as usize + line as usize / Self::LINES * 797) % Self::LINES;
+        std::mem::replace(&mut self.0[place], line) != line
     }
 }

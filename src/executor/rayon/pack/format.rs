@@ -5,15 +5,17 @@
 //! block's rows, and the others the sums of runs. A slice's values are stored by position in the
 //! lane, [`LANES`] at a time.
 
+use super::super::Rayon;
 use super::super::partition::by_work;
+use super::super::tasks::share;
+use super::scratch::Scratch;
+use crate::Result;
 use std::ops::Range;
 
 pub(super) use super::super::instructions::LANES;
 
-/// The most rows in a block.
-pub(super) const BLOCK_ROWS: usize = 512;
-/// The slots of a block. The last takes the sums of unused lanes.
-pub(super) const SLOTS: usize = 1024;
+/// The greatest `len` of a header.
+pub(super) const MOST_LEN: usize = 0xfff;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -28,10 +30,13 @@ pub(super) enum Kind {
     Narrow,
     /// Like `Narrow`, with eight whole columns for each position.
     Wide,
+    /// `len` entries, each added to its slot. Then a column, and for each entry its slot in the upper
+    /// half of a word and its distance from that column in the lower.
+    Sweep,
     /// The row in `slot` is the sum of `len` slots. Then the first of those.
     Join,
-    /// The row in `slot` is left as CSR: its values follow each other, and the pattern has its columns.
-    Unsliced,
+    /// The row in `slot` is the sum of its [`Piece`]s.
+    Long,
 }
 
 #[derive(Clone, Copy)]
@@ -53,10 +58,11 @@ impl Header {
             1 => Kind::Shifted,
             2 => Kind::Narrow,
             3 => Kind::Wide,
-            4 => Kind::Join,
-            _ => Kind::Unsliced,
+            4 => Kind::Sweep,
+            5 => Kind::Join,
+            _ => Kind::Long,
         };
-        Self { kind, len: (word as usize >> 4) & 0xfff, slot: word as usize >> 16 }
+        Self { kind, len: (word as usize >> 4) & MOST_LEN, slot: word as usize >> 16 }
     }
 
     /// The number of words between this header and the next.
@@ -67,8 +73,19 @@ impl Header {
             Kind::Shifted => LANES + self.len,
             Kind::Narrow => Runs::WORDS + self.len * NARROW_WORDS,
             Kind::Wide => Runs::WORDS + self.len * LANES,
+            Kind::Sweep => 1 + self.len,
             Kind::Join => 1,
-            Kind::Unsliced => 0,
+            Kind::Long => 0,
+        }
+    }
+
+    /// The number of values that the step uses.
+    #[inline(always)]
+    pub fn values(self) -> usize {
+        match self.kind {
+            Kind::Diagonal | Kind::Shifted | Kind::Narrow | Kind::Wide => LANES * self.len,
+            Kind::Sweep => self.len,
+            Kind::Join | Kind::Long => 0,
         }
     }
 }
@@ -100,39 +117,102 @@ impl Runs {
     }
 }
 
-/// Where a block starts. It ends where the next starts.
+/// Where a block starts in each of the layout's lists. It ends where the next starts.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Block {
+pub(super) struct Start {
     pub row: usize,
     pub word: usize,
     pub value: usize,
+    pub hint: usize,
+    /// Counts the pieces of long rows in the order of the pattern.
+    pub piece: usize,
+    /// Counts the slots that must start as zero.
+    pub slot: usize,
 }
 
-pub(super) struct Sliced {
+pub(super) struct Block<'a> {
+    pub rows: Range<usize>,
+    pub words: &'a [u32],
+    pub values: Range<usize>,
+    pub first_piece: usize,
+    pub zeroed_slots: usize,
+}
+
+/// Up to `PIECE` entries of a long row, left as CSR.
+#[derive(Clone)]
+pub(super) struct Piece {
+    pub row: usize,
+    pub entries: Range<usize>,
+    /// Its place among the pieces in the order of the pattern.
+    pub number: usize,
+    /// Where its packed values start.
+    pub value: usize,
+}
+
+pub(super) struct Layout {
     /// One more than there are blocks.
-    pub blocks: Vec<Block>,
+    pub starts: Vec<Start>,
     pub words: Vec<u32>,
+    /// Columns whose part of `x` a block needs and the blocks just before it did not.
+    pub hints: Vec<u32>,
+    /// By first column, so that long rows share one pass over `x`. Their values follow the blocks'.
+    pub pieces: Vec<Piece>,
+    pub values: usize,
+    /// Room for any block's slots.
+    pub slots: Scratch,
+    pub piece_sums: Scratch,
 }
 
-impl Sliced {
-    pub fn work(&self) -> usize {
-        self.blocks.last().map_or(0, |end| end.row + end.value)
+impl Layout {
+    #[inline]
+    fn end(&self) -> Start {
+        self.starts[self.starts.len() - 1]
     }
 
-    /// The blocks of task `number` out of `tasks`.
+    /// Runs `task` on ranges of blocks that are about equal in work.
     #[inline]
-    pub fn blocks_of_task(&self, number: usize, tasks: usize) -> Range<usize> {
-        let count = self.blocks.len() - 1;
-        if tasks == 1 {
-            return 0..count;
+    pub fn for_blocks(&self, threads: &Rayon, task: &(dyn Fn(Range<usize>) -> Result<()> + Sync)) -> Result<()> {
+        let (count, work_before) =
+            (self.starts.len() - 1, |block: usize| self.starts[block].row + self.starts[block].value);
+        match threads.tasks_for(work_before(count)) {
+            1 => task(0..count),
+            tasks => threads.try_for_each(tasks, &|number| task(by_work(count, &work_before, number, tasks))),
         }
-        by_work(count, &|block| self.blocks[block].row + self.blocks[block].value, number, tasks)
     }
 
-    /// A block's rows, words and values.
-    #[inline]
-    pub fn block(&self, block: usize) -> (Range<usize>, &[u32], Range<usize>) {
-        let (start, end) = (self.blocks[block], self.blocks[block + 1]);
-        (start.row..end.row, &self.words[start.word..end.word], start.value..end.value)
+    /// Runs `task` on each piece.
+    pub fn for_pieces(&self, threads: &Rayon, task: &(dyn Fn(&Piece) + Sync)) {
+        let tasks = threads.tasks_for(self.values - self.end().value);
+        threads.for_each(tasks, &|number| self.pieces[share(self.pieces.len(), number, tasks)].iter().for_each(task));
     }
+
+    #[inline]
+    pub fn block(&self, block: usize) -> Block<'_> {
+        let (start, end) = (&self.starts[block], &self.starts[block + 1]);
+        Block {
+            rows: start.row..end.row,
+            words: &self.words[start.word..end.word],
+            values: start.value..end.value,
+            first_piece: start.piece,
+            zeroed_slots: end.slot - start.slot,
+        }
+    }
+
+    /// What to prefetch while `block` runs.
+    #[inline]
+    pub fn hints_after(&self, block: usize) -> &[u32] {
+        &self.hints[self.starts[block + 1].hint..self.starts.get(block + 2).map_or(self.hints.len(), |end| end.hint)]
+    }
+}
+
+/// A block's steps: each header, and the words that follow it.
+#[inline(always)]
+pub(super) fn steps(mut words: &[u32]) -> impl Iterator<Item = (Header, &[u32])> {
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let header = Header::decode(*words.split_off_first()?);
+            Some((header, words.split_off(..header.words())?))
+        },
+    )
 }

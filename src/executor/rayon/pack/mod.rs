@@ -1,8 +1,12 @@
-//! The packed layout: blocks of rows, each a short program over slices of eight lanes.
+//! The packed layout: blocks of rows, each a short program that sums them. See `format`.
 
 mod build;
 mod format;
 mod multiply;
+mod scratch;
+mod slices;
+mod steps;
+mod sweeps;
 mod values;
 
 pub(crate) use build::pack;

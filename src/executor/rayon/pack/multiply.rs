@@ -1,44 +1,45 @@
-//! A packed matrix times a vector.
+//! A packed matrix times a vector: first the pieces of long rows, then the blocks.
 
 use super::super::Rayon;
 use super::super::instructions::{Vectorized, Vectors, lanes, portable, prefetch};
+use super::super::long_rows::{LongSum, PIECE};
 use super::super::output::Output;
 use super::super::spmv::terms::Terms;
-use super::format::{Header, Kind, LANES, NARROW_WORDS, Runs, SLOTS, Sliced};
+use super::super::tasks::Disjoint;
+use super::format::{Header, Kind, LANES, Layout, Runs, steps};
+use super::steps::Step;
+use crate::Result;
 use crate::executor::HostDense;
 use crate::executor::op::{self, HostPattern, ProductTypes, RUN};
 use crate::semiring::Semiring;
-use crate::{Result, Value};
 use std::ops::Range;
 
-/// How many bytes ahead values and words are asked for.
-const AHEAD: usize = 2048;
+/// How many of the next block's hints are followed before each step.
+const HINTS_PER_STEP: usize = 4;
 
 pub(crate) fn packed_spmv<K: ProductTypes>(threads: &Rayon, op: op::PackedSpmv<'_>) -> Result<()> {
-    let job = &Job::<K> {
+    let job = Job::<K> {
         threads,
-        sliced: op.layout.get()?,
+        layout: op.layout.get()?,
         pattern: op.pattern.host()?,
         values: op.packed.host()?,
         x: op.product.x.host()?,
         conjugate: op.product.conjugate,
         output: Output::new(&op.product, op.y)?,
     };
-    let tasks = threads.tasks_for(job.sliced.work());
-    threads.for_each(tasks, &|task| {
-        let blocks = job.sliced.blocks_of_task(task, tasks);
-        match job.x.layout().row_stride {
-            1 => threads.vectorized::<K::C, _>(Task::<K, true> { job, blocks }),
-            _ => portable(Task::<K, false> { job, blocks }),
-        }
-    });
-    Ok(())
+    if job.layout.pieces.is_empty() {
+        return job.blocks(&[]);
+    }
+    job.layout.piece_sums.with(|sums| {
+        job.pieces(sums);
+        job.blocks(sums)
+    })
 }
 
 /// Operands whose shapes were checked, with the layout and the values that were packed from `pattern`.
 struct Job<'a, K: ProductTypes> {
     threads: &'a Rayon,
-    sliced: &'a Sliced,
+    layout: &'a Layout,
     pattern: HostPattern<'a, K::W>,
     values: &'a [K::A],
     x: HostDense<'a, K::X>,
@@ -47,29 +48,50 @@ struct Job<'a, K: ProductTypes> {
 }
 
 impl<K: ProductTypes> Job<'_, K> {
-    /// The sum of an unsliced row whose values start at `first`.
-    #[inline(never)]
-    fn unsliced(&self, row: usize, first: usize) -> K::C {
-        let columns = &self.pattern.columns[self.pattern.row(row)];
-        let terms = Terms::<K>::new(
-            columns,
-            &self.values[first..][..columns.len()],
-            self.x,
-            self.conjugate,
-            Some(self.threads),
-        );
-        // SAFETY: the pattern's columns are rows of `x`.
-        unsafe { terms.sum_long(0..columns.len()) }
+    fn pieces(&self, sums: &mut [K::C]) {
+        let sums = Disjoint::new(sums);
+        self.layout.for_pieces(self.threads, &|piece| {
+            if self.output.wants(piece.row) {
+                let (columns, len) = (&self.pattern.columns[piece.entries.clone()], piece.entries.len());
+                let terms = Terms::<K>::new(columns, &self.values[piece.value..][..len], self.x, self.conjugate, None);
+                // SAFETY: the pattern's columns are rows of `x`, and each piece has its own number.
+                unsafe { sums.set(piece.number, terms.sum_long(0..len)) };
+            }
+        });
     }
 
-    /// Whether the mask leaves out all the rows that a step is for. A run's row is not known.
+    fn blocks(&self, piece_sums: &[K::C]) -> Result<()> {
+        self.layout.for_blocks(self.threads, &|blocks| {
+            self.layout.slots.with(|slots| {
+                match self.x.layout().row_stride {
+                    1 => self.threads.vectorized::<K::C, _>(Task::<K, true> { job: self, blocks, slots, piece_sums }),
+                    _ => portable(Task::<K, false> { job: self, blocks, slots, piece_sums }),
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// The sum of a long row, from the sums at the front of `piece_sums`, which it takes away.
+    #[inline(never)]
+    fn long_row(&self, row: usize, piece_sums: &mut &[K::C]) -> K::C {
+        let (len, ours) = (self.pattern.row(row).len(), *piece_sums);
+        *piece_sums = &ours[len.div_ceil(PIECE)..];
+        if !self.output.wants(row) {
+            return K::S::ZERO;
+        }
+        let piece = &|entries: Range<usize>| ours[entries.start / PIECE];
+        LongSum { zero: K::S::ZERO, add: K::S::add, piece, threads: None, weight: 1 }.of(0..len)
+    }
+
+    /// Whether the mask leaves out all the rows of a slice. A run's row is not known.
     #[inline(never)]
     fn skips(&self, rows: &Range<usize>, header: Header, words: &[u32]) -> bool {
         let skips = |slot: usize| slot < rows.len() && !self.output.wants(rows.start + slot);
         match (header.kind, words.first_chunk()) {
             (Kind::Diagonal | Kind::Shifted, _) => (header.slot..header.slot + LANES).all(skips),
             (Kind::Narrow | Kind::Wide, Some(words)) => Runs::view(words).slots.iter().all(|&slot| skips(slot.into())),
-            _ => skips(header.slot),
+            _ => false,
         }
     }
 }
@@ -78,122 +100,69 @@ impl<K: ProductTypes> Job<'_, K> {
 struct Task<'a, K: ProductTypes, const UNIT: bool> {
     job: &'a Job<'a, K>,
     blocks: Range<usize>,
+    slots: &'a mut [K::C],
+    piece_sums: &'a [K::C],
 }
 
 impl<K: ProductTypes, const UNIT: bool> Vectorized for Task<'_, K, UNIT> {
     #[inline(always)]
     fn run(self, vectors: impl Vectors) {
-        let (job, mut slots) = (self.job, [K::S::ZERO; SLOTS]);
-        let (stride, is_masked) = (if UNIT { 1 } else { job.x.layout().row_stride }, job.output.is_masked());
-        for block in self.blocks {
-            let (rows, mut words, Range { start: mut value, .. }) = job.sliced.block(block);
+        let Self { job, blocks, slots, piece_sums } = self;
+        let (x, stride) = (job.x.pointer(0, 0), if UNIT { 1 } else { job.x.layout().row_stride });
+        let follow = |&hint: &u32| prefetch(x.wrapping_add(hint as usize * stride));
+        let is_masked = job.output.is_masked();
+        for number in blocks {
+            let (block, mut hints) = (job.layout.block(number), job.layout.hints_after(number));
+            let (rows, mut piece_sums) = (block.rows, &piece_sums[block.first_piece..]);
             if is_masked && !rows.clone().any(|row| job.output.wants(row)) {
                 continue;
             }
-            slots[..rows.len()].fill(K::S::ZERO);
-            while let Some((&header, rest)) = words.split_first() {
-                let header @ Header { kind, len, slot } = Header::decode(header);
-                let (ours, values) = (rest.as_ptr(), job.values.as_ptr().wrapping_add(value));
-                let slice = Slice::<K, _> { values, x: job.x.pointer(0, 0), stride, conjugate: job.conjugate, vectors };
-                // SAFETY: `build` wrote the words that the header describes, with columns of the
+            slots[..block.zeroed_slots].fill(K::S::ZERO);
+            let values = job.values[block.values].as_ptr();
+            let mut step = Step::<K, _> { values, x, stride, conjugate: job.conjugate, vectors };
+            for (header @ Header { kind, len, slot }, words) in steps(block.words) {
+                if let Some((first, rest)) = hints.split_first_chunk::<HINTS_PER_STEP>() {
+                    first.iter().for_each(follow);
+                    hints = rest;
+                }
+                // SAFETY: the builders wrote the words that the header describes, with columns of the
                 // pattern and slots of the block, and left room for the values.
                 unsafe {
                     match kind {
-                        _ if is_masked && job.skips(&rows, header, rest) => {}
+                        _ if is_masked && job.skips(&rows, header, words) => {}
                         Kind::Diagonal => {
-                            slots[slot..slot + LANES].copy_from_slice(&slice.shifted(ours, len, lanes(|lane| lane)));
+                            slots[slot..slot + LANES].copy_from_slice(&step.shifted(
+                                words.as_ptr(),
+                                len,
+                                lanes(|lane| lane),
+                            ));
                         }
                         Kind::Shifted => {
-                            let shifts = lanes(|lane| *ours.add(lane) as usize);
-                            slots[slot..slot + LANES].copy_from_slice(&slice.shifted(ours.add(LANES), len, shifts));
+                            let shifts = lanes(|lane| words[lane] as usize);
+                            slots[slot..slot + LANES].copy_from_slice(&step.shifted(
+                                words[LANES..].as_ptr(),
+                                len,
+                                shifts,
+                            ));
                         }
-                        Kind::Narrow => slice.irregular::<true>(ours, len, &mut slots),
-                        Kind::Wide => slice.irregular::<false>(ours, len, &mut slots),
-                        Kind::Join => {
-                            slots[slot] = slots[*ours as usize..][..len].iter().copied().fold(K::S::ZERO, K::S::add);
-                        }
-                        Kind::Unsliced => slots[slot] = job.unsliced(rows.start + slot, value),
+                        Kind::Narrow => step.irregular::<true>(words.as_ptr(), len, slots),
+                        Kind::Wide => step.irregular::<false>(words.as_ptr(), len, slots),
+                        Kind::Sweep => step.sweep(words, slots),
+                        Kind::Join => slots[slot] = join::<K>(&slots[words[0] as usize..][..len]),
+                        Kind::Long => slots[slot] = job.long_row(rows.start + slot, &mut piece_sums),
                     }
+                    step.values = step.values.add(header.values());
                 }
-                value += match kind {
-                    Kind::Join => 0,
-                    Kind::Unsliced => job.pattern.row(rows.start + slot).len(),
-                    _ => LANES * len,
-                };
-                words = &rest[header.words()..];
             }
+            hints.iter().for_each(follow);
             // SAFETY: the block's rows are rows of `y`, and this task's alone.
             unsafe { job.output.store(rows.clone(), 0..1, &slots[..rows.len()]) };
         }
     }
 }
 
-/// The values of one slice, and what they are multiplied by.
-struct Slice<K: ProductTypes, V> {
-    values: *const K::A,
-    x: *const K::X,
-    stride: usize,
-    conjugate: bool,
-    vectors: V,
-}
-
-impl<K: ProductTypes, V: Vectors> Slice<K, V> {
-    /// Each lane's term at position `at`, whose column is `base` plus the lane's distance.
-    ///
-    /// # Safety
-    /// The slice must have that position, and the columns must be rows of `x`.
-    #[inline(always)]
-    unsafe fn terms(&self, at: usize, base: usize, distances: [usize; LANES]) -> [K::C; LANES] {
-        // SAFETY: the caller vouches for the position and the columns.
-        let (values, x): ([K::A; LANES], [K::X; LANES]) = unsafe {
-            let (values, x) = (self.values.add(at * LANES), self.x.add(base * self.stride));
-            prefetch(values.wrapping_byte_add(AHEAD));
-            (values.cast::<[K::A; LANES]>().read(), lanes(|lane| x.add(distances[lane] * self.stride).read()))
-        };
-        let values = if self.conjugate { lanes(|lane| values[lane].conjugate()) } else { values };
-        let (values, x): ([K::C; LANES], [K::C; LANES]) = (self.vectors.widen(values), self.vectors.widen(x));
-        self.vectors.mul::<K::C, K::S>(values, x)
-    }
-
-    /// # Safety
-    /// `columns` must point to the `len` columns of a diagonal or shifted slice.
-    #[inline(always)]
-    unsafe fn shifted(&self, columns: *const u32, len: usize, shifts: [usize; LANES]) -> [K::C; LANES] {
-        let (mut totals, mut first) = ([K::S::ZERO; LANES], 0);
-        while first < len {
-            let mut sums = [K::S::ZERO; LANES];
-            for at in first..len.min(first + RUN) {
-                // SAFETY: the position is below `len`.
-                let terms = unsafe { self.terms(at, *columns.add(at) as usize, shifts) };
-                sums = self.vectors.add::<K::C, K::S>(sums, terms);
-            }
-            totals = self.vectors.add::<K::C, K::S>(totals, sums);
-            first += RUN;
-        }
-        totals
-    }
-
-    /// # Safety
-    /// `words` must point to the words of a narrow, or else a wide, slice of `len` positions.
-    #[inline(always)]
-    unsafe fn irregular<const NARROW: bool>(&self, words: *const u32, len: usize, slots: &mut [K::C; SLOTS]) {
-        // SAFETY: the words start with the runs.
-        let runs = Runs::view(unsafe { &*words.cast() });
-        let mut sums = [K::S::ZERO; LANES];
-        for at in 0..len {
-            // SAFETY: the position is below `len`.
-            let terms = unsafe {
-                let words = words.add(Runs::WORDS + at * if NARROW { NARROW_WORDS } else { LANES });
-                prefetch(words.wrapping_byte_add(AHEAD));
-                if NARROW {
-                    let distance = |lane: usize| (*words.add(1 + lane / 2) >> (lane % 2 * 16)) as u16;
-                    self.terms(at, *words as usize, lanes(|lane| distance(lane).into()))
-                } else {
-                    self.terms(at, 0, lanes(|lane| *words.add(lane) as usize))
-                }
-            };
-            sums = self.vectors.add_within::<K::C, K::S>(sums, terms, runs.lens, at as u8);
-        }
-        (0..LANES).for_each(|lane| slots[usize::from(runs.slots[lane]) % SLOTS] = sums[lane]);
-    }
+/// The sum of up to [`PIECE`] run sums.
+#[inline(never)]
+fn join<K: ProductTypes>(sums: &[K::C]) -> K::C {
+    sums.chunks(RUN).map(|run| run.iter().copied().fold(K::S::ZERO, K::S::add)).fold(K::S::ZERO, K::S::add)
 }

@@ -1,64 +1,76 @@
-//! Moving values from CSR order into the slices.
+//! Moving values from CSR order into a layout.
 
 use super::super::Rayon;
-use super::super::instructions::lanes;
+use super::super::instructions::{lanes, prefetch};
 use super::super::tasks::Disjoint;
-use super::format::{Header, Kind, LANES, Runs, SLOTS, Sliced};
+use super::format::{Block, Header, Kind, LANES, Layout, Runs, steps};
 use crate::executor::op::{self, HostPattern, RUN};
 use crate::index::Word;
 use crate::{Result, Value};
-use std::ops::Range;
+
+/// How many entries ahead a sweep's values are asked for.
+const AHEAD: usize = 32;
 
 pub(crate) fn pack_values<A: Value, W: Word>(threads: &Rayon, op: op::PackValues<'_>) -> Result<()> {
-    let (sliced, pattern, values) = (op.layout.get::<Sliced>()?, op.pattern.host::<W>()?, op.values.host::<A>()?);
-    let (packed, tasks) = (Disjoint::new(op.packed.host::<A>()?), threads.tasks_for(sliced.work()));
-    threads.for_each(tasks, &|task| {
-        let mut starts = [0; SLOTS];
-        for block in sliced.blocks_of_task(task, tasks) {
-            let (rows, words, range) = sliced.block(block);
-            find_starts(pattern, rows.clone(), words, &mut starts);
-            // SAFETY: each block has its own values, and belongs to one task.
-            let mut rest = unsafe { packed.slice(range) };
-            for (Header { kind, len, slot }, words) in steps(words) {
-                let (starts, lens): ([usize; LANES], [usize; LANES]) = match (kind, words.first_chunk()) {
-                    (Kind::Diagonal | Kind::Shifted, _) => (lanes(|lane| starts[slot + lane]), [len; LANES]),
-                    (Kind::Narrow | Kind::Wide, Some(words)) => {
-                        let Runs { slots, lens } = Runs::view(words);
-                        (lanes(|lane| starts[usize::from(slots[lane])]), lanes(|lane| lens[lane].into()))
-                    }
-                    (Kind::Unsliced, _) => {
-                        let row = &values[pattern.row(rows.start + slot)];
-                        take(&mut rest, row.len()).copy_from_slice(row);
-                        continue;
-                    }
-                    _ => continue,
-                };
-                for (at, target) in take(&mut rest, LANES * len).as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                    *target = lanes(|lane| values[if at < lens[lane] { starts[lane] } else { starts[0] } + at]);
-                }
+    let (layout, pattern, values) = (op.layout.get::<Layout>()?, op.pattern.host::<W>()?, op.values.host::<A>()?);
+    let packed = Disjoint::new(op.packed.host::<A>()?);
+    layout.for_blocks(threads, &|blocks| {
+        layout.slots.with::<W>(|starts| {
+            for block in blocks.map(|block| layout.block(block)) {
+                find_starts(pattern, &block, starts);
+                // SAFETY: each block has its own values, and belongs to one task.
+                fill(block.words, starts, values, unsafe { packed.slice(block.values) });
             }
-        }
+            Ok(())
+        })
+    })?;
+    layout.for_pieces(threads, &|piece| {
+        // SAFETY: each piece has its own values.
+        unsafe { packed.slice(piece.value..piece.value + piece.entries.len()) }
+            .copy_from_slice(&values[piece.entries.clone()]);
     });
     Ok(())
 }
 
 /// Finds the first entry of each slot of a block.
-fn find_starts<W: Word>(pattern: HostPattern<'_, W>, rows: Range<usize>, words: &[u32], starts: &mut [usize; SLOTS]) {
-    starts.iter_mut().zip(rows).for_each(|(start, row)| *start = pattern.start(row));
-    for (header, first) in steps(words).filter(|(header, _)| header.kind == Kind::Join) {
-        (0..header.len).for_each(|run| starts[first[0] as usize + run] = starts[header.slot] + run * RUN);
+fn find_starts<W: Word>(pattern: HostPattern<'_, W>, block: &Block<'_>, starts: &mut [W]) {
+    starts.iter_mut().zip(block.rows.clone()).for_each(|(start, row)| *start = W::from_usize(pattern.start(row)));
+    for (header, first) in steps(block.words).filter(|(header, _)| header.kind == Kind::Join) {
+        (0..header.len)
+            .for_each(|run| starts[first[0] as usize + run] = starts[header.slot] + W::from_usize(run * RUN));
     }
 }
 
-/// Each header of a block, with the words that follow it.
-#[inline]
-fn steps(mut words: &[u32]) -> impl Iterator<Item = (Header, &[u32])> {
-    std::iter::from_fn(move || {
-        let header = Header::decode(*words.split_off_first()?);
-        Some((header, words.split_off(..header.words())?))
-    })
+fn fill<A: Value, W: Word>(words: &[u32], starts: &mut [W], values: &[A], mut packed: &mut [A]) {
+    for (header @ Header { kind, len, slot }, words) in steps(words) {
+        let target;
+        (target, packed) = packed.split_at_mut(header.values());
+        let (starts, lens): ([usize; LANES], [usize; LANES]) = match (kind, words.first_chunk()) {
+            (Kind::Diagonal | Kind::Shifted, _) => (lanes(|lane| starts[slot + lane].to_usize()), [len; LANES]),
+            (Kind::Narrow | Kind::Wide, Some(words)) => {
+                let Runs { slots, lens } = Runs::view(words);
+                (lanes(|lane| starts[usize::from(slots[lane])].to_usize()), lanes(|lane| lens[lane].into()))
+            }
+            (Kind::Sweep, _) => {
+                fill_sweep(&words[1..], starts, values, target);
+                continue;
+            }
+            _ => continue,
+        };
+        for (at, target) in target.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            *target = lanes(|lane| values[if at < lens[lane] { starts[lane] } else { starts[0] } + at]);
+        }
+    }
 }
 
-fn take<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
-    rest.split_off_mut(..len).expect("a block has room for its steps' values")
+/// A slot's entries come in order, so each takes the next value of its slot.
+fn fill_sweep<A: Value, W: Word>(entries: &[u32], starts: &mut [W], values: &[A], target: &mut [A]) {
+    for (at, (target, word)) in target.iter_mut().zip(entries).enumerate() {
+        if let Some(later) = entries.get(at + AHEAD) {
+            prefetch(values.as_ptr().wrapping_add(starts[*later as usize >> 16].to_usize()));
+        }
+        let start = &mut starts[*word as usize >> 16];
+        *target = values[start.to_usize()];
+        *start += W::one();
+    }
 }

@@ -7,7 +7,6 @@ use crate::executor::Memo;
 use crate::executor::op::HostPattern;
 use crate::index::Word;
 use crate::{Result, Strategy};
-use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Rows are reordered only within windows of this many, so one byte names a row.
@@ -26,12 +25,26 @@ pub(super) static IN_ORDER: [u8; WINDOW] = {
 /// Below this many rows and entries, nothing is worth knowing.
 const SMALL: usize = 1 << 8;
 
+/// A row whose columns span more than this does not find `x` in a near cache.
+const FAR: usize = 1 << 17;
+
+/// How the rows of a window are best gone through.
+#[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "a box for each window would cost more than a byte for each row")]
+pub(super) enum Window {
+    /// Most rows are as long as their neighbours.
+    Even,
+    /// Lengths jump about, so these are the rows by length. Equal neighbours can be summed side by
+    /// side, and the processor guesses where their loops end.
+    Uneven([u8; WINDOW]),
+    /// Uneven, and spread all over `x`. Only prefetching matters.
+    Scattered,
+}
+
 pub(super) struct Analysis {
     /// What `Automatic` stands for.
     pub strategy: Strategy,
-    /// For windows whose row lengths jump about, their rows by length. Equal neighbours can be summed
-    /// side by side, and the processor guesses where their loops end.
-    windows: Vec<Option<[u8; WINDOW]>>,
+    windows: Vec<Window>,
 }
 
 impl Analysis {
@@ -50,7 +63,7 @@ impl Analysis {
         let (count, tasks) = (rows.div_ceil(WINDOW), threads.tasks_for(rows));
         let mut windows = Vec::new();
         windows.try_reserve_exact(count).map_err(|_| error!(OutOfMemory, "not enough memory to order {rows} rows"))?;
-        windows.resize(count, None);
+        windows.resize(count, Window::Even);
         let (shared, heaviest) = (Disjoint::new(&mut windows), AtomicUsize::new(0));
         threads.for_each(tasks, &|task| {
             let mut most = 0;
@@ -58,7 +71,7 @@ impl Analysis {
                 let offsets = &pattern.offsets[window * WINDOW..=rows.min((window + 1) * WINDOW)];
                 most = most.max((offsets[offsets.len() - 1] - offsets[0]).to_usize());
                 // SAFETY: each window belongs to one task.
-                unsafe { shared.set(window, order_by_length(offsets)) };
+                unsafe { shared.set(window, classify(pattern, offsets)) };
             }
             heaviest.fetch_max(most, Relaxed);
         });
@@ -72,19 +85,26 @@ impl Analysis {
         Ok(Self { strategy, windows })
     }
 
-    /// The order for `rows`, if they are a whole window that has one.
+    /// The window that `row` lies in.
     #[inline]
-    pub fn by_length(&self, rows: &Range<usize>, all_rows: usize) -> Option<&[u8]> {
-        let is_whole = rows.len() == WINDOW || (rows.start.is_multiple_of(WINDOW) && rows.end == all_rows);
-        Some(&self.windows.get(rows.start / WINDOW)?.as_ref().filter(|_| is_whole)?[..rows.len()])
+    pub fn window(&self, row: usize) -> &Window {
+        self.windows.get(row / WINDOW).unwrap_or(&Window::Even)
     }
 }
 
-fn order_by_length<W: Word>(offsets: &[W]) -> Option<[u8; WINDOW]> {
+fn classify<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Window {
     let lengths = offsets.windows(2).map(|ends| (ends[1] - ends[0]).to_usize().min(WINDOW - 1));
     let changes = lengths.clone().zip(lengths.clone().skip(1)).filter(|(len, next)| len != next).count();
     if changes <= offsets.len() / 8 {
-        return None;
+        return Window::Even;
+    }
+    if pattern.cols > FAR {
+        let position = |offset: W| offset.to_usize() - pattern.base;
+        let sample = offsets.windows(2).step_by(8).map(|ends| &pattern.columns[position(ends[0])..position(ends[1])]);
+        let is_far = sample.filter(|row| row.len() > 1).map(|row| (row[row.len() - 1] - row[0]).to_usize() > FAR);
+        if is_far.map(|is_far| if is_far { 1 } else { -1 }).sum::<i32>() > 0 {
+            return Window::Scattered;
+        }
     }
     let (mut cursors, mut order) = ([0; WINDOW], [0; WINDOW]);
     lengths.clone().for_each(|len| cursors[len] += 1);
@@ -93,5 +113,5 @@ fn order_by_length<W: Word>(offsets: &[W]) -> Option<[u8; WINDOW]> {
         order[cursors[len]] = row as u8;
         cursors[len] += 1;
     }
-    Some(order)
+    Window::Uneven(order)
 }

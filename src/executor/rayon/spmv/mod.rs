@@ -8,9 +8,12 @@ use super::output::Output;
 use super::partition::rows_of_task;
 use crate::executor::op::{self, HostPattern, ProductTypes};
 use crate::{Result, Strategy};
-use analysis::{Analysis, IN_ORDER, WINDOW};
+use analysis::{Analysis, IN_ORDER, WINDOW, Window};
 use std::ops::Range;
-use terms::Terms;
+use terms::{Ahead, Terms};
+
+/// An `x` of up to this many elements stays in a near cache, and needs no prefetching.
+const NEAR_COLS: usize = 1 << 15;
 
 pub(crate) fn spmv<K: ProductTypes>(threads: &Rayon, op: op::Spmv<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
@@ -37,27 +40,33 @@ impl<K: ProductTypes> Job<'_, K> {
     /// # Safety
     /// `x` and `y` must fit the pattern, and nobody else may be using `rows` of `y`.
     unsafe fn multiply(&self, rows: Range<usize>) {
-        let (mut first, mut tile, mut chosen) = (rows.start, None::<[K::C; WINDOW]>, [0; WINDOW]);
+        let (mut first, mut tile, mut chosen) = (rows.start, None::<[K::C; WINDOW]>, None);
         while first < rows.end {
-            let window = first..rows.end.min((first + 1).next_multiple_of(WINDOW));
-            let by_length = self.analysis.by_length(&window, self.pattern.rows());
-            let mut order = by_length.unwrap_or(&IN_ORDER[..window.len()]);
+            let end = self.pattern.rows().min((first + 1).next_multiple_of(WINDOW));
+            let (ours, window) = (first..rows.end.min(end), self.analysis.window(first));
+            let (mut order, mut ahead) = (&IN_ORDER[..ours.len()], Ahead::of(self.pattern.start(first), false));
+            if let Window::Uneven(by_length) = window
+                && ours == (first - first % WINDOW..end)
+            {
+                // Rows out of order hide the stream from the hardware, so the next window is asked for.
+                (order, ahead) =
+                    (&by_length[..ours.len()], Ahead::of(self.pattern.start(end), self.pattern.cols > NEAR_COLS));
+            }
             if self.output.is_masked() {
-                let mut len = 0;
+                let (chosen, mut len) = (chosen.get_or_insert([0; WINDOW]), 0);
                 for &row in order {
                     chosen[len] = row;
                     len += usize::from(self.output.wants(first + usize::from(row)));
                 }
                 order = &chosen[..len];
             }
-            // Rows out of order hide the stream from the hardware, so the next window is asked for.
-            let ahead = self.pattern.start(if by_length.is_some() { window.end } else { first }) + terms::AHEAD;
-            let offsets = &self.pattern.offsets[first..=window.end];
-            first = window.end;
-            // SAFETY: `order` names rows of the window, which the caller has alone.
+            let (offsets, base) = (&self.pattern.offsets[first..=ours.end], self.pattern.base);
+            first = ours.end;
+            // SAFETY: `order` names rows of `ours`, which the caller has alone.
             unsafe {
-                self.output.write((window, 0..1), &mut tile, |sums| {
-                    self.terms.sum_rows(offsets, self.pattern.base, order, ahead, sums);
+                self.output.write((ours, 0..1), &mut tile, |sums| match window {
+                    Window::Scattered => self.terms.sum_scattered(offsets, base, order, sums),
+                    _ => self.terms.sum_rows(offsets, base, order, ahead, sums),
                 });
             }
         }

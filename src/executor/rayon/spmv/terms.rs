@@ -11,8 +11,23 @@ use crate::{Index, Value};
 use std::ops::Range;
 
 const LANES: usize = 4;
-/// How many entries ahead the matrix is asked for.
-pub(super) const AHEAD: usize = 256;
+/// How many entries ahead `x` is asked for, and the matrix, which must be there first.
+const X_AHEAD: usize = 128;
+const MATRIX_AHEAD: usize = 384;
+
+/// Prefetches entries in the order they are stored, at the pace they are used.
+#[derive(Clone, Copy)]
+pub(super) struct Ahead {
+    entry: usize,
+    with_x: bool,
+}
+
+impl Ahead {
+    #[inline]
+    pub fn of(entry: usize, with_x: bool) -> Self {
+        Self { entry, with_x }
+    }
+}
 
 /// The terms `a x` of some entries.
 pub(in super::super) struct Terms<'a, K: ProductTypes> {
@@ -51,13 +66,42 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     /// For each of those rows, `sums` must have a place, and `offsets` less `base` must give entries
     /// whose columns are rows of `x`.
     #[inline]
-    pub(super) unsafe fn sum_rows(&self, offsets: &[K::W], base: usize, order: &[u8], ahead: usize, sums: &mut [K::C]) {
+    pub(super) unsafe fn sum_rows(&self, offsets: &[K::W], base: usize, order: &[u8], ahead: Ahead, sums: &mut [K::C]) {
         // SAFETY: the caller's promise is passed on.
         unsafe {
             match self.x.layout().row_stride {
                 1 => self.rows::<true>(offsets, base, order, ahead, sums),
                 _ => self.rows::<false>(offsets, base, order, ahead, sums),
             }
+        }
+    }
+
+    /// [`Self::sum_rows`], one row at a time, with every element of `x` prefetched.
+    ///
+    /// # Safety
+    /// The same.
+    #[inline(never)]
+    pub(super) unsafe fn sum_scattered(self, offsets: &[K::W], base: usize, order: &[u8], sums: &mut [K::C]) {
+        for row in order.iter().map(|&row| usize::from(row)) {
+            let (mut first, end) = (offsets[row].to_usize() - base, offsets[row + 1].to_usize() - base);
+            let mut total = K::S::ZERO;
+            // SAFETY: the caller vouches for the row's entries.
+            unsafe {
+                if end - first > PIECE {
+                    (total, first) = (self.sum_long(first..end), end);
+                }
+                while first < end {
+                    let run = (first..end.min(first + RUN)).fold(K::S::ZERO, |sum, entry| {
+                        if let Some(column) = self.columns.get(entry + X_AHEAD) {
+                            prefetch(self.x_at::<false>(column.to_usize()));
+                        }
+                        K::S::add(sum, self.term::<false>(entry))
+                    });
+                    self.prefetch_matrix(first);
+                    (total, first) = (K::S::add(total, run), first + RUN);
+                }
+            }
+            sums[row] = total;
         }
     }
 
@@ -82,7 +126,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         offsets: &[K::W],
         base: usize,
         order: &[u8],
-        mut ahead: usize,
+        mut ahead: Ahead,
         sums: &mut [K::C],
     ) {
         // SAFETY: the caller vouches for the rows, and every step below stays within one.
@@ -113,11 +157,11 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                         let runs = self.side_by_side::<UNIT>(starts, last_run..least, &mut ahead);
                         lanes(|lane| {
                             let rest = starts[lane] + least..starts[lane] + lens[lane];
-                            ahead += rest.len();
+                            ahead.entry += rest.len();
                             K::S::add(totals[lane], self.add_to::<UNIT>(runs[lane], rest))
                         })
                     } else {
-                        ahead += lens.iter().sum::<usize>();
+                        ahead.entry += lens.iter().sum::<usize>();
                         lanes(|lane| alone(rows[lane]))
                     }
                 };
@@ -133,7 +177,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     /// As for [`Self::term`], for each entry.
     #[inline(never)]
     unsafe fn piece<const UNIT: bool>(&self, entries: Range<usize>) -> K::C {
-        let (mut total, mut first, mut ahead) = (K::S::ZERO, entries.start, entries.start + AHEAD);
+        let (mut total, mut first, mut ahead) = (K::S::ZERO, entries.start, Ahead::of(entries.start, true));
         // SAFETY: every run lies within `entries`.
         unsafe {
             while entries.end - first >= LANES * RUN {
@@ -158,13 +202,17 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         &self,
         starts: [usize; LANES],
         steps: Range<usize>,
-        ahead: &mut usize,
+        ahead: &mut Ahead,
     ) -> [K::C; LANES] {
         let mut sums = [K::S::ZERO; LANES];
         for step in steps {
-            prefetch(self.values.as_ptr().wrapping_add(*ahead));
-            prefetch(self.columns.as_ptr().wrapping_add(*ahead));
-            *ahead += LANES;
+            self.prefetch_matrix(ahead.entry);
+            if ahead.with_x
+                && let Some(columns) = self.columns.get(ahead.entry + X_AHEAD..).and_then(<[_]>::first_chunk::<LANES>)
+            {
+                columns.iter().for_each(|column| prefetch(self.x_at::<UNIT>(column.to_usize())));
+            }
+            ahead.entry += LANES;
             // SAFETY: the caller vouches for the entries.
             sums = lanes(|lane| K::S::add(sums[lane], unsafe { self.term::<UNIT>(starts[lane] + step) }));
         }
@@ -185,10 +233,19 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     unsafe fn term<const UNIT: bool>(&self, entry: usize) -> K::C {
         // SAFETY: the caller vouches for both positions.
         let (value, x) = unsafe {
-            let column = self.columns.get_unchecked(entry).to_usize();
-            let x = if UNIT { self.x.pointer(0, 0).add(column) } else { self.x.pointer(column, 0) };
-            (*self.values.get_unchecked(entry), x.read())
+            (*self.values.get_unchecked(entry), *self.x_at::<UNIT>(self.columns.get_unchecked(entry).to_usize()))
         };
         K::S::mul(if self.conjugate { value.conjugate() } else { value }.convert(), x.convert())
+    }
+
+    #[inline(always)]
+    fn x_at<const UNIT: bool>(&self, column: usize) -> *const K::X {
+        if UNIT { self.x.pointer(0, 0).wrapping_add(column) } else { self.x.pointer(column, 0) }
+    }
+
+    #[inline(always)]
+    fn prefetch_matrix(&self, entry: usize) {
+        prefetch(self.values.as_ptr().wrapping_add(entry + MATRIX_AHEAD));
+        prefetch(self.columns.as_ptr().wrapping_add(entry + MATRIX_AHEAD));
     }
 }
