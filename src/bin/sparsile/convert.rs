@@ -1,0 +1,56 @@
+//! `sparsile convert`
+
+use crate::input::{Input, MATRIX_HELP, MatrixName, with_index, with_types};
+use crate::report::Report;
+use crate::settings::Settings;
+use clap::Args;
+use sparsile::io::{self, Field, WriteOptions};
+use sparsile::{DenseView, Exec, Index, Result, Scalar};
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Convert {
+    #[arg(value_name = "A", help = MATRIX_HELP)]
+    matrix: MatrixName,
+    /// The file to write: .mtx, .mtx.gz or .npz
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+    /// Write the transpose, with no conjugation
+    #[arg(long)]
+    transpose: bool,
+}
+
+impl Convert {
+    pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
+        let input = self.matrix.open(settings)?;
+        match input.field() {
+            Field::Integer | Field::Pattern => {
+                with_index!(input.index_width(settings), |I| self.rewrite::<i64, I>(input, exec))
+            }
+            _ => with_types!(settings, input, input.is_complex(), |T, I| self.rewrite::<T, I>(input, exec)),
+        }
+    }
+
+    /// Keeps the field, the symmetry and the choice of array or coordinates, where the format can.
+    fn rewrite<T: Scalar, I: Index>(&self, input: Input, exec: &Exec) -> Result<Report> {
+        let (header, field) = (input.header(), input.field());
+        let options = WriteOptions::new().symmetry(header.map(|header| header.symmetry()).unwrap_or_default());
+        let to_npz = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
+        let mut matrix = input.load::<T, I>(exec)?;
+        if self.transpose {
+            matrix = matrix.transpose()?;
+        }
+        let matrix = matrix.to(&Exec::default())?;
+        let (rows, cols, values) = (matrix.rows(), matrix.cols(), matrix.values().as_slice()?);
+
+        if header.is_some_and(|header| header.is_dense()) && !to_npz {
+            io::write_dense_with(&self.output, &DenseView::new(values, rows, cols, (cols, 1))?, &options)?;
+        } else if field == Field::Pattern && values.iter().all(|&value| value == T::ONE) {
+            // Repeated entries have summed to more than 1, which only an integer file can hold.
+            io::write_with(&self.output, matrix.pattern(), &options)?;
+        } else {
+            io::write_with(&self.output, &matrix, &options)?;
+        }
+        Ok(Report::of(&matrix))
+    }
+}

@@ -1,0 +1,66 @@
+//! The command line. Each command has a file with its arguments and a `run` that returns a report.
+
+mod bench;
+mod convert;
+mod devices;
+mod info;
+mod input;
+mod report;
+mod settings;
+mod spmv;
+mod spy;
+
+use clap::{Parser, Subcommand};
+use settings::Settings;
+use sparsile::{ErrorKind, Result};
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Sparse linear algebra with the same bits on CPUs, CUDA and OpenCL
+#[derive(Parser)]
+#[command(name = "sparsile", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the executors, and how to get the missing ones
+    Devices,
+    /// Show a matrix's shape, row lengths and symmetry
+    Info(info::Info),
+    /// Rewrite a matrix in another format
+    Convert(convert::Convert),
+    /// Multiply a matrix by a vector: y = A x
+    Spmv(spmv::Spmv),
+    /// Time an operation
+    Bench(bench::Bench),
+}
+
+fn run(Arguments { command, settings }: Arguments) -> Result<()> {
+    let exec = settings.start()?;
+    let report = match command {
+        Command::Devices => devices::run(),
+        Command::Info(info) => info.run(&settings, &exec)?,
+        Command::Convert(convert) => convert.run(&settings, &exec)?,
+        Command::Spmv(spmv) => spmv.run(&settings, &exec)?,
+        Command::Bench(bench) => bench.run(&settings, &exec)?,
+    };
+    report.print(settings.json)
+}
+
+fn main() -> ExitCode {
+    let Err(cause) = run(Arguments::parse()) else {
+        return ExitCode::SUCCESS;
+    };
+    let mut line = Vec::from_iter(cause.to_string().lines().map(str::trim)).join(" ");
+    if cause.kind() == ErrorKind::Limit {
+        line = line.replace("raise max_", "raise --max-");
+    }
+    // With standard error closed, the status is all that can be told.
+    let _ = writeln!(std::io::stderr(), "error: {line}");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,106 @@
+//! `sparsile spmv`, and the choice of strategy that `bench` shares.
+
+use crate::input::{MATRIX_HELP, MatrixName, with_types};
+use crate::report::Report;
+use crate::settings::Settings;
+use clap::{Args, ValueEnum};
+use sparsile::io::{self, Field, Reader};
+use sparsile::{Csr, Exec, Index, MulOptions, Number, Packed, Result, Scalar, Strategy, Vector};
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Spmv {
+    #[arg(value_name = "A", help = MATRIX_HELP)]
+    matrix: MatrixName,
+    /// The vector, as a Matrix Market array [default: all ones]
+    #[arg(long, value_name = "X")]
+    x: Option<PathBuf>,
+    /// Multiply by the transpose, with no conjugation
+    #[arg(long)]
+    transpose: bool,
+    /// How the work is shared out; all but vendor give the same bits
+    #[arg(long, value_name = "S", default_value = "automatic")]
+    strategy: Method,
+    /// Write y as a Matrix Market array
+    #[arg(short, long, value_name = "Y")]
+    output: Option<PathBuf>,
+}
+
+impl Spmv {
+    pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
+        let input = self.matrix.open(settings)?;
+        let x = self.x.as_ref().map(|path| Reader::open_with(path, &settings.read_options())).transpose()?;
+        let is_complex = input.is_complex() || x.as_ref().is_some_and(|x| x.header().field() == Field::Complex);
+        with_types!(settings, input, is_complex, |T, I| self.multiply::<T, I>(input.load(exec)?, x))
+    }
+
+    fn multiply<T: Scalar, I: Index>(&self, mut matrix: Csr<T, I>, x: Option<Reader>) -> Result<Report> {
+        if self.transpose {
+            matrix = matrix.transpose()?;
+        }
+        let exec = matrix.exec();
+        let x = match x {
+            Some(file) => file.read_vector()?.to(exec)?,
+            None => Vector::filled(exec, matrix.cols(), T::ONE)?,
+        };
+        let mut y = Vector::zeros(exec, matrix.rows())?;
+        self.strategy.prepare(&matrix)?.mul_into(&x, &mut y)?;
+        let y = y.into_vec()?;
+        if let Some(path) = &self.output {
+            io::write_dense(path, &y)?;
+        }
+        let parts = y.iter().map(|value| value.to_number().parts());
+        let norm = parts.fold(0.0, |norm: f64, (re, im)| norm.hypot(re.hypot(im)));
+        let report = Report::of(&matrix).engine(&matrix).fact("strategy", self.strategy.name());
+        Ok(report.line("norm", format!("{norm:?}")).key("norm", norm).line("y", first_few(&y)))
+    }
+}
+
+fn first_few<T: Scalar>(values: &[T]) -> String {
+    const SHOWN: usize = 5;
+    let show = |value: &T| match value.to_number() {
+        Number::Complex(re, im) => format!("{re:.5e}{im:+.5e}i"),
+        _ => format!("{value:?}"),
+    };
+    let more = (values.len() > SHOWN).then(|| "...".into());
+    format!("[{}]", Vec::from_iter(values.iter().take(SHOWN).map(show).chain(more)).join(", "))
+}
+
+/// A [`Strategy`], or packing.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Method {
+    Automatic,
+    Classical,
+    LoadBalance,
+    MergePath,
+    Packed,
+    Vendor,
+}
+
+impl Method {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("no variant is hidden").get_name().into()
+    }
+
+    pub fn prepare<T: Scalar, I: Index>(self, matrix: &Csr<T, I>) -> Result<Prepared<'_, T, I>> {
+        Ok(match self {
+            Self::Packed => Prepared::Packed(matrix.pack()?),
+            _ => Prepared::InPlace(matrix, self.name().parse()?),
+        })
+    }
+}
+
+/// A matrix that is ready for products.
+pub enum Prepared<'a, T, I: Index> {
+    InPlace(&'a Csr<T, I>, Strategy),
+    Packed(Packed<T, I>),
+}
+
+impl<T: Scalar, I: Index> Prepared<'_, T, I> {
+    pub fn mul_into(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+        match self {
+            Self::InPlace(matrix, strategy) => matrix.mul_with(x, y, &MulOptions::new().strategy(*strategy)),
+            Self::Packed(packed) => packed.mul_into(x, y),
+        }
+    }
+}
