@@ -1,0 +1,201 @@
+//! The command line, run as a program.
+
+mod common;
+
+use serde_json::{Value as Json, json};
+use std::fs;
+use std::process::{Command, Output};
+
+/// A folder to run commands in. It starts with `a.mtx`, which holds `[[1, 2, 0], [0, 0, 0]]`.
+struct Shell(tempfile::TempDir);
+
+impl Shell {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap()).with("a.mtx", "coordinate real general/2 3 2/1 2 2/1 1 1")
+    }
+
+    /// Adds a file: the text after `%%MatrixMarket matrix`, with `/` for a line end.
+    fn with(self, name: &str, text: &str) -> Self {
+        fs::write(self.0.path().join(name), format!("%%MatrixMarket matrix {}\n", text.replace('/', "\n"))).unwrap();
+        self
+    }
+
+    /// A file, in the form that [`Self::with`] takes.
+    fn text(&self, name: &str) -> String {
+        let text = fs::read_to_string(self.0.path().join(name)).unwrap();
+        text.trim_end().replace("%%MatrixMarket matrix ", "").replace('\n', "/")
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        let program = std::env::var_os("SPARSILE_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_sparsile").into());
+        Command::new(program).args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap()
+    }
+
+    #[track_caller]
+    fn succeed(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Asserts that the command's JSON has these keys and values, and returns all of it.
+    #[track_caller]
+    fn reports(&self, arguments: &str, expected: Json) -> Json {
+        let found: Json = serde_json::from_str(&self.succeed(&format!("{arguments} --json"))).unwrap();
+        for (key, value) in expected.as_object().unwrap() {
+            assert_eq!(&found[key], value, "{key} of {arguments}");
+        }
+        found
+    }
+
+    #[track_caller]
+    fn fails(&self, arguments: &str, status: i32, words: &str) {
+        let output = self.run(arguments);
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(status) && message.contains(words), "{arguments}: {message}");
+        assert!(output.stdout.is_empty() && (status == 2 || message.lines().count() == 1), "{arguments}: {message}");
+    }
+}
+
+#[test]
+fn devices_lists_every_kind() {
+    let shell = Shell::new();
+    let listed = shell.reports("devices --threads 3", json!({}));
+    let listed = listed["executors"].as_array().unwrap();
+    assert_eq!(listed[1], json!({ "name": "rayon", "available": true, "detail": "3 threads on the host" }));
+    for kind in ["reference", "cuda", "opencl"] {
+        assert!(listed.iter().any(|entry| entry["name"].as_str().unwrap().starts_with(kind)), "{kind}");
+    }
+    for missing in listed.iter().filter(|entry| entry["available"] == false) {
+        shell.fails(&format!("spmv a.mtx --executor {}", missing["name"].as_str().unwrap()), 1, "error: ");
+    }
+}
+
+#[test]
+fn info_describes_the_matrix() {
+    let shell = Shell::new()
+        .with("skew.mtx", "coordinate integer general/2 2 3/1 2 -3/2 1 3/1 1 0")
+        .with("hermitian.mtx", "coordinate complex hermitian/2 2 1/2 1 1 1")
+        .with("empty.mtx", "coordinate pattern general/0 0 0");
+    let shape = json!({ "rows": 2, "cols": 3, "nnz": 2, "max_row_len": 2, "empty_rows": 1, "symmetry": "general" });
+    shell.reports("info a.mtx", shape);
+    shell.reports("info skew.mtx", json!({ "symmetry": "skew-symmetric", "stored_zeros": 1, "field": "integer" }));
+    shell.reports("info hermitian.mtx", json!({ "symmetry": "hermitian", "nnz": 2 }));
+    shell.reports("info empty.mtx --spy empty.png", json!({ "rows": 0, "max_row_len": 0 }));
+    shell.reports("info gen:stencil7:1/1000", json!({ "rows": 8000, "nnz": 53_600, "symmetric_pattern": true }));
+    assert!(shell.succeed("info a.mtx").lines().any(|line| line.split_whitespace().eq(["empty", "rows", "1"])));
+}
+
+#[test]
+fn spy_draws_the_entries() {
+    let shell = Shell::new();
+    shell.succeed("info a.mtx --spy a.png");
+    let file = std::io::Cursor::new(fs::read(shell.0.path().join("a.png")).unwrap());
+    let mut image = png::Decoder::new(file).read_info().unwrap();
+    let mut pixels = vec![0; image.output_buffer_size().unwrap()];
+    let frame = image.next_frame(&mut pixels).unwrap();
+    let (width, cell) = (frame.width as usize, frame.width as usize / 3);
+    assert_eq!(frame.height as usize, 2 * cell);
+    let shades = [0, 1].map(|row| [0, 1, 2].map(|col| pixels[row * cell * width + col * cell]));
+    assert_eq!(shades, [[0, 0, 255], [255, 255, 255]]);
+}
+
+#[test]
+fn convert_keeps_what_the_format_can() {
+    let shell = Shell::new();
+    shell.succeed("convert a.mtx a.npz --transpose");
+    shell.succeed("convert a.npz a.mtx.gz");
+    shell.succeed("convert a.mtx.gz a.mtx");
+    assert_eq!(shell.text("a.mtx"), "coordinate real general/3 2 2/1 1 1.0/2 1 2.0");
+
+    let kept = [
+        "coordinate integer skew-symmetric/2 2 1/2 1 9007199254740993",
+        "coordinate pattern symmetric/2 2 2/1 1/2 1",
+        "coordinate complex hermitian/2 2 1/2 1 0.1 -2.5",
+        "array real general/2 1/0.0/0.30000000000000004",
+    ];
+    let repeats = ("coordinate pattern general/1 1 2/1 1/1 1", "coordinate integer general/1 1 1/1 1 2");
+    for (text, expected) in kept.map(|text| (text, text)).into_iter().chain([repeats]) {
+        let shell = Shell::new().with("in.mtx", text);
+        shell.succeed("convert in.mtx out.mtx");
+        assert_eq!(shell.text("out.mtx"), expected);
+    }
+}
+
+fn spmv_with_every_strategy(exec: &sparsile::Exec) -> sparsile::Result<()> {
+    let shell = Shell::new().with("x.mtx", "array real general/3 1/0.5/10/100");
+    for strategy in ["automatic", "classical", "load-balance", "merge-path", "packed"] {
+        let command = format!("--executor {exec} spmv a.mtx --x x.mtx --strategy {strategy} -o {strategy}.mtx");
+        shell.reports(&command, json!({ "norm": 20.5, "executor": exec.name(), "strategy": strategy }));
+        assert_eq!(shell.text(&format!("{strategy}.mtx")), "array real general/2 1/20.5/0.0");
+    }
+    Ok(())
+}
+
+fn bench_reports_what_it_achieved(exec: &sparsile::Exec) -> sparsile::Result<()> {
+    let report = Shell::new().reports(&format!("bench spmv a.mtx --strategy packed --executor {exec}"), json!({}));
+    let number = |key: &str| report[key].as_f64().unwrap();
+    assert!(number("median_seconds") > 0.0 && number("setup_seconds") >= 0.0);
+    // Two entries make four operations. They, three offsets, x and y take 76 bytes.
+    assert!((number("gigaflops") * number("median_seconds") * 1e9 - 4.0).abs() < 1e-6);
+    assert!((number("gigabytes_per_second") * number("median_seconds") * 1e9 - 76.0).abs() < 1e-6);
+    Ok(())
+}
+
+common::on_every_executor!(spmv_with_every_strategy, bench_reports_what_it_achieved);
+
+#[test]
+fn spmv_chooses_its_types() {
+    let shell = Shell::new()
+        .with("z.mtx", "array complex general/3 1/0 1/1 0/0 0")
+        .with("tenths.mtx", "array real general/1 2/0.1/0.2");
+    shell.reports("spmv a.mtx --transpose -o y.mtx", json!({ "values": "f64", "index": "i32" }));
+    assert_eq!(shell.text("y.mtx"), "array real general/3 1/1.0/2.0/0.0");
+    shell.reports("spmv a.mtx --x z.mtx --index 64 -o y.mtx", json!({ "values": "Complex<f64>", "index": "i64" }));
+    assert_eq!(shell.text("y.mtx"), "array complex general/2 1/2.0 1.0/0.0 0.0");
+    for (precision, sum) in [("f64", "0.30000000000000004"), ("f32", "0.3")] {
+        shell.succeed(&format!("spmv tenths.mtx --precision {precision} -o y.mtx"));
+        assert_eq!(shell.text("y.mtx"), format!("array real general/1 1/{sum}"));
+    }
+}
+
+#[test]
+fn limits_can_be_raised() {
+    let shell = Shell::new().with("wide.mtx", "coordinate real general/1 4294967297 1/1 4294967297 1");
+    shell.fails("info wide.mtx", 1, "raise --max-empty");
+    shell.fails("info a.mtx --max-entries 1", 1, "raise --max-entries");
+    shell.fails("info wide.mtx --max-empty 5000000000 --index 32", 1, "64-bit");
+    shell.reports("info wide.mtx --max-empty 5000000000 --spy wide.png", json!({ "cols": 4_294_967_297u64 }));
+}
+
+#[test]
+fn failures_exit_with_1_and_leave_the_output_alone() {
+    let shell = Shell::new()
+        .with("bad.mtx", "coordinate real general/1 1 1/1 1 one")
+        .with("y.mtx", "array real general/1 1/7");
+    shell.fails("spmv absent.mtx -o y.mtx", 1, "absent.mtx");
+    shell.fails("convert bad.mtx y.mtx", 1, "bad.mtx: line 3");
+    shell.fails("spmv a.mtx --x y.mtx -o y.mtx", 1, "needs an input with 3 rows, not 1");
+    shell.fails("spmv a.mtx --strategy vendor -o y.mtx", 1, "cuSPARSE");
+    shell.fails("spmv a.mtx --executor cuda:99 -o y.mtx", 1, "error: ");
+    shell.fails("convert a.mtx absent/a.mtx", 1, "cannot write");
+    assert_eq!(shell.text("y.mtx"), "array real general/1 1/7");
+}
+
+#[test]
+fn bad_usage_exits_with_2() {
+    let shell = Shell::new();
+    for (arguments, words) in [
+        ("", "Usage"),
+        ("spmv", "<A>"),
+        ("spmv a.mtx --executor gpu", "cuda[:N]"),
+        ("spmv a.mtx --strategy fast", "merge-path"),
+        ("spmv a.mtx --threads 0", "--threads"),
+        ("spmv a.mtx --index 16", "32"),
+        ("info gen:grid", "stencil7"),
+        ("info gen:rmat:-1", "positive"),
+        ("bench sort a.mtx", "spmv"),
+    ] {
+        shell.fails(arguments, 2, words);
+    }
+}
