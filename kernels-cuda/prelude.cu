@@ -6,6 +6,7 @@ typedef unsigned int u32;
 typedef unsigned long long u64;
 typedef int i32;
 typedef long long i64;
+typedef ulonglong2 Pair;
 
 #define KERNEL(size) extern "C" __global__ void __launch_bounds__(size)
 // Also keeps registers few enough for this many groups on one compute unit.
@@ -20,6 +21,7 @@ typedef long long i64;
 #define LOCAL
 #define SHARED __shared__
 #define RESTRICT __restrict__
+#define ALIGNED(bytes) __align__(bytes)
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 

@@ -58,35 +58,40 @@ FUNCTION u32 team_match(Team team, u32 value, u32 bits) {
 DEFINE_TEAM_FOLDS(u32)
 DEFINE_TEAM_FOLDS(u64)
 
+// Keeps a pointer in registers, where the compiler would redo its arithmetic for every load.
+#define SETTLE(pointer) asm volatile("" : "+l"(pointer))
+
+// Stops the assembler from issuing a dependent load before independent ones. All lanes must reach it.
+#define KEEP_ORDER() team_sync()
+
 // Volatile, because the compiler would otherwise lift a load out of the test that guards it.
-#ifndef STREAMING
-#define STREAMING "ld.global.cs"
-#endif
+#define DEFINE_LOAD(name, T, HELD, instruction, constraint) \
+    FUNCTION T name(GLOBAL const T* pointer) { \
+        HELD value; \
+        asm volatile(instruction " %0, [%1];" : constraint(value) : "l"(pointer)); \
+        return (T)value; \
+    }
+#define DEFINE_LOADS(hint, instruction) \
+    DEFINE_LOAD(u8_##hint, u8, u32, instruction ".u8", "=r") \
+    DEFINE_LOAD(u16_##hint, u16, u16, instruction ".u16", "=h") \
+    DEFINE_LOAD(u32_##hint, u32, u32, instruction ".u32", "=r") \
+    DEFINE_LOAD(u64_##hint, u64, u64, instruction ".u64", "=l") \
+    FUNCTION Pair pair_##hint(GLOBAL const Pair* pointer) { \
+        u64 x, y; \
+        asm volatile(instruction ".v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(pointer)); \
+        Pair pair = {x, y}; \
+        return pair; \
+    }
+DEFINE_LOADS(stream, "ld.global.cs")
+DEFINE_LOADS(cached, "ld.global.nc")
 
-FUNCTION u8 u8_stream(GLOBAL const u8* pointer) {
-    u32 value;
-    asm volatile(STREAMING ".u8 %0, [%1];" : "=r"(value) : "l"(pointer));
-    return (u8)value;
+// `pointer + count * bytes`, as the one instruction that it can be.
+FUNCTION GLOBAL const u8* advanced(GLOBAL const u8* pointer, u32 count, u32 bytes) {
+    asm volatile("mad.wide.u32 %0, %1, %2, %0;" : "+l"(pointer) : "r"(count), "r"(bytes));
+    return pointer;
 }
 
-FUNCTION u16 u16_stream(GLOBAL const u16* pointer) {
-    u16 value;
-    asm volatile(STREAMING ".u16 %0, [%1];" : "=h"(value) : "l"(pointer));
-    return value;
-}
-
-FUNCTION u32 u32_stream(GLOBAL const u32* pointer) {
-    u32 value;
-    asm volatile(STREAMING ".u32 %0, [%1];" : "=r"(value) : "l"(pointer));
-    return value;
-}
-
-FUNCTION u64 u64_stream(GLOBAL const u64* pointer) {
-    u64 value;
-    asm volatile(STREAMING ".u64 %0, [%1];" : "=l"(value) : "l"(pointer));
-    return value;
-}
-
-FUNCTION void pair_stream(GLOBAL const u64* pointer, u64* first, u64* second) {
-    asm volatile(STREAMING ".v2.u64 {%0, %1}, [%2];" : "=l"(*first), "=l"(*second) : "l"(pointer));
+// Writes 16 bytes that will not be read soon.
+FUNCTION void write_streaming(GLOBAL Pair* pointer, Pair value) {
+    asm volatile("st.global.cs.v2.u64 [%0], {%1, %2};" ::"l"(pointer), "l"(value.x), "l"(value.y) : "memory");
 }

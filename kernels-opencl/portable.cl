@@ -62,12 +62,17 @@ FUNCTION u64 u64_team_max(Team team, u64 value) {
 #define u32_team_scan(team, value) ((u32)u64_team_scan(team, (u32)(value)))
 #define u32_team_max(team, value) ((u32)u64_team_max(team, (u32)(value)))
 
-#define u8_stream(pointer) (*(pointer))
-#define u16_stream(pointer) (*(pointer))
-#define u32_stream(pointer) (*(pointer))
-#define u64_stream(pointer) (*(pointer))
+#define SETTLE(pointer)
+#define KEEP_ORDER()
+#define advanced(pointer, count, bytes) ((pointer) + (u64)(count) * (bytes))
+#define write_streaming(pointer, value) (*(pointer) = (value))
 
-FUNCTION void pair_stream(GLOBAL const u64* pointer, u64* first, u64* second) {
-    *first = pointer[0];
-    *second = pointer[1];
-}
+// OpenCL has no cache hints.
+#define DEFINE_LOADS(name, T) \
+    FUNCTION T name##_stream(GLOBAL const T* pointer) { return *pointer; } \
+    FUNCTION T name##_cached(GLOBAL const T* pointer) { return *pointer; }
+DEFINE_LOADS(u8, u8)
+DEFINE_LOADS(u16, u16)
+DEFINE_LOADS(u32, u32)
+DEFINE_LOADS(u64, u64)
+DEFINE_LOADS(pair, Pair)

@@ -13,6 +13,7 @@ typedef uint u32;
 typedef ulong u64;
 typedef int i32;
 typedef long i64;
+typedef ulong2 Pair;
 
 #define KERNEL(size) __kernel __attribute__((reqd_work_group_size(size, 1, 1))) void
 #define KERNEL_RESIDENT(size, groups) KERNEL(size)
@@ -21,6 +22,7 @@ typedef long i64;
 #define LOCAL __local
 #define SHARED __local
 #define RESTRICT restrict
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 

@@ -11,6 +11,9 @@ use std::time::Duration;
 /// A cuSPARSE handle or descriptor.
 pub type Object = *mut c_void;
 
+type SpmvFunction =
+    unsafe extern "C" fn(Object, i32, *const c_void, Object, Object, *const c_void, Object, i32, i32, u64) -> i32;
+
 /// cuSPARSE's number for 32-bit indices.
 pub const INDEX_32: i32 = 2;
 
@@ -66,13 +69,23 @@ impl Gpu {
         let properties = cuda.device().expect("CUDA is a device").properties().clone();
         // SAFETY: the context lives as long as the process's executor.
         check(unsafe { sys::cuCtxSetCurrent(properties.context as sys::CUcontext) } as i32, "cuCtxSetCurrent")?;
-        let mut gpu = Self { cuda, opencl: "opencl".parse()?, handle: std::ptr::null_mut(), cusparse: load("libcusparse.so.12")? };
+        let mut gpu = Self {
+            cuda,
+            opencl: "opencl".parse()?,
+            handle: std::ptr::null_mut(),
+            cusparse: load("libcusparse.so.12")?,
+        };
         let (mut handle, mut version): (Object, i32) = (gpu.handle, 0);
         call!(gpu, cusparseCreate(&raw mut handle))?;
         call!(gpu, cusparseSetStream(handle, properties.queue))?;
         call!(gpu, cusparseGetVersion(handle, &raw mut version))?;
         gpu.handle = handle;
-        println!("{}; cuSPARSE {version}; {} is {}\n", properties.describe(), gpu.opencl, gpu.opencl.device().expect("OpenCL is a device").properties().model);
+        println!(
+            "{}; cuSPARSE {version}; {} is {}\n",
+            properties.describe(),
+            gpu.opencl,
+            gpu.opencl.device().expect("OpenCL is a device").properties().model
+        );
         Ok(gpu)
     }
 
@@ -83,9 +96,19 @@ impl Gpu {
         let stream = self.cuda.device().expect("CUDA is a device").properties().queue as sys::CUstream;
         let time: Duration = crate::support::median(&self.cuda, || {
             // SAFETY: both arrays have this many bytes.
-            check(unsafe { sys::cuMemcpyDtoDAsync_v2(address(&target), address(&source), BYTES, stream) } as i32, "the copy")
+            check(
+                unsafe { sys::cuMemcpyDtoDAsync_v2(address(&target), address(&source), BYTES, stream) } as i32,
+                "the copy",
+            )
         })?;
         Ok(2.0 * BYTES as f64 / time.as_secs_f64())
+    }
+
+    /// `cusparseSpMV`, found once so that small products are not charged for the search.
+    pub fn spmv_function(&self) -> Result<SpmvFunction> {
+        // SAFETY: the signature follows the header.
+        let function = unsafe { self.cusparse.get("cusparseSpMV") };
+        function.map(|function| *function).map_err(|cause| Error::new(ErrorKind::Unavailable, cause.to_string()))
     }
 
     /// Device memory for the peer.
@@ -100,9 +123,27 @@ impl Gpu {
     }
 
     pub fn csr<T: Scalar>(&self, a: &Csr<T>) -> Result<Object> {
-        let (offsets, columns, values) = (address(&a.pattern().offsets()), address(&a.pattern().columns()), address(a.values()));
+        let (offsets, columns, values) =
+            (address(&a.pattern().offsets()), address(&a.pattern().columns()), address(a.values()));
         let (rows, cols, nnz) = (a.rows() as i64, a.cols() as i64, a.nnz() as i64);
-        Self::describe(|out| call!(self, cusparseCreateCsr(out, rows, cols, nnz, offsets, columns, values, INDEX_32, INDEX_32, 0i32, data_type::<T>())))
+        Self::describe(|out| {
+            call!(
+                self,
+                cusparseCreateCsr(
+                    out,
+                    rows,
+                    cols,
+                    nnz,
+                    offsets,
+                    columns,
+                    values,
+                    INDEX_32,
+                    INDEX_32,
+                    0i32,
+                    data_type::<T>()
+                )
+            )
+        })
     }
 
     pub fn vector<T: Scalar>(&self, x: &Vector<T>) -> Result<Object> {
@@ -115,7 +156,12 @@ impl Gpu {
             (_, across) => (across, 1),
         };
         let (rows, cols) = (x.rows() as i64, x.cols() as i64);
-        Self::describe(|out| call!(self, cusparseCreateDnMat(out, rows, cols, stride as i64, address(x.elements()), data_type::<T>(), order)))
+        Self::describe(|out| {
+            call!(
+                self,
+                cusparseCreateDnMat(out, rows, cols, stride as i64, address(x.elements()), data_type::<T>(), order)
+            )
+        })
     }
 }
 

@@ -27,6 +27,14 @@ impl Shape {
         Self { name, cols, rows: lengths.into_iter().map(&mut row).collect() }
     }
 
+    /// Rows of up to the given lengths, in which a few scattered columns come up very often.
+    pub fn favouring(name: &'static str, cols: usize, lengths: impl IntoIterator<Item = usize>) -> Self {
+        let mut random = Stream::new(cols as u64);
+        let mut column = || (random.fraction().powi(3) * cols as f64) as usize * 7919 % cols;
+        let row = |length| Vec::from_iter(BTreeSet::from_iter((0..length).map(|_| column())));
+        Self { name, cols, rows: lengths.into_iter().map(row).collect() }
+    }
+
     /// A square matrix whose row `r` has the columns `r + offsets(r)` that exist.
     pub fn banded(name: &'static str, size: usize, mut offsets: impl FnMut(usize) -> Vec<isize>) -> Self {
         let row = |row: usize| {
@@ -79,6 +87,11 @@ pub(super) fn shapes() -> Vec<Shape> {
         Shape::scattered("one enormous row", 150_000, [2, 140_000, 0, 32_768, 32_769, 3]),
         Shape::scattered("nearly empty", 90_000, (0..70_000).map(|row| usize::from(row % 9001 == 17) * 3)),
         Shape::scattered("power law", 80_000, (0..9000).map(|_| 6000 / (1 + random.below(6000) as usize))),
+        Shape::favouring(
+            "much used columns",
+            100_000,
+            (0..40_000).map(|row| if row % 900 == 0 { row / 9 } else { row % 25 }),
+        ),
         Shape::scattered("even medium rows", 700, (0..900).map(|row| 70 + row % 20)),
         Shape::banded("stencil", 20_003, |row| {
             [-900, -30, -1, 0, 1, 30, 900].into_iter().filter(|&step| step != 1 || row % 30 != 29).collect()

@@ -94,7 +94,7 @@ pub(crate) trait Multiply {
 
     /// Checks the operands, then runs the product.
     #[inline]
-    fn multiply<X, Y, C, S>(&self, x: &X, y: DenseViewMut<'_, Y>, options: &MulOptions<'_, C, S>) -> Result<()>
+    fn check_and_run<X, Y, C, S>(&self, x: &X, y: DenseViewMut<'_, Y>, options: &MulOptions<'_, C, S>) -> Result<()>
     where
         X: Operand<Element: Scalar> + ?Sized,
         Y: Scalar,
@@ -197,7 +197,7 @@ macro_rules! products {
             let mut y = $crate::Dense::unwritten(exec, rows, x.as_dense().cols())?;
             type Output<T, X> = <T as $crate::Promote<X>>::Output;
             let options = $crate::MulOptions::<<Output<$value, X::Element> as $crate::Scalar>::Compute>::new();
-            matrix.multiply(x, y.view_mut()?, &options)?;
+            matrix.check_and_run(x, y.view_mut()?, &options)?;
             X::own(y)
         }
 
@@ -242,7 +242,7 @@ macro_rules! products {
         {
             use $crate::matrix::Multiply;
             let $this = self;
-            $matrix.multiply(x, y.as_dense_mut()?, options)
+            $matrix.check_and_run(x, y.as_dense_mut()?, options)
         }
     };
 }

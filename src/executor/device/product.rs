@@ -1,1 +1,100 @@
 //! What the kernels of products with a dense operand share.
+
+pub(super) mod long_rows;
+pub(super) mod tiles;
+
+use super::Device;
+use super::program::{Define, Program, Source};
+use crate::executor::op::{Constant, Factor, Product, RUN};
+use crate::executor::{Array, Buffer, Layout, Strided, StridedMut};
+use crate::{ElementType, Result};
+
+/// A team sums this many terms, a run for each lane. Longer rows leave one partial sum for each
+/// such piece.
+pub(super) const PIECE: usize = RUN * RUN;
+
+/// The groups that share a compute unit in SpMV: all that fit, if the sums leave them the registers.
+pub(super) fn resident_groups(update: &Update<'_>) -> usize {
+    if update.alpha.element().size() <= 4 { 8 } else { 6 }
+}
+
+/// The arguments for `UPDATE_PARAMETERS`, which say how a sum gets into `y`.
+pub(super) struct Update<'a> {
+    pub alpha: Constant,
+    pub beta: Constant,
+    pub flags: u32,
+    pub mask: Option<Array<'a>>,
+    pub y: StridedMut<'a>,
+    /// The settings `C` and `Y`.
+    types: [Define; 2],
+}
+
+impl<'a> Update<'a> {
+    pub fn new(product: &Product<'a>, y: StridedMut<'a>) -> Self {
+        let value = |factor| match factor {
+            Factor::Other(value) => value,
+            _ => product.arithmetic.zero,
+        };
+        // In the order of the flags in product.cl.
+        let flags = [
+            product.alpha != Factor::One,
+            product.beta != Factor::Zero,
+            product.beta != Factor::One,
+            product.mask.is_some(),
+            product.mask.is_some_and(|mask| mask.wanted),
+            product.conjugate,
+        ];
+        Self {
+            alpha: value(product.alpha),
+            beta: value(product.beta),
+            flags: flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u32::from(flag)),
+            mask: product.mask.map(|mask| mask.flags),
+            types: [product.arithmetic.into(), y.strided().element().into()],
+            y,
+        }
+    }
+
+    /// The program for values `A`, an input `X` and indices `W`, with up to eight settings more.
+    pub fn program<'d>(
+        &self,
+        device: &'d Device,
+        source: &'static Source,
+        [a, x, w]: [ElementType; 3],
+        more: &[(&'static str, Define)],
+    ) -> Program<'d> {
+        let [c, y] = self.types;
+        let common = [("A", a.into()), ("X", x.into()), ("W", w.into()), ("C", c), ("Y", y), ("RUN", RUN.into())];
+        let mut defines = [common[0]; 14];
+        for (slot, define) in defines.iter_mut().zip(common.iter().chain(more)) {
+            *slot = *define;
+        }
+        device.program(source, &defines[..common.len() + more.len()])
+    }
+}
+
+/// [`args`](super::args) that start with those of an [`Update`].
+macro_rules! update_args {
+    ($update:expr, $($rest:expr),*) => {
+        $crate::executor::device::args![$update.alpha, $update.beta, $update.flags, $update.mask, &mut $update.y, $($rest),*]
+    };
+}
+
+pub(super) use update_args;
+
+/// Calls `work` with `x`, or with a compact copy stored by rows if `x` is not `usable`. Scattered
+/// reads of a strided input would waste most of each fetch.
+pub(super) fn with_compact<R>(
+    device: &Device,
+    x: Strided<'_>,
+    usable: bool,
+    work: impl FnOnce(Strided<'_>) -> Result<R>,
+) -> Result<R> {
+    // Kernels read the first element in place of padding, so there must be memory for one.
+    if usable && x.rows() > 0 {
+        return work(x);
+    }
+    let layout = Layout::row_major(x.rows(), x.cols());
+    let mut copy: Buffer = device.allocate(x.element(), layout.span()?)?;
+    super::copy::copy_dense(device, x, StridedMut::new(copy.array_mut(), layout)?)?;
+    work(Strided::new(copy.array(), layout)?)
+}

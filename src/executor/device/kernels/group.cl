@@ -15,6 +15,10 @@
 // For kernels launched by `for_each`.
 #define FOR_EACH(at, count) for (u64 at = (u64)GROUP_ID * GROUP + LOCAL_ID; at < (count); at += (u64)GROUPS * GROUP)
 
+// A short cut for a whole team or group past barriers that would do no harm. PoCL miscompiles
+// branches that follow a barrier which only some paths reach, so it takes the long way.
+#define SKIP_REST_IF(condition) if (HAS_WARPS && (condition)) return
+
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 

@@ -23,7 +23,13 @@
 #define VALUE_AT_0(values, at) (values)[at]
 #define VALUE_AT_1(values, at) 1
 // Reads what will not be read again, so that it pushes nothing out of the caches.
-#define STREAM(T, pointer) JOIN(T, _stream)(pointer)
+#define STREAM(T, pointer) JOIN(T, _load)(stream, pointer)
+// Reads, through the caches, what no item writes. A plain read of a settled pointer is slower.
+#define CACHED(T, pointer) JOIN(T, _load)(cached, pointer)
+#define u8_load(hint, pointer) u8_##hint((GLOBAL const u8*)(pointer))
+#define u16_load(hint, pointer) u16_##hint((GLOBAL const u16*)(pointer))
+#define u32_load(hint, pointer) u32_##hint((GLOBAL const u32*)(pointer))
+#define u64_load(hint, pointer) u64_##hint((GLOBAL const u64*)(pointer))
 
 #define MISSING(W) (~(W)0)
 
@@ -32,7 +38,8 @@ typedef u8 unit;
 #define unit_is_unit 1
 #define unit_re(value) 1
 #define unit_im(value) 0
-#define unit_stream(pointer) 1
+#define unit_make(re, im) 1
+#define unit_load(hint, pointer) 1
 
 typedef u8 flag;
 #define flag_is_complex 0
@@ -42,7 +49,7 @@ typedef u8 flag;
 #define flag_make(re, im) ((flag)((re) != 0 || (im) != 0))
 #define flag_plus(a, b) ((flag)((a) | (b)))
 #define flag_times(a, b) ((flag)((a) & (b)))
-#define flag_stream u8_stream
+#define flag_load u8_load
 
 // Signed overflow is undefined, so integers wrap through their unsigned twins.
 #define i32_is_complex 0
@@ -52,7 +59,7 @@ typedef u8 flag;
 #define i32_make(re, im) ((i32)(re))
 #define i32_plus(a, b) ((i32)((u32)(a) + (u32)(b)))
 #define i32_times(a, b) ((i32)((u32)(a) * (u32)(b)))
-#define i32_stream(pointer) ((i32)u32_stream((GLOBAL const u32*)(pointer)))
+#define i32_load(hint, pointer) ((i32)u32_load(hint, pointer))
 
 #define i64_is_complex 0
 #define i64_is_unit 0
@@ -61,7 +68,7 @@ typedef u8 flag;
 #define i64_make(re, im) ((i64)(re))
 #define i64_plus(a, b) ((i64)((u64)(a) + (u64)(b)))
 #define i64_times(a, b) ((i64)((u64)(a) * (u64)(b)))
-#define i64_stream(pointer) ((i64)u64_stream((GLOBAL const u64*)(pointer)))
+#define i64_load(hint, pointer) ((i64)u64_load(hint, pointer))
 
 #define u32_is_complex 0
 #define u32_is_unit 0
@@ -74,7 +81,7 @@ typedef u16 f16;
 #define f16_re(value) f16_widen(value)
 #define f16_im(value) 0
 #define f16_make(re, im) f16_round((float)(re))
-#define f16_stream u16_stream
+#define f16_load u16_load
 
 typedef u16 bf16;
 FUNCTION bf16 bf16_round(float value) {
@@ -87,7 +94,7 @@ FUNCTION bf16 bf16_round(float value) {
 #define bf16_re(value) f32_from_bits((u32)(value) << 16)
 #define bf16_im(value) 0
 #define bf16_make(re, im) bf16_round((float)(re))
-#define bf16_stream u16_stream
+#define bf16_load u16_load
 
 #define DEFINE_COMPLEX(T, REAL) \
     FUNCTION T T##_of(REAL re, REAL im) { T value; value.x = re; value.y = im; return value; } \
@@ -102,14 +109,12 @@ typedef float f32;
 #define f32_make(re, im) ((f32)(re))
 #define f32_plus(a, b) ((a) + (b))
 #define f32_times(a, b) ((a) * (b))
-#define f32_stream(pointer) f32_from_bits(u32_stream((GLOBAL const u32*)(pointer)))
+#define f32_load(hint, pointer) f32_from_bits(u32_load(hint, pointer))
 
 typedef float2 c32;
 DEFINE_COMPLEX(c32, f32)
-FUNCTION c32 c32_stream(GLOBAL const c32* pointer) {
-    u64 bits = u64_stream((GLOBAL const u64*)pointer);
-    return c32_of(f32_from_bits((u32)bits), f32_from_bits((u32)(bits >> 32)));
-}
+FUNCTION c32 c32_from_bits(u64 bits) { return c32_of(f32_from_bits((u32)bits), f32_from_bits((u32)(bits >> 32))); }
+#define c32_load(hint, pointer) c32_from_bits(u64_load(hint, pointer))
 #define c32_is_complex 1
 #define c32_is_unit 0
 #define c32_re(value) (value).x
@@ -125,15 +130,12 @@ typedef double f64;
 #define f64_make(re, im) ((f64)(re))
 #define f64_plus(a, b) ((a) + (b))
 #define f64_times(a, b) ((a) * (b))
-#define f64_stream(pointer) f64_from_bits(u64_stream((GLOBAL const u64*)(pointer)))
+#define f64_load(hint, pointer) f64_from_bits(u64_load(hint, pointer))
 
 typedef double2 c64;
 DEFINE_COMPLEX(c64, f64)
-FUNCTION c64 c64_stream(GLOBAL const c64* pointer) {
-    u64 re, im;
-    pair_stream((GLOBAL const u64*)pointer, &re, &im);
-    return c64_of(f64_from_bits(re), f64_from_bits(im));
-}
+FUNCTION c64 c64_from_bits(Pair bits) { return c64_of(f64_from_bits(bits.x), f64_from_bits(bits.y)); }
+#define c64_load(hint, pointer) c64_from_bits(pair_##hint((GLOBAL const Pair*)(pointer)))
 #define c64_is_complex 1
 #define c64_is_unit 0
 #define c64_re(value) (value).x
