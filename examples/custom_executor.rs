@@ -27,7 +27,8 @@ unsafe impl Executor for Custom {
 
     fn spmv(&self, mut op: op::Spmv<'_>) -> Result<()> {
         let (pattern, product) = (op.pattern(), op.product());
-        let is_ours = [op.values().element(), product.x().element(), op.y().strided().element()] == [ElementType::F64; 3]
+        let is_ours = [op.values().element(), product.x().element(), op.y().strided().element()]
+            == [ElementType::F64; 3]
             && pattern.columns().element().size() == size_of::<u32>()
             && product.arithmetic().is::<PlusTimes>()
             && product.mask().is_none()

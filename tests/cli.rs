@@ -170,9 +170,8 @@ fn limits_can_be_raised() {
 
 #[test]
 fn failures_exit_with_1_and_leave_the_output_alone() {
-    let shell = Shell::new()
-        .with("bad.mtx", "coordinate real general/1 1 1/1 1 one")
-        .with("y.mtx", "array real general/1 1/7");
+    let shell =
+        Shell::new().with("bad.mtx", "coordinate real general/1 1 1/1 1 one").with("y.mtx", "array real general/1 1/7");
     shell.fails("spmv absent.mtx -o y.mtx", 1, "absent.mtx");
     shell.fails("convert bad.mtx y.mtx", 1, "bad.mtx: line 3");
     shell.fails("spmv a.mtx --x y.mtx -o y.mtx", 1, "needs an input with 3 rows, not 1");

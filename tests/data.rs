@@ -26,7 +26,10 @@ fn check_folder(exec: &Exec, name: &str, without_values: usize) -> Result<()> {
         let expected: Expected<'_> = names.split('\t').zip(line.split('\t')).collect();
         let file = Reader::open(folder.join(expected["file"]))?;
         let header = file.header();
-        assert_eq!([header.field().to_string(), header.symmetry().to_string()], [expected["field"], expected["symmetry"]]);
+        assert_eq!(
+            [header.field().to_string(), header.symmetry().to_string()],
+            [expected["field"], expected["symmetry"]]
+        );
         match header.field() {
             Field::Complex => check_matrix::<Complex<f64>>(exec, file.read()?, &expected)?,
             _ => check_matrix::<f64>(exec, file.read()?, &expected)?,
@@ -49,7 +52,8 @@ fn check_matrix<T: Scalar>(exec: &Exec, host: Csr<T>, expected: &Expected<'_>) -
         assert_eq!(found.to_string(), expected[name], "{name} of {file}");
     }
 
-    let input = |len| Vector::<T>::from_iter((0..len).map(|at: usize| sparsile::Value::convert(1.0 + (at % 7) as f64 / 8.0)));
+    let input =
+        |len| Vector::<T>::from_iter((0..len).map(|at: usize| sparsile::Value::convert(1.0 + (at % 7) as f64 / 8.0)));
     let (a, x) = (host.to(exec)?, input(host.cols()).to(exec)?);
     let parts = |y: Vector<T>| y.into_vec().map(|y| Vec::from_iter(y.iter().map(|value| value.to_number().parts())));
     let (y, transposed) = (parts(a.mul(&x)?)?, parts(a.t().mul(&input(a.rows()).to(exec)?)?)?);
@@ -63,7 +67,10 @@ fn check_matrix<T: Scalar>(exec: &Exec, host: Csr<T>, expected: &Expected<'_>) -
     ] {
         let wanted = number(name);
         let close = scale.is_finite() && (found - wanted).abs() <= 1e-12 * scale;
-        assert!(close || found == wanted || (found.is_nan() && wanted.is_nan()), "{name} of {file}: {found}, not {wanted}");
+        assert!(
+            close || found == wanted || (found.is_nan() && wanted.is_nan()),
+            "{name} of {file}: {found}, not {wanted}"
+        );
     }
 
     let bits = |y: Vec<(f64, f64)>| {

@@ -153,7 +153,8 @@ fn host_arrays_are_taken_and_given_back_with_no_copy() -> Result<()> {
     let values = vec![1.0, 2.0];
     let address = values.as_ptr();
     let a: Csr<f64> = Csr::new(1, 2, vec![0, 2], vec![0, 1], values)?.to(&Exec::reference())?;
-    assert_eq!(a.into_arrays().2.into_vec()?.as_ptr(), address);
+    let returned = a.into_arrays().2.into_vec()?;
+    assert_eq!(returned.as_ptr(), address);
     Ok(())
 }
 

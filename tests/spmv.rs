@@ -11,7 +11,8 @@ use sparsile::{
 };
 
 const INF: f64 = f64::INFINITY;
-const STRATEGIES: [Strategy; 4] = [Strategy::Automatic, Strategy::Classical, Strategy::LoadBalance, Strategy::MergePath];
+const STRATEGIES: [Strategy; 4] =
+    [Strategy::Automatic, Strategy::Classical, Strategy::LoadBalance, Strategy::MergePath];
 
 /// Asserts that every strategy, and the packed matrix, turn `y` into `expected`.
 #[track_caller]
@@ -155,7 +156,8 @@ impl<const HAS_SOURCE: bool> Semiring<f64> for MaxMin<HAS_SOURCE> {
     const ZERO: f64 = -INF;
     const ONE: f64 = INF;
     // SAFETY: both expressions only compare `a` and `b`.
-    const SOURCE: Option<Source> = if HAS_SOURCE { Some(unsafe { Source::new("b > a ? b : a", "b < a ? b : a") }) } else { None };
+    const SOURCE: Option<Source> =
+        if HAS_SOURCE { Some(unsafe { Source::new("b > a ? b : a", "b < a ? b : a") }) } else { None };
 
     fn add(a: f64, b: f64) -> f64 {
         a.max(b)

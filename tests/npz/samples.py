@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.io
-import scipy.sparse as sparse
+from scipy import sparse
 
 FOLDER = Path(__file__).parent
 DENSE = np.array([[1, 0, 2, 0], [0, 0, 0, 0], [0, 3, 0, 100]])

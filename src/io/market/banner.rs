@@ -29,6 +29,8 @@ fn banner(line: &mut Cursor<'_>) -> Result<Option<(Header, bool)>> {
     if ![&b"%%MatrixMarket"[..], b"%MatrixMarket"].iter().any(|name| first.eq_ignore_ascii_case(name)) {
         // The SuiteSparse collection ships its files in tar archives.
         ensure!(!first.windows(6).any(|bytes| bytes == b"\0ustar"), Parse, "this is a tar archive; unpack it first");
+        let is_run_on = first.starts_with(b"%%MatrixMarket");
+        ensure!(!is_run_on, Parse, "the banner's words must have ordinary spaces between them: {}", quoted(first));
         ensure!(is_comment, Parse, "expected the %%MatrixMarket banner, found {}", quoted(first));
         return Ok(None);
     }
