@@ -14,6 +14,7 @@
 pub mod conformance;
 pub mod executor;
 pub mod generate;
+pub mod graph;
 pub mod io;
 pub mod semiring;
 

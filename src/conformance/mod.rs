@@ -22,7 +22,7 @@ pub use spmv::{spmv, spmv_semirings, spmv_types};
 pub use storage::storage;
 
 use crate::error::{ensure, error};
-use crate::{Csr, Exec, Index, Number, Pattern, Result, Value};
+use crate::{Csr, Exec, Index, MultiPattern, Number, Pattern, Result, Value};
 
 /// Runs every group.
 #[inline]
@@ -95,6 +95,17 @@ impl<I: Index> Outcome for Pattern<I> {
         let (found, expected) = (ids(self)?, ids(expected)?);
         found.0.ensure_matches(&expected.0).map_err(|cause| cause.within("offsets"))?;
         found.1.ensure_matches(&expected.1).map_err(|cause| cause.within("columns"))
+    }
+}
+
+impl<I: Index> Outcome for MultiPattern<I> {
+    fn ensure_matches(&self, expected: &Self) -> Result<()> {
+        self.pattern().ensure_matches(expected.pattern())?;
+        let arrays = |all: &Self| -> Result<_> {
+            let groups = all.groups().map_or(Ok(Vec::new()), |groups| groups.to_vec())?;
+            Ok((Ids(all.offsets().to_vec()?), (Ids(all.columns().to_vec()?), Ids(groups))))
+        };
+        arrays(self)?.ensure_matches(&arrays(expected)?).map_err(|cause| cause.within("with repeats"))
     }
 }
 

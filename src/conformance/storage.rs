@@ -16,6 +16,8 @@ pub fn storage(exec: &Exec) -> Result<()> {
     triplets::<f16, i64>(exec)?;
     triplets::<Complex<f64>, u32>(exec)?;
     triplets::<bool, usize>(exec)?;
+    selections::<f32, i32>(exec)?;
+    selections::<f16, i64>(exec)?;
     copies::<bool>(exec)?;
     copies::<bf16>(exec)?;
     copies::<f32>(exec)?;
@@ -80,8 +82,25 @@ fn triplets<T: Scalar, I: Index>(exec: &Exec) -> Result<()> {
             |bound: usize| Vec::from_iter((0..len).map(|_| I::from_usize(random.below(bound as u64) as usize)));
         let list = Triplets::from_arrays(rows, cols, ids(rows), ids(cols), values::<T>(len, 4))?;
         agree(exec, &format!("{len} triplets of {} in {rows}x{cols}", name_of::<T>()), |exec| list.to(exec)?.to_csr())?;
+        agree(exec, &format!("{len} triplets with their repeats in {rows}x{cols}"), |exec| {
+            let (sorted, order) = list.to(exec)?.to_multi_pattern()?;
+            Ok((sorted, Ids(order.to_vec()?)))
+        })?;
     }
     Ok(())
+}
+
+fn selections<T: Scalar, I: Index>(exec: &Exec) -> Result<()> {
+    let source = Dense::from_rows(301, 24, values::<T>(301 * 24, 5))?;
+    let ids = Vector::from_iter((0..9000).map(|at| I::from_usize(at * at % 300)));
+    agree(exec, &format!("selecting rows of {}", name_of::<T>()), |exec| {
+        let (ours, ids) = (source.to(exec)?, ids.to(exec)?);
+        let mut found = ours.elements().select(&ids)?.to_vec()?;
+        for (rows, cols) in [(0..301, 0..24), (1..301, 0..24), (0..300, 3..8), (1..301, 2..3), (0..301, 5..5)] {
+            found.extend(ours.view().block(rows, cols)?.select_rows(&ids)?.to_vec()?);
+        }
+        Ok((found, refusal(ours.t().select_rows(&ids))?))
+    })
 }
 
 fn copies<T: Scalar>(exec: &Exec) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Entries in any order.
 
-use super::{Csr, Pattern, Vector};
+use super::{Csr, MultiPattern, Pattern, Vector};
 use crate::error::{ensure, error};
 use crate::executor::op;
 use crate::index::ensure_fits;
@@ -130,6 +130,17 @@ impl<T: Value, I: Index> Triplets<T, I> {
     /// The positions that have a triplet.
     pub fn to_pattern(&self) -> Result<Pattern<I>> {
         Ok(Pattern::from_structure(self.exec(), self.cols, self.compress()?.structure))
+    }
+
+    /// Sorts the triplets by row and column, and keeps repeats in the order they were given. Also
+    /// returns where in the list each came from.
+    pub fn to_multi_pattern(&self) -> Result<(MultiPattern<I>, Vector<I>)> {
+        let (exec, op::Compressed { structure, order, groups }) = (self.exec(), self.compress()?);
+        let (pattern, order) = (Pattern::from_structure(exec, self.cols, structure), Vector::from_buffer(exec, order));
+        let Some(groups) = groups else { return Ok((pattern.into(), order)) };
+        let groups = Vector::from_buffer(exec, groups);
+        let (offsets, columns) = (groups.select_trusted(&pattern.offsets())?, self.column_ids.select_trusted(&order)?);
+        Ok((MultiPattern::with_repeats(offsets, columns, pattern, groups), order))
     }
 
     fn compress(&self) -> Result<op::Compressed> {

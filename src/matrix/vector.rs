@@ -165,8 +165,9 @@ impl<T: Element> Drop for Appending<'_, T> {
 }
 
 impl<I: Index> Vector<I> {
-    /// Refuses an id that is negative or not below `bound`. The message calls it a `what`.
-    pub(crate) fn ensure_below(&self, bound: usize, what: &str) -> Result<()> {
+    /// Refuses an id that is negative or not below `bound`. The message calls it a `what`. Waits
+    /// for a device.
+    pub fn ensure_below(&self, bound: usize, what: &str) -> Result<()> {
         let host = op::CheckIds::host::<I::Word>();
         match self.exec.check_ids(op::CheckIds { ids: self.array(), bound, host })? {
             None => Ok(()),

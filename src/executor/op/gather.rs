@@ -1,8 +1,8 @@
 //! Moving elements to where a new pattern wants them.
 
-use crate::Value;
-use crate::executor::{Array, ArrayMut};
+use crate::executor::{Array, ArrayMut, Strided};
 use crate::index::Word;
+use crate::{Element, Value};
 
 descriptor! {
     /// `target[i] = source[positions[i]]`. A position with all bits set gives zero.
@@ -17,6 +17,21 @@ descriptor! {
     }
     writes {
         /// The moved values.
+        target: ArrayMut,
+    }
+}
+
+descriptor! {
+    /// Row `i` of the target is row `ids[i]` of the source. A vector has one column.
+    GatherRows = gather::gather_rows<T: Element, W: Word> -> ();
+    reads {
+        /// Values or ids, with at least one column, and never of type `()`.
+        source: Strided<'a>,
+        /// A row of the source for each row of the target.
+        ids: Array<'a>,
+    }
+    writes {
+        /// The rows, one after the other.
         target: ArrayMut,
     }
 }

@@ -131,6 +131,7 @@ executor! {
     equal(Equal) -> bool;
     fill(Fill) -> ();
     gather(Gather) -> ();
+    gather_rows(GatherRows) -> ();
     pack(Pack) -> PackedLayout;
     pack_values(PackValues) -> ();
     packed_spmv(PackedSpmv) -> ();

@@ -1,0 +1,19 @@
+//! Directed graphs on any executor, built on the crate's public matrix API.
+//!
+//! ```
+//! use sparsile::graph::{Direction, Graph};
+//!
+//! let graph = Graph::new(3, vec![2, 0, 1], vec![0, 1, 0])?; // 2 > 0, 0 > 1 and 1 > 0
+//! let incoming = graph.adjacency(Direction::In)?;
+//! assert_eq!(incoming.offsets().to_vec()?, [0, 2, 3, 3]);
+//! assert_eq!(incoming.neighbours().to_vec()?, [1, 2, 0]);
+//! assert_eq!(incoming.edge_ids().to_vec()?, [2, 0, 1]);
+//! # Ok::<(), sparsile::Error>(())
+//! ```
+
+mod adjacency;
+mod convert;
+mod edges;
+
+pub use adjacency::{Adjacency, Direction};
+pub use edges::Graph;

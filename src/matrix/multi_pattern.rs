@@ -1,0 +1,99 @@
+//! Sorted rows in which a column may repeat.
+
+use super::{Pattern, Vector};
+use crate::{Exec, Index, Result};
+use std::fmt;
+
+/// Compressed rows whose columns are in range and sorted, but may repeat.
+///
+/// Its *items* are the columns as listed. The items with one row and column form one entry of
+/// its [`pattern`](Self::pattern). It never changes, and clones share it.
+///
+/// ```
+/// let list = sparsile::Triplets::from_arrays(2, 3, vec![1, 0, 1, 1], vec![2, 1, 0, 2], vec![(); 4])?;
+/// let (rows, order) = list.to_multi_pattern()?;
+/// assert_eq!(rows.offsets().to_vec()?, [0, 1, 4]);
+/// assert_eq!(rows.columns().to_vec()?, [1, 0, 2, 2]);
+/// assert_eq!(order.to_vec()?, [1, 2, 0, 3]);
+/// assert_eq!(rows.pattern().nnz(), 3);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct MultiPattern<I = i32> {
+    offsets: Vector<I>,
+    columns: Vector<I>,
+    pattern: Pattern<I>,
+    groups: Option<Vector<I>>,
+}
+
+impl<I: Index> MultiPattern<I> {
+    /// The arrays must agree, as their accessors describe.
+    pub(crate) fn with_repeats(offsets: Vector<I>, columns: Vector<I>, pattern: Pattern<I>, groups: Vector<I>) -> Self {
+        Self { offsets, columns, pattern, groups: Some(groups) }
+    }
+
+    /// The executor that holds the arrays.
+    pub fn exec(&self) -> &Exec {
+        self.pattern.exec()
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.pattern.rows()
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.pattern.cols()
+    }
+
+    /// The number of items.
+    pub fn len(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.columns.is_empty()
+    }
+
+    /// Where each row's items start, and the last row's end.
+    pub fn offsets(&self) -> &Vector<I> {
+        &self.offsets
+    }
+
+    /// The column of each item.
+    pub fn columns(&self) -> &Vector<I> {
+        &self.columns
+    }
+
+    /// The same rows without their repeats. If there are none, it shares their memory.
+    pub fn pattern(&self) -> &Pattern<I> {
+        &self.pattern
+    }
+
+    /// Entry `e` of the pattern stands for the items `groups[e]..groups[e + 1]`. This is `None`
+    /// exactly if nothing repeats, so that entries and items are the same.
+    pub fn groups(&self) -> Option<&Vector<I>> {
+        self.groups.as_ref()
+    }
+
+    /// The rows on `exec`. Nothing is copied if `exec` can use them where they are.
+    pub fn to(&self, exec: &Exec) -> Result<Self> {
+        let pattern = self.pattern.to(exec)?;
+        let Some(groups) = &self.groups else { return Ok(pattern.into()) };
+        Ok(Self::with_repeats(self.offsets.to(exec)?, self.columns.to(exec)?, pattern, groups.to(exec)?))
+    }
+}
+
+impl<I: Index> From<Pattern<I>> for MultiPattern<I> {
+    fn from(pattern: Pattern<I>) -> Self {
+        Self { offsets: pattern.offsets(), columns: pattern.columns(), pattern, groups: None }
+    }
+}
+
+impl<I: Index> fmt::Debug for MultiPattern<I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "MultiPattern({}x{}, {} items, on {})", self.rows(), self.cols(), self.len(), self.exec())
+    }
+}

@@ -1,0 +1,15 @@
+//! The graph layer, on every executor.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod edges;
+
+use sparsile::graph::Graph;
+use sparsile::{Exec, Result};
+
+/// The graph with these edges, each a source and a target, on `exec`.
+fn graph_of(exec: &Exec, nodes: usize, edges: &[(i32, i32)]) -> Result<Graph> {
+    let (sources, targets): (Vec<i32>, Vec<i32>) = edges.iter().copied().unzip();
+    Graph::new(nodes, sources, targets)?.to(exec)
+}
