@@ -1,0 +1,103 @@
+//! Finding the sorted columns of a product's rows: once to count them, and again to list them.
+
+use super::classes::{Classes, FIRST_SHORT, Purpose, Survey, slot_bits};
+use super::{Factors, joined};
+use crate::executor::Buffer;
+use crate::executor::device::launch::Arg;
+use crate::executor::device::program::{GROUP, Program};
+use crate::executor::device::scan::Scan;
+use crate::executor::device::{args, source};
+use crate::executor::op::{Capacity, Structure};
+use crate::{ElementType, Result, SpgemmAlgorithm};
+
+/// The pattern of a product with no mask, or with a complemented one.
+pub(super) fn find(factors: &Factors<'_>, survey: &Survey, longest: Buffer, capacity: Capacity) -> Result<Structure> {
+    let (device, word) = (factors.device, factors.word);
+    let may_hash = factors.shape.algorithm != SpgemmAlgorithm::Dense;
+    let classes = Classes::new(factors, survey, Purpose::Pattern { longest: longest.array(), may_hash })?;
+    capacity.ensure(classes.total)?;
+    let heaps = factors.heaps()?;
+    let marked = Marked::new(factors, &classes, if heaps.is_some() { 0 } else { classes.of(0..1).len() })?;
+    let mut finder = Finder { factors, survey, classes, marked, heaps };
+
+    // Rows that are in no class have no terms, so their longest is already their length.
+    let mut lengths = longest;
+    finder.run(None, &mut lengths)?;
+    let scan = Scan::new(device, lengths.array())?;
+    let offsets = scan.offsets(word)?;
+    let mut columns = device.allocate(word, capacity.ensure(scan.total()?)?)?;
+    finder.run(Some(&offsets), &mut columns)?;
+    Ok(Structure::new(offsets, columns))
+}
+
+struct Finder<'a> {
+    factors: &'a Factors<'a>,
+    survey: &'a Survey,
+    classes: Classes,
+    marked: Marked,
+    heaps: Option<Buffer>,
+}
+
+impl Finder<'_> {
+    /// With `offsets` it writes the rows' columns to `output`, and else their numbers.
+    fn run(&mut self, offsets: Option<&Buffer>, output: &mut Buffer) -> Result<()> {
+        let Self { factors, classes, marked, .. } = self;
+        let (patterns, output) = (joined(&[&factors.args, &factors.excluded]), Arg::from(output));
+        if let Some(heaps) = &mut self.heaps {
+            let program =
+                factors.program(source!("spgemm/factors.cl", "spgemm/heap.cl", "spgemm/heap_pattern.cl"), None);
+            let args = joined(&[args![factors.rows, factors.shape.a.nnz(), heaps], &patterns, args![offsets, output]]);
+            return program.for_each("find_by_merging", factors.rows, &args);
+        }
+
+        let most_words = if factors.device.properties().local_memory >= 96 << 10 { 8192 } else { 2048 };
+        let window_words = marked.words.min(most_words);
+        let staged_bytes = if offsets.is_some() { GROUP * 32 * size_of::<u16>() } else { 0 };
+        let args = joined(&[
+            args![window_words as u32, marked.rows, marked.words, &marked.bits, &classes.items],
+            &patterns,
+            args![offsets, output, Arg::Local(4 * window_words + staged_bytes)],
+        ]);
+        bitmaps(factors, offsets.is_some()).launch("find_by_bitmap", classes.of(0..FIRST_SHORT).len(), GROUP, &args)?;
+
+        let source = source!("spgemm/factors.cl", "spgemm/hash.cl");
+        let program = factors.program(source, Some(("SLOT_BITS", slot_bits(factors).into())));
+        for (class, items) in classes.short() {
+            let (lane_bits, terms) = (class + 2, &self.survey.terms);
+            let rows = joined(&[args![items.start, items.len(), &classes.items, lane_bits], &patterns, args![terms]]);
+            let groups = (items.len() << lane_bits).div_ceil(GROUP);
+            match offsets {
+                None => program.launch("count_by_hash", groups, GROUP, &joined(&[&rows, args![output]]))?,
+                Some(offsets) => {
+                    program.launch("list_by_hash", groups, GROUP, &joined(&[&rows, args![offsets, output]]))?
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A bit for each column of the first few rows of class 0, set where a term falls.
+struct Marked {
+    rows: usize,
+    /// For each row.
+    words: usize,
+    bits: Buffer,
+}
+
+impl Marked {
+    fn new(factors: &Factors<'_>, classes: &Classes, wanted: usize) -> Result<Self> {
+        let (a, b) = (factors.shape.a, factors.shape.b);
+        let words = b.cols.div_ceil(32).max(1);
+        // The bits take no more than the factors' columns do. Other rows use local memory alone.
+        let rows = wanted.min((a.nnz() + b.nnz()) / words);
+        let (mut bits, slices) = (factors.device.zeros(ElementType::U32, rows * words)?, factors.slices(rows));
+        let args = joined(&[args![slices as u32, words, &classes.items], &factors.args, args![&mut bits]]);
+        bitmaps(factors, false).launch("mark_long_rows", rows * slices, GROUP, &args)?;
+        Ok(Self { rows, words, bits })
+    }
+}
+
+fn bitmaps<'a>(factors: &Factors<'a>, lists: bool) -> Program<'a> {
+    factors.program(source!("spgemm/factors.cl", "spgemm/bitmap.cl"), Some(("LISTS", lists.into())))
+}
