@@ -25,7 +25,7 @@ fn patterns_are_checked(exec: &Exec) -> Result<()> {
     assert_refused(new(&[0, -1, 2], &[0, 1]), Invalid, "negative");
     assert_refused(new(&[0, 1, 2], &[0, 3]), OutOfRange, "column 3 at position 1");
     assert_refused(new(&[0, 1, 2], &[-1, 0]), OutOfRange, "column -1");
-    assert_refused(new(&[0, 2, 2], &[1, 0]), Invalid, "Triplets");
+    assert_refused(new(&[0, 2, 2], &[1, 0]), Invalid, "UnsortedCsr");
     assert_refused(new(&[0, 2, 2], &[1, 1]), Invalid, "repeats");
     assert_refused(Csr::from_pattern(&pattern, Vector::<f64>::zeros(exec, 2)?), Shape, "2 values for 3 entries");
 

@@ -4,6 +4,7 @@ use super::transpose::TransposedValues;
 use super::{CsrView, Pattern, Vector, VectorViewMut};
 use crate::error::ensure;
 use crate::executor::ArrayMut;
+use crate::executor::op::Valued;
 use crate::{Exec, Index, Result, Value};
 use std::fmt;
 
@@ -45,6 +46,12 @@ impl<T: Value, I: Index> Csr<T, I> {
     /// A matrix whose every value the caller must write.
     pub(crate) fn unwritten(pattern: &Pattern<I>) -> Result<Self> {
         Self::from_pattern(pattern, Vector::unwritten(pattern.exec(), pattern.nnz())?)
+    }
+
+    /// Wraps what a kernel returned.
+    pub(super) fn from_valued(exec: &Exec, cols: usize, valued: Valued) -> Result<Self> {
+        let pattern = Pattern::from_structure(exec, cols, valued.structure);
+        Self::from_pattern(&pattern, Vector::from_buffer(exec, valued.values))
     }
 
     /// The executor that holds the matrix.

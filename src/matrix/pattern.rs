@@ -33,7 +33,7 @@ impl<I: Index> Pattern<I> {
     /// Checks and takes CSR arrays, with no copy. Row `r` has the columns
     /// `columns[offsets[r]..offsets[r + 1]]`.
     ///
-    /// For entries in any order, or with repeats, use [`Triplets`](crate::Triplets).
+    /// For entries in any order, or with repeats, use [`UnsortedCsr`](crate::UnsortedCsr).
     pub fn new(rows: usize, cols: usize, offsets: impl Into<Vector<I>>, columns: impl Into<Vector<I>>) -> Result<Self> {
         let (offsets, columns) = (offsets.into(), columns.into());
         offsets.exec().ensure_reaches(columns.array(), "the column array")?;
@@ -93,7 +93,7 @@ impl<I: Index> Pattern<I> {
                 Err(error!(
                     Invalid,
                     "column {column} at position {at} follows column {} in its row; columns must ascend without \
-                     repeats, so use `Triplets` to sort and sum them",
+                     repeats, so use `UnsortedCsr` to sort and sum them",
                     columns.read::<I>(at.saturating_sub(1))?
                 ))
             }

@@ -2,10 +2,10 @@
 
 use super::spgeam::{SpgeamOptions, merge_matrices};
 use super::view::Resolved;
-use super::{Csr, CsrView, Pattern, Vector};
+use super::{Csr, CsrView, Pattern};
 use crate::error::ensure;
 use crate::executor::op::{self, Arithmetic, Capacity, Constant, EntryMask, Factor, Merge, Sparse, SpgemmShape};
-use crate::executor::op::{SpgemmTerms, Valued, ValuesRef};
+use crate::executor::op::{SpgemmTerms, ValuesRef};
 use crate::semiring::{PlusTimes, Semiring};
 use crate::{Exec, Index, Result, Scalar, Value};
 use std::marker::PhantomData;
@@ -245,13 +245,5 @@ impl<T: Scalar, I: Index> Csr<T, I> {
         options: &SpgemmOptions<'_, T, I, S>,
     ) -> Result<Self> {
         self.view().multiply_with(b, options)
-    }
-
-    /// Wraps what a kernel returned.
-    pub(super) fn from_valued(exec: &Exec, cols: usize, valued: Valued) -> Result<Self> {
-        Self::from_pattern(
-            &Pattern::from_structure(exec, cols, valued.structure),
-            Vector::from_buffer(exec, valued.values),
-        )
     }
 }

@@ -1,6 +1,7 @@
 //! Transposes: explicit ones, and those kept for transposed views.
 
 use super::pattern::Arrays;
+use super::view::Storage;
 use super::{Csr, Pattern, Vector};
 use crate::executor::{Array, Buffer, op};
 use crate::{EntryMap, Index, Result, Value};
@@ -41,6 +42,25 @@ impl<I: Index> Pattern<I> {
     fn open(&self, transposed: &Transposed) -> (Self, Vector<I>) {
         let positions = Vector::from_buffer(self.exec(), transposed.positions.clone());
         (Self::sharing(self.exec(), transposed.arrays.clone()), positions)
+    }
+}
+
+impl<I: Index> Storage<'_, I> {
+    /// The transpose of the stored matrix, conjugated if the view is.
+    pub(super) fn explicit_transpose<T: Value>(&self) -> Result<Csr<T, I>> {
+        let Self { pattern, values, conjugated, .. } = *self;
+        if size_of::<T>() > 0 && !conjugated && pattern.arrays.memo.get::<Transposed>().is_none() {
+            let op = op::TransposeMatrix {
+                pattern: pattern.operand(),
+                values,
+                host: op::TransposeMatrix::host::<T, I::Word>(),
+            };
+            return Csr::from_valued(pattern.exec(), pattern.rows(), pattern.exec().transpose_matrix(op)?);
+        }
+        let (pattern, positions) = pattern.transposed()?;
+        let mut transpose = Csr::unwritten(&pattern)?;
+        positions.gather::<T>(values, conjugated, transpose.parts_mut()?.1)?;
+        Ok(transpose)
     }
 }
 

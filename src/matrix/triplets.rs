@@ -53,7 +53,23 @@ impl<T: Value, I: Index> Triplets<T, I> {
         row_ids.exec().ensure_reaches(values.array(), "the value array")?;
         row_ids.ensure_below(rows, "row")?;
         column_ids.ensure_below(cols, "column")?;
-        Ok(Self { rows, cols, row_ids, column_ids, values })
+        Ok(Self::trusted(rows, cols, row_ids, column_ids, values))
+    }
+
+    /// Wraps arrays that are known to be valid.
+    pub(super) fn trusted(
+        rows: usize,
+        cols: usize,
+        row_ids: Vector<I>,
+        column_ids: Vector<I>,
+        values: Vector<T>,
+    ) -> Self {
+        Self { rows, cols, row_ids, column_ids, values }
+    }
+
+    /// The transpose, in the same memory.
+    pub fn into_transpose(self) -> Self {
+        Self::trusted(self.cols, self.rows, self.column_ids, self.row_ids, self.values)
     }
 
     /// Adds one triplet to a list on the host.

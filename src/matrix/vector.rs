@@ -168,15 +168,19 @@ impl<I: Index> Vector<I> {
     /// Refuses an id that is negative or not below `bound`. The message calls it a `what`. Waits
     /// for a device.
     pub fn ensure_below(&self, bound: usize, what: &str) -> Result<()> {
-        let host = op::CheckIds::host::<I::Word>();
-        match self.exec.check_ids(op::CheckIds { ids: self.array(), bound, host })? {
-            None => Ok(()),
-            Some(at) => Err(error!(
-                OutOfRange,
-                "{what} {} at position {at} is out of range: there are {bound}, counted from 0",
-                self.get(at)?
-            )),
-        }
+        ensure_ids_below::<I>(&self.exec, self.array(), bound, what)
+    }
+}
+
+/// [`Vector::ensure_below`] for any array in `exec`'s reach.
+pub(super) fn ensure_ids_below<I: Index>(exec: &Exec, ids: Array<'_>, bound: usize, what: &str) -> Result<()> {
+    match exec.check_ids(op::CheckIds { ids, bound, host: op::CheckIds::host::<I::Word>() })? {
+        None => Ok(()),
+        Some(at) => Err(error!(
+            OutOfRange,
+            "{what} {} at position {at} is out of range: there are {bound}, counted from 0",
+            ids.read::<I>(at)?
+        )),
     }
 }
 

@@ -39,6 +39,21 @@ pub(crate) struct Resolved<'a, I: Index> {
     pub conjugate: bool,
 }
 
+/// A view's arrays as they are stored. The rule on keeping [`CsrView::pattern`] holds here too.
+pub(crate) struct Storage<'a, I: Index> {
+    pub pattern: &'a Pattern<I>,
+    pub values: Array<'a>,
+    pub transposed: bool,
+    pub conjugated: bool,
+}
+
+impl<I: Index> Storage<'_, I> {
+    /// Turns what belongs to the view's rows and columns into what belongs to the stored ones, or back.
+    pub fn orient<X>(&self, row: X, column: X) -> (X, X) {
+        if self.transposed { (column, row) } else { (row, column) }
+    }
+}
+
 impl<'a, T: Value, I: Index> CsrView<'a, T, I> {
     /// Checks a caller's CSR arrays and borrows them, with no copy.
     ///
@@ -124,6 +139,17 @@ impl<'a, T: Value, I: Index> CsrView<'a, T, I> {
         Self { transposed: false, conjugated: false, ..self.clone() }
     }
 
+    /// The stored arrays, and how the view reads them.
+    #[inline]
+    pub(crate) fn storage(&self) -> Storage<'_, I> {
+        Storage {
+            pattern: &self.pattern,
+            values: self.values,
+            transposed: self.transposed,
+            conjugated: self.conjugated,
+        }
+    }
+
     /// A view of `matrix` that is transposed and conjugated as this one is.
     pub(crate) fn like<'b>(&self, matrix: &'b Csr<T, I>) -> CsrView<'b, T, I> {
         CsrView { transposed: self.transposed, conjugated: self.conjugated, ..matrix.view() }
@@ -131,15 +157,11 @@ impl<'a, T: Value, I: Index> CsrView<'a, T, I> {
 
     /// An owned matrix with the view's entries, on the same executor.
     pub fn to_csr(&self) -> Result<Csr<T, I>> {
-        let mut copy;
         if self.transposed {
-            let (pattern, positions) = self.pattern.transposed()?;
-            copy = Csr::unwritten(&pattern)?;
-            positions.gather::<T>(self.values, self.conjugated, copy.parts_mut()?.1)?;
-        } else {
-            copy = Csr::unwritten(&self.pattern.owned()?)?;
-            conjugate_into::<T>(self.exec(), self.values, self.conjugated, copy.parts_mut()?.1)?;
+            return self.storage().explicit_transpose();
         }
+        let mut copy = Csr::unwritten(&self.pattern.owned()?)?;
+        conjugate_into::<T>(self.exec(), self.values, self.conjugated, copy.parts_mut()?.1)?;
         Ok(copy)
     }
 

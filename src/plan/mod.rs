@@ -2,12 +2,14 @@
 
 mod entry_map;
 mod galerkin;
+mod lookup;
 mod pack;
 mod spgeam;
 mod spgemm;
 
 pub use entry_map::EntryMap;
 pub use galerkin::*;
+pub use lookup::{Lookup, LookupKind};
 pub use pack::Packed;
 pub use spgeam::*;
 pub use spgemm::*;

@@ -6,9 +6,16 @@
 pub(super) mod cast;
 pub(super) mod check;
 pub(super) mod compress;
+pub(super) mod convert;
 pub(super) mod copy;
+pub(super) mod filter;
 pub(super) mod gather;
+pub(super) mod lookup;
 pub(super) mod pack;
+pub(super) mod rows;
+pub(super) mod scale;
+pub(super) mod select;
+pub(super) mod sort;
 pub(super) mod spgeam;
 pub(super) mod spgemm;
 pub(super) mod spmm;
@@ -24,9 +31,7 @@ mod pool;
 mod product;
 mod program;
 mod queue;
-mod rows;
 mod scan;
-mod sort;
 
 pub use driver::{Argument, Dialect, Driver, Handle, HostMemory, Marker, Properties};
 

@@ -3,7 +3,7 @@
 use super::program::{GROUP, Program};
 use super::{Device, args, source};
 use crate::Result;
-use crate::executor::{Array, Buffer};
+use crate::executor::{Array, ArrayMut, Buffer, op};
 
 /// Entries for each item of `expand_rows`.
 const ITEMS: usize = 8;
@@ -14,14 +14,19 @@ fn program<'a>(device: &'a Device, indices: Array<'_>) -> Program<'a> {
 
 /// The row of each of the `nnz` entries that `offsets` describe.
 pub(super) fn row_ids(device: &Device, offsets: Array<'_>, nnz: usize) -> Result<Buffer> {
-    let (program, word, tiles) = (program(device, offsets), offsets.element().unsigned(), nnz.div_ceil(GROUP * ITEMS));
-    let (rows, mut ids, mut first_rows) =
-        (offsets.len() - 1, device.allocate(word, nnz)?, device.allocate(word, tiles + 1)?);
-    if nnz > 0 {
-        program.for_each("find_tile_rows", tiles + 1, args![tiles, rows, nnz, offsets, &mut first_rows])?;
-        program.launch("expand_rows", tiles, GROUP, args![nnz, offsets, &first_rows, &mut ids])?;
+    let mut ids = device.allocate(offsets.element().unsigned(), nnz)?;
+    write_row_ids(device, offsets, ids.array_mut()).map(|()| ids)
+}
+
+fn write_row_ids(device: &Device, offsets: Array<'_>, mut ids: ArrayMut<'_>) -> Result<()> {
+    let (program, rows, nnz) = (program(device, offsets), offsets.len() - 1, ids.array().len());
+    if nnz == 0 {
+        return Ok(());
     }
-    Ok(ids)
+    let tiles = nnz.div_ceil(GROUP * ITEMS);
+    let mut first_rows = device.allocate(offsets.element().unsigned(), tiles + 1)?;
+    program.for_each("find_tile_rows", tiles + 1, args![tiles, rows, nnz, offsets, &mut first_rows])?;
+    program.launch("expand_rows", tiles, GROUP, args![nnz, offsets, &first_rows, &mut ids])
 }
 
 /// The offsets of `rows` rows whose entries have these ascending row ids.
@@ -29,4 +34,13 @@ pub(super) fn offsets_of(device: &Device, ids: Array<'_>, rows: usize) -> Result
     let mut offsets = device.allocate(ids.element().unsigned(), rows + 1)?;
     program(device, ids).for_each("find_offsets", rows + 1, args![rows, ids.len(), ids, &mut offsets])?;
     Ok(offsets)
+}
+
+pub(crate) fn sequence(device: &Device, mut op: op::Sequence<'_>) -> Result<()> {
+    let (program, len) = (program(device, op.target.array()), op.target.array().len());
+    program.for_each("count_up", len, args![len, &mut op.target])
+}
+
+pub(crate) fn expand_rows(device: &Device, op: op::RowIds<'_>) -> Result<()> {
+    write_row_ids(device, op.offsets, op.target)
 }

@@ -1,9 +1,14 @@
-//! A stable radix sort, from the lowest digit up, on just the bits that the keys use.
+//! A stable radix sort, from the lowest digit up, on just the bits that the keys use, and the sort
+//! of each row that stands on it.
 
-use super::program::GROUP;
+use super::check::FirstFault;
+use super::gather::gathered;
+use super::program::{GROUP, Program};
+use super::rows::row_ids;
 use super::scan::Scan;
 use super::{Device, args, source};
-use crate::executor::{Array, Buffer};
+use crate::executor::op::{self, RowOrder};
+use crate::executor::{Array, ArrayMut, Buffer};
 use crate::{ElementType, Result};
 
 /// A digit has at most as many values as a group has items.
@@ -53,4 +58,75 @@ pub(super) fn sort(device: &Device, keys: Array<'_>, payload: Payload<'_>, bits:
     (1..passes).try_fold(pass(keys, indices, 0)?, |last, number| {
         pass(last.keys.array(), Some(last.payload.array()), number * width)
     })
+}
+
+/// In a row of up to this many entries, each finds its place by counting those that go before it.
+const SHORT_ROW: usize = 128;
+
+fn rows_program<'a>(device: &'a Device, indices: Array<'_>) -> Program<'a> {
+    let defines = [("W", indices.element().unsigned().into()), ("SHORT_ROW", SHORT_ROW.into())];
+    device.program(source!("sort_rows.cl"), &defines)
+}
+
+pub(crate) fn check_order(device: &Device, op: op::CheckOrder<'_>) -> Result<RowOrder> {
+    order_of(device, op.offsets, op.columns)
+}
+
+/// Waits for the device.
+pub(super) fn order_of(device: &Device, offsets: Array<'_>, columns: Array<'_>) -> Result<RowOrder> {
+    let (nnz, mut worst) = (columns.len(), FirstFault::new(device)?);
+    let args = args![offsets.len() - 1, nnz, offsets, columns, &mut worst.0];
+    rows_program(device, offsets).for_each("check_order", nnz, args)?;
+    Ok(worst.position()?.map_or(RowOrder::Ascending, |rank| [RowOrder::Unsorted, RowOrder::Repeating][rank]))
+}
+
+pub(crate) fn sort_rows(device: &Device, op: op::SortRows<'_>) -> Result<()> {
+    sort_each_row(device, op.cols, op.offsets, op.columns, op.labels, [op.sorted_columns, op.sorted_labels])
+}
+
+/// [`op::SortRows`]. Waits for the device.
+pub(super) fn sort_each_row(
+    device: &Device,
+    cols: usize,
+    offsets: Array<'_>,
+    columns: Array<'_>,
+    labels: Option<Array<'_>>,
+    [mut sorted_columns, mut sorted_labels]: [ArrayMut<'_>; 2],
+) -> Result<()> {
+    let (program, word) = (rows_program(device, offsets), offsets.element().unsigned());
+    let (rows, nnz, has_labels) = (offsets.len() - 1, columns.len(), labels.is_some());
+    let mut lengths = device.allocate(word, rows)?;
+    program.for_each("measure_long_rows", rows, args![rows, offsets, &mut lengths])?;
+    let scan = Scan::new(device, lengths.array())?;
+    let ids = row_ids(device, offsets, nnz)?;
+    let args = args![nnz, offsets, &ids, columns, has_labels, labels, &mut sorted_columns, &mut sorted_labels];
+    program.for_each("sort_short_rows", nnz, args)?;
+    drop(ids);
+    let len = scan.total()? as usize;
+    if len == 0 {
+        return Ok(());
+    }
+
+    // The entries of all long rows are sorted together: by column, and then stably by row.
+    let starts = scan.offsets(word)?;
+    let (ids, mut keys) = (row_ids(device, starts.array(), len)?, device.allocate(word, len)?);
+    program.for_each("collect_long_rows", len, args![len, offsets, &starts, &ids, columns, &mut keys])?;
+    let mut order = sort(device, keys.array(), Payload::Positions(word), bits_below(cols))?.payload;
+    if rows > 1 {
+        keys = gathered(device, ids.array(), order.array())?;
+        order = sort(device, keys.array(), Payload::Indices(order.array()), bits_below(rows))?.payload;
+    }
+    let args = args![
+        len,
+        offsets,
+        &starts,
+        &ids,
+        &order,
+        columns,
+        has_labels,
+        labels,
+        &mut sorted_columns,
+        &mut sorted_labels
+    ];
+    program.for_each("place_long_rows", len, args)
 }

@@ -5,7 +5,10 @@ use crate::Result;
 use crate::executor::op::{self, Moved, Structure};
 
 pub(crate) fn transpose(device: &Device, op: op::Transpose<'_>) -> Result<Moved> {
-    let pattern = op.pattern;
+    transposed(device, op.pattern)
+}
+
+pub(super) fn transposed(device: &Device, pattern: op::PatternRef<'_>) -> Result<Moved> {
     let sorted = sort(device, pattern.columns, Payload::Positions(pattern.word()), bits_below(pattern.cols))?;
     let offsets = rows::offsets_of(device, sorted.keys.array(), pattern.cols)?;
     drop(sorted.keys);

@@ -57,11 +57,18 @@ macro_rules! descriptor {
 mod cast;
 mod check;
 mod compress;
+mod convert;
 mod copy;
+mod filter;
 mod gather;
+mod lookup;
 mod operands;
 mod pack;
 mod product;
+mod rows;
+mod scale;
+mod select;
+mod sort;
 mod spgeam;
 mod spgemm;
 mod spmm;
@@ -71,11 +78,18 @@ mod transpose;
 pub use cast::*;
 pub use check::*;
 pub use compress::*;
+pub use convert::*;
 pub use copy::*;
+pub use filter::*;
 pub use gather::*;
+pub use lookup::*;
 pub use operands::*;
 pub use pack::*;
 pub use product::*;
+pub use rows::*;
+pub use scale::*;
+pub use select::*;
+pub use sort::*;
 pub use spgeam::*;
 pub use spgemm::*;
 pub use spmm::*;
@@ -122,19 +136,33 @@ macro_rules! executor {
 }
 
 executor! {
+    build_lookup(BuildLookup) -> LookupTables;
     cast(Cast) -> Option<usize>;
     cast_indices(CastIndices) -> ();
     check_ids(CheckIds) -> Option<usize>;
+    check_order(CheckOrder) -> RowOrder;
     check_pattern(CheckPattern) -> Option<PatternFault>;
     compress(Compress) -> Compressed;
     copy(CopyDense) -> ();
+    csr_to_dense(ToDense) -> ();
+    dense_to_csr(FromDense) -> Valued;
     equal(Equal) -> bool;
     fill(Fill) -> ();
+    filter(Filter) -> Moved;
+    find(Find) -> ();
     gather(Gather) -> ();
     gather_rows(GatherRows) -> ();
+    mark_large(MarkLarge) -> ();
     pack(Pack) -> PackedLayout;
     pack_values(PackValues) -> ();
     packed_spmv(PackedSpmv) -> ();
+    reciprocal(Reciprocal) -> Option<usize>;
+    row_ids(RowIds) -> ();
+    scale(Scale) -> ();
+    select_columns(SelectColumns) -> Moved;
+    select_rows(SelectRows) -> Moved;
+    sequence(Sequence) -> ();
+    sort_rows(SortRows) -> ();
     spgeam(Spgeam) -> Valued;
     spgeam_pattern(SpgeamPattern) -> Merged;
     spgeam_values(SpgeamValues) -> ();
@@ -146,4 +174,5 @@ executor! {
     spmv(Spmv) -> ();
     sum_groups(SumGroups) -> ();
     transpose(Transpose) -> Moved;
+    transpose_matrix(TransposeMatrix) -> Valued;
 }

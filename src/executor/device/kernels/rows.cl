@@ -22,3 +22,7 @@ KERNEL(GROUP) expand_rows(u64 nnz, IN(W) offsets, IN(W) first_rows, OUT(W) ids) 
 KERNEL(GROUP) find_offsets(u64 rows, u64 nnz, IN(W) ids, OUT(W) offsets) {
     FOR_EACH(row, rows + 1) offsets[row] = LOWER_BOUND(W, ids, 0, nnz, row);
 }
+
+KERNEL(GROUP) count_up(u64 len, OUT(W) ids) {
+    FOR_EACH(at, len) ids[at] = at;
+}

@@ -1,0 +1,46 @@
+//! Between CSR, compressed columns and dense matrices.
+
+use super::{Capacity, PatternRef, Valued};
+use crate::executor::{Array, Strided, StridedMut};
+use crate::index::Word;
+use crate::{Scalar, Value};
+
+descriptor! {
+    /// What [`Transpose`](super::Transpose) and then [`Gather`](super::Gather) give, with no need
+    /// to tell where the entries came from.
+    TransposeMatrix = convert::transpose_matrix<T: Value, W: Word> -> Valued;
+    reads {
+        /// The pattern.
+        pattern: PatternRef<'a>,
+        /// A value for each entry, never of type `()`.
+        values: Array<'a>,
+    }
+}
+
+descriptor! {
+    /// Writes each entry to its place in a dense matrix, and leaves the other elements alone.
+    ToDense = convert::to_dense<T: Scalar, W: Word> -> ();
+    reads {
+        /// The pattern.
+        pattern: PatternRef<'a>,
+        /// A value for each entry.
+        values: Array<'a>,
+    }
+    writes {
+        /// A matrix of the same shape and type.
+        target: StridedMut,
+    }
+}
+
+descriptor! {
+    /// The elements of a dense matrix that do not equal zero.
+    FromDense = convert::from_dense<T: Scalar, W: Word> -> Valued;
+    reads {
+        /// The matrix, whose shape fits the index type.
+        source: Strided<'a>,
+        /// The width of the result's indices: `U32` or `U64`.
+        word: crate::ElementType,
+        /// What to ask before the result is allocated.
+        capacity: Capacity,
+    }
+}

@@ -1,0 +1,69 @@
+//! Dropping single entries.
+
+use super::{Moved, PatternRef};
+use crate::executor::{Array, ArrayMut};
+use crate::index::Word;
+use crate::{ElementType, Scalar};
+
+/// A bound on magnitudes, in numbers that the values' arithmetic holds exactly.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Threshold {
+    pub(crate) limit: f64,
+    pub(crate) scale: f64,
+    pub(crate) square: f64,
+}
+
+impl Threshold {
+    /// `limit` must not be negative or NaN.
+    pub(crate) fn new(element: ElementType, limit: f64) -> Self {
+        let is_single = matches!(element.compute(), ElementType::F32 | ElementType::C32);
+        let nearest = limit as f32;
+        let below = if f64::from(nearest) > limit { nearest.next_down() } else { nearest };
+        let (limit, exponent) = if is_single { (below.into(), 50) } else { (limit, 500) };
+        let power = |exponent: i64| f64::from_bits(((1023 + exponent) as u64) << 52);
+        let scale = match limit {
+            _ if limit > power(exponent) => power(-2 * exponent),
+            _ if limit < power(-exponent) => power(2 * exponent),
+            _ => 1.0,
+        };
+        let square = (limit * scale) * (limit * scale);
+        Self { limit, scale, square: if is_single { (square as f32).into() } else { square } }
+    }
+
+    /// A value is small only if the absolute value of each of its parts is at most this.
+    pub fn limit(&self) -> f64 {
+        self.limit
+    }
+
+    /// Even so a complex value is large if, times the first of these, the sum of the squares of its
+    /// parts is above the second. The first is a power of two that keeps squares in range.
+    pub fn circle(&self) -> (f64, f64) {
+        (self.scale, self.square)
+    }
+}
+
+descriptor! {
+    /// Tells which values are large or NaN.
+    MarkLarge = filter::mark_large<T: Scalar> -> ();
+    reads {
+        /// The values.
+        values: Array<'a>,
+        /// What large means.
+        threshold: Threshold,
+    }
+    writes {
+        /// A `bool` for each value.
+        flags: ArrayMut,
+    }
+}
+
+descriptor! {
+    /// Keeps the entries whose flag is true.
+    Filter = filter::filter<W: Word> -> Moved;
+    reads {
+        /// The pattern.
+        pattern: PatternRef<'a>,
+        /// A `bool` for each entry.
+        flags: Array<'a>,
+    }
+}

@@ -1,0 +1,47 @@
+//! CSR arrays whose rows are in any order.
+
+use crate::executor::{Array, ArrayMut};
+use crate::index::Word;
+
+/// How columns follow each other within rows. Later variants are worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RowOrder {
+    /// Each is above the one before it.
+    Ascending,
+    /// None is below the one before it, but one equals it.
+    Repeating,
+    /// One is below the one before it.
+    Unsorted,
+}
+
+descriptor! {
+    /// Finds the worst order that any row has.
+    CheckOrder = sort::check_order<W: Word> -> RowOrder;
+    reads {
+        /// Ascending offsets, from 0 to the number of entries.
+        offsets: Array<'a>,
+        /// The column of each entry.
+        columns: Array<'a>,
+    }
+}
+
+descriptor! {
+    /// Sorts each row by column. Entries with one column keep their order.
+    SortRows = sort::sort_rows<W: Word> -> ();
+    reads {
+        /// The number of columns.
+        cols: usize,
+        /// Ascending offsets, from 0 to the number of entries.
+        offsets: Array<'a>,
+        /// The column of each entry.
+        columns: Array<'a>,
+        /// An index that travels with each entry, or `None` for its position.
+        labels: Option<Array<'a>>,
+    }
+    writes {
+        /// The columns in their new order.
+        sorted_columns: ArrayMut,
+        /// The labels in their new order.
+        sorted_labels: ArrayMut,
+    }
+}
