@@ -31,7 +31,7 @@ pub use num_complex::Complex;
 
 pub use element::{Element, ElementType};
 pub use error::{Error, ErrorKind, Result};
-pub use executor::op::Strategy;
+pub use executor::op::{Choice, Strategy};
 pub use executor::{Exec, Executor};
 pub use index::Index;
 pub use matrix::*;

@@ -19,6 +19,12 @@ impl Stream {
         Self::new(self.0.wrapping_add(part.wrapping_add(1).wrapping_mul(Self::STEP)))
     }
 
+    /// The bits that all its draws follow from. No two branches of one stream have the same.
+    #[inline]
+    pub fn state(self) -> u64 {
+        self.0
+    }
+
     #[inline]
     pub fn next(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(Self::STEP);
@@ -29,6 +35,17 @@ impl Stream {
     #[inline]
     pub fn below(&mut self, bound: u64) -> u64 {
         ((u128::from(self.next()) * u128::from(bound)) >> 64) as u64
+    }
+
+    /// A draw below `bound`, with no bias: the few draws that would cause one are made again.
+    #[inline]
+    pub fn exactly_below(&mut self, bound: u64) -> u64 {
+        loop {
+            let product = u128::from(self.next()) * u128::from(bound);
+            if product as u64 >= bound || product as u64 >= bound.wrapping_neg() % bound {
+                return (product >> 64) as u64;
+            }
+        }
     }
 
     /// A draw from [0, 1).
@@ -61,4 +78,20 @@ fn mix(mut bits: u64) -> u64 {
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     bits ^ (bits >> 31)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Stream;
+
+    #[test]
+    fn the_lowest_third_comes_up_a_third_of_the_time() {
+        for third in [1 << 29, 1 << 62] {
+            let mut random = Stream::new(1);
+            let draws = Vec::from_iter((0..90_000).map(|_| random.exactly_below(3 * third)));
+            // Five standard deviations. A remainder would bias the first count, and a product the second.
+            assert!(draws.iter().filter(|&&draw| draw < third).count().abs_diff(30_000) < 707);
+            assert!(draws.iter().filter(|&&draw| draw % 3 == 0).count().abs_diff(30_000) < 707);
+        }
+    }
 }

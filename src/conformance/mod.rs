@@ -13,10 +13,12 @@
 // need are compiled only into programs that call them.
 
 mod inputs;
+mod sample;
 mod spgemm;
 mod spmv;
 mod storage;
 
+pub use sample::sample;
 pub use spgemm::*;
 pub use spmv::{spmv, spmv_semirings, spmv_types};
 pub use storage::storage;
@@ -28,6 +30,7 @@ use crate::{Csr, Exec, Index, MultiPattern, Number, Pattern, Result, Value};
 #[inline]
 pub fn all(exec: &Exec) -> Result<()> {
     storage(exec)?;
+    sample(exec)?;
     spmv(exec)?;
     spmv_types(exec)?;
     spmv_semirings(exec)?;

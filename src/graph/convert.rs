@@ -9,9 +9,7 @@ impl<I: Index> Graph<I> {
     /// row after row. It shares the pattern's memory.
     pub fn from_pattern(pattern: &Pattern<I>) -> Result<Self> {
         ensure_square(pattern.rows(), pattern.cols())?;
-        let transposed = pattern.transpose()?;
-        let sources = transposed.pattern().columns().select(transposed.pattern().transpose()?.positions())?;
-        let graph = Self::unchecked(pattern.rows(), sources, pattern.columns());
+        let graph = Self::unchecked(pattern.rows(), pattern.row_ids()?, pattern.columns());
         let outgoing = Adjacency::from_rows(pattern.clone().into(), graph.edge_ids()?);
         Ok(graph.knowing(outgoing))
     }
@@ -43,11 +41,9 @@ impl<I: Index> Graph<I> {
     /// For a row of in-edges for each node, use `graph.reversed().to_csr()`.
     pub fn to_csr<T: Scalar>(&self) -> Result<Csr<T, I>> {
         let outgoing = self.adjacency(Direction::Out)?;
-        match (outgoing.multi_pattern().groups(), self.weights()) {
-            (Some(_), _) => Csr::from_pattern(outgoing.pattern(), self.to_triplets()?.to_csr()?.into_arrays().2),
-            (None, Some(_)) => Csr::from_pattern(outgoing.pattern(), self.values()?.select(outgoing.positions())?),
-            (None, None) => Csr::from_pattern(outgoing.pattern(), self.values()?),
-        }
+        let values =
+            if self.weights().is_some() { self.values()?.select(outgoing.positions())? } else { self.values()? };
+        outgoing.multi_pattern().sum(&values)
     }
 
     fn values<T: Scalar>(&self) -> Result<Vector<T>> {

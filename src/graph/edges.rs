@@ -97,7 +97,7 @@ impl<I: Index> Graph<I> {
     pub fn edge_ids(&self) -> Result<Vector<I>> {
         match &self.ids {
             Some(ids) => Ok(ids.clone()),
-            None => Vector::from_iter((0..self.edge_count()).map(I::from_usize)).to(self.exec()),
+            None => Vector::sequence(self.exec(), self.edge_count()),
         }
     }
 

@@ -14,6 +14,12 @@
 mod adjacency;
 mod convert;
 mod edges;
+mod loader;
+mod sample;
+mod sampler;
 
 pub use adjacency::{Adjacency, Direction};
 pub use edges::Graph;
+pub use loader::{Batches, Loader};
+pub use sample::{Block, Sample, added_edge_id};
+pub use sampler::{SampleOptions, Sampler};

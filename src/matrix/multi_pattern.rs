@@ -1,7 +1,9 @@
 //! Sorted rows in which a column may repeat.
 
-use super::{Pattern, Vector};
-use crate::{Exec, Index, Result};
+use super::{Csr, Pattern, Vector};
+use crate::error::ensure;
+use crate::executor::op;
+use crate::{Exec, Index, Number, Result, Scalar};
 use std::fmt;
 
 /// Compressed rows whose columns are in range and sorted, but may repeat.
@@ -76,6 +78,38 @@ impl<I: Index> MultiPattern<I> {
     /// exactly if nothing repeats, so that entries and items are the same.
     pub fn groups(&self) -> Option<&Vector<I>> {
         self.groups.as_ref()
+    }
+
+    /// The matrix of a value for each item. Repeats are summed in their order.
+    pub fn sum<T: Scalar>(&self, values: &Vector<T>) -> Result<Csr<T, I>> {
+        let Some(groups) = &self.groups else { return Csr::from_pattern(&self.pattern, values.clone()) };
+        ensure!(values.len() == self.len(), Shape, "there are {} values for {} items", values.len(), self.len());
+        self.exec().ensure_reaches(values.array(), "the value array")?;
+        let (order, mut matrix) = (Vector::<I>::sequence(self.exec(), self.len())?, Csr::unwritten(&self.pattern)?);
+        let (values, order, groups, sums) = (values.array(), order.array(), groups.array(), matrix.parts_mut()?.1);
+        self.exec().sum_groups(op::SumGroups {
+            values,
+            order,
+            groups,
+            sums,
+            host: op::SumGroups::host::<T, I::Word>(),
+        })?;
+        Ok(matrix)
+    }
+
+    /// The matrix that averages over each row's items: an entry holds the number of its items over
+    /// the number of its row's. `T` must be a floating-point type.
+    pub fn mean<T: Scalar>(&self) -> Result<Csr<T, I>> {
+        let is_integer = matches!(T::ONE.to_number(), Number::Integer(_));
+        ensure!(!is_integer, Unsupported, "{} cannot hold a mean; use a floating-point type", T::TYPE);
+        let mut matrix = Csr::unwritten(&self.pattern)?;
+        self.exec().row_shares(op::RowShares {
+            pattern: self.pattern.operand(),
+            groups: self.groups.as_ref().map(Vector::array),
+            shares: matrix.parts_mut()?.1,
+            host: op::RowShares::host::<T, I::Word>(),
+        })?;
+        Ok(matrix)
     }
 
     /// The rows on `exec`. Nothing is copied if `exec` can use them where they are.

@@ -4,6 +4,7 @@ mod entry_map;
 mod galerkin;
 mod lookup;
 mod pack;
+mod sample;
 mod spgeam;
 mod spgemm;
 
@@ -11,5 +12,6 @@ pub use entry_map::EntryMap;
 pub use galerkin::*;
 pub use lookup::{Lookup, LookupKind};
 pub use pack::Packed;
+pub use sample::*;
 pub use spgeam::*;
 pub use spgemm::*;

@@ -3,7 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod distributions;
 mod edges;
+mod loader;
+mod sample;
 
 use sparsile::graph::Graph;
 use sparsile::{Exec, Result};

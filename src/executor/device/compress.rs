@@ -3,31 +3,43 @@ use super::scan::Scan;
 use super::sort::{Payload, Sorted, bits_below, sort};
 use super::{Device, args, rows, source};
 use crate::executor::op::{self, Compressed, Structure};
+use crate::executor::{Array, Buffer};
 use crate::{ElementType, Result};
 
 pub(crate) fn compress(device: &Device, op: op::Compress<'_>) -> Result<Compressed> {
-    let (len, word) = (op.row_ids.len(), op.row_ids.element().unsigned());
+    let word = op.row_ids.element().unsigned();
     let Sorted { keys: row_ids, payload: order } = {
         let by_column = sort(device, op.column_ids, Payload::Positions(word), bits_below(op.cols))?.payload;
         let row_ids = gathered(device, op.row_ids, by_column.array())?;
         sort(device, row_ids.array(), Payload::Indices(by_column.array()), bits_below(op.rows))?
     };
     let columns = gathered(device, op.column_ids, order.array())?;
+    let items = Structure::new(rows::offsets_of(device, row_ids.array(), op.rows)?, columns);
+    Ok(match merge_repeats(device, &items, row_ids.array())? {
+        None => Compressed::new(items, order, None),
+        Some((entries, groups)) => Compressed::new(entries, order, Some(groups)),
+    })
+}
 
+/// Sorted rows without their repeats, and where each entry's items start, if anything repeats.
+pub(super) fn merge_repeats(
+    device: &Device,
+    items: &Structure,
+    row_ids: Array<'_>,
+) -> Result<Option<(Structure, Buffer)>> {
+    let (len, word, columns) = (row_ids.len(), row_ids.element().unsigned(), &items.columns);
     let program = device.program(source!("compress.cl"), &[("W", word.into())]);
     let mut is_first = device.allocate(ElementType::Bool, len)?;
-    program.for_each("mark_firsts", len, args![len, &row_ids, &columns, &mut is_first])?;
+    program.for_each("mark_firsts", len, args![len, row_ids, columns, &mut is_first])?;
     let scan = Scan::new(device, is_first.array())?;
     let nnz = scan.total()? as usize;
-    let offsets = rows::offsets_of(device, row_ids.array(), op.rows)?;
     if nnz == len {
-        return Ok(Compressed::new(Structure::new(offsets, columns), order, None));
+        return Ok(None);
     }
     let entries = scan.offsets(word)?;
     let (mut kept, mut groups) = (device.allocate(word, nnz)?, device.allocate(word, nnz + 1)?);
-    program.for_each("keep_firsts", len + 1, args![len, &columns, &entries, &mut kept, &mut groups])?;
-    let offsets = gathered(device, entries.array(), offsets.array())?;
-    Ok(Compressed::new(Structure::new(offsets, kept), order, Some(groups)))
+    program.for_each("keep_firsts", len + 1, args![len, columns, &entries, &mut kept, &mut groups])?;
+    Ok(Some((Structure::new(gathered(device, entries.array(), items.offsets.array())?, kept), groups)))
 }
 
 pub(crate) fn sum_groups(device: &Device, mut op: op::SumGroups<'_>) -> Result<()> {

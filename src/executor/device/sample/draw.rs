@@ -1,0 +1,77 @@
+//! Takes a given number of items from each row.
+
+use super::{Call, Drawn, all_missing, groups_for, last_class, slot_of};
+use crate::Result;
+use crate::error::ensure;
+use crate::executor::Buffer;
+use crate::executor::device::program::GROUP;
+use crate::executor::device::{args, rows, source};
+use crate::executor::op::WeightClasses;
+
+/// Up to this many, comparing each item with all of its row beats hashing and sorting.
+pub(super) const FEW: usize = 32;
+/// Room for more items than this is not worth the wait that it saves.
+const MOST_ROOM: usize = 1 << 23;
+
+impl Call<'_, '_> {
+    /// Unless the rows are short, this waits, and cuts `list` and what it returns to length.
+    pub(super) fn draw(&mut self, step: usize, list: &mut Buffer, count: usize, is_distinct: bool) -> Result<Drawn> {
+        let (source, slot, is_short) = (self.op.source, slot_of(step), count <= FEW);
+        let (own, weights) = (source.diagonal.is_some(), source.weights.filter(|_| count != usize::MAX));
+        let defines = [
+            ("W", self.word.into()),
+            ("WEIGHTED", weights.is_some().into()),
+            ("FEW", FEW.into()),
+            ("SPAN", WeightClasses::SPAN.into()),
+            ("ROUND", WeightClasses::ROUND.into()),
+            last_class(),
+        ];
+        let program = self.device.program(source!("sample/random.cl", "sample/share.cl", "sample/draw.cl"), &defines);
+        let groups = groups_for(list.len());
+        let args = args![&self.counts, slot, &*list, source.offsets, count, is_distinct, own, &mut self.sums];
+        program.launch("count_items", groups, GROUP, args)?;
+
+        let most = list.len().saturating_mul(count).min(if is_distinct { source.columns.len() } else { usize::MAX });
+        let mut room = most.saturating_add(usize::from(own) * list.len());
+        if !is_short || room > MOST_ROOM {
+            list.truncate(self.counts.array().read_index(slot - 1)?);
+            let sums = self.sums.array().slice(0..groups).to_vec::<u64>()?;
+            ensure!(room < usize::MAX, Overflow, "{count} draws from each of {} rows overflow 64 bits", list.len());
+            room = self.op.capacity.ensure(sums.into_iter().sum())?;
+        }
+        let needs_tables = is_distinct && !is_short && count < source.columns.len();
+        let mut tables = needs_tables.then(|| all_missing(self.device, self.word, 2 * room)).transpose()?;
+        let (mut offsets, mut positions) = (self.allocate(list.len() + 1)?, self.allocate(room)?);
+        let mut item_rows = is_short.then(|| self.allocate(room)).transpose()?;
+        let class_starts = weights.and_then(|weights| weights.groups);
+        let args = args![
+            &mut self.counts,
+            slot,
+            &*list,
+            source.offsets,
+            count,
+            is_distinct,
+            own,
+            &self.sums,
+            self.op.stream(step).state(),
+            is_short,
+            weights.map(|weights| weights.weights),
+            weights.map(|weights| weights.classes.offsets),
+            weights.map(|weights| weights.classes.columns),
+            class_starts.is_some(),
+            class_starts,
+            tables.as_mut(),
+            &mut offsets,
+            &mut positions,
+            item_rows.as_mut()
+        ];
+        program.launch("draw_items", groups, GROUP, args)?;
+
+        let item_rows = item_rows.map_or_else(|| rows::row_ids(self.device, offsets.array(), room), Ok)?;
+        if is_distinct && !is_short {
+            let args = args![room, &*list, source.offsets, count, u32::from(own), &offsets, &item_rows, &mut positions];
+            self.long_rows().for_each("spread", room, args)?;
+        }
+        Ok(Drawn { offsets, item_rows, positions, is_short })
+    }
+}

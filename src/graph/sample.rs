@@ -1,0 +1,141 @@
+//! A sample: a stack of layers of nodes, with a block of edges between each two.
+
+use crate::error::ensure;
+use crate::{Csr, Dense, Index, MultiPattern, Number, Operand, Pattern, Result, RowSample, Scalar, Vector};
+
+/// The id of a self loop that sampling added: -1, or the greatest value of an unsigned type. No
+/// edge can have it, and [`Vector::select`] refuses it.
+pub fn added_edge_id<I: Index>() -> I {
+    I::from_usize(usize::MAX)
+}
+
+/// What a [`Sampler`](super::Sampler) drew, on the graph's executor.
+#[derive(Clone, Debug)]
+pub struct Sample<I: Index = i32> {
+    layers: Vec<Vector<I>>,
+    seed_map: Vector<I>,
+    blocks: Vec<Block<I>>,
+    graph_nodes: usize,
+    batch: u64,
+}
+
+impl<I: Index> Sample<I> {
+    pub(super) fn new(drawn: RowSample<I>, graph_nodes: usize, batch: u64) -> Result<Self> {
+        let mut blocks = Vec::new();
+        for step in drawn.steps {
+            let nodes = step.items.cols();
+            let weight = step.candidates.map(|candidates| candidates as f64 / nodes.max(1) as f64);
+            let importance = weight.map(|weight| Vector::filled(step.items.exec(), nodes, weight)).transpose()?;
+            blocks.push(Block { edges: step.items, ids: step.labels, importance: importance.zip(weight) });
+        }
+        Ok(Self { layers: drawn.lists, seed_map: drawn.places, blocks, graph_nodes, batch })
+    }
+
+    /// The graph's id of each node of each layer: the seeds, and then a layer for each hop.
+    ///
+    /// A layer starts with the one before it, and goes on with the new nodes in the order that
+    /// they were reached. Only in layer-wise sampling does it hold just the nodes that were drawn.
+    pub fn layers(&self) -> &[Vector<I>] {
+        &self.layers
+    }
+
+    /// The first layer: the seeds in their order, with repeats merged.
+    pub fn seeds(&self) -> &Vector<I> {
+        &self.layers[0]
+    }
+
+    /// For each seed as it was given, its place in [`Self::seeds`].
+    pub fn seed_map(&self) -> &Vector<I> {
+        &self.seed_map
+    }
+
+    /// The last layer, whose features a network starts from.
+    pub fn inputs(&self) -> &Vector<I> {
+        &self.layers[self.blocks.len()]
+    }
+
+    /// The edges of each hop. Block `h` has a row for each node of layer `h`, and a column for each
+    /// of layer `h + 1`, so a network goes through them from the last to the first.
+    pub fn blocks(&self) -> &[Block<I>] {
+        &self.blocks
+    }
+
+    /// The batch number that it was drawn with.
+    pub fn batch(&self) -> u64 {
+        self.batch
+    }
+
+    /// The rows of [`Self::inputs`], from `features` with a row for each node of the graph, on the
+    /// device that holds both.
+    pub fn gather<X: Operand + ?Sized>(&self, features: &X) -> Result<Dense<X::Element>> {
+        let (features, nodes) = (features.as_dense(), self.graph_nodes);
+        ensure!(features.rows() == nodes, Shape, "there are {} rows of features for {nodes} nodes", features.rows());
+        features.select_rows(self.inputs())
+    }
+}
+
+/// The edges of one hop, as compressed rows. Nodes are numbered by their places in their layers.
+///
+/// A row's edges are sorted by neighbour. Parallel edges, and an edge that was drawn again, are
+/// each listed here; the pattern and the matrices have one entry for them all.
+#[derive(Clone, Debug)]
+pub struct Block<I: Index = i32> {
+    edges: MultiPattern<I>,
+    ids: Vector<I>,
+    /// With the weight that all of them have.
+    importance: Option<(Vector<f64>, f64)>,
+}
+
+impl<I: Index> Block<I> {
+    /// The number of edges.
+    pub fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    /// Node `n` of the nearer layer has the edges `offsets[n]..offsets[n + 1]`.
+    pub fn offsets(&self) -> &Vector<I> {
+        self.edges.offsets()
+    }
+
+    /// The place of each edge's other end in the farther layer.
+    pub fn neighbours(&self) -> &Vector<I> {
+        self.edges.columns()
+    }
+
+    /// The graph's id of each edge, or [`added_edge_id`].
+    pub fn edge_ids(&self) -> &Vector<I> {
+        &self.ids
+    }
+
+    /// In layer-wise sampling, a weight for each node of the farther layer: one over the
+    /// probability that it was drawn.
+    pub fn importance(&self) -> Option<&Vector<f64>> {
+        self.importance.as_ref().map(|(weights, _)| weights)
+    }
+
+    /// The matrix that sums over each node's distinct neighbours. It costs nothing to get.
+    pub fn pattern(&self) -> &Pattern<I> {
+        self.edges.pattern()
+    }
+
+    /// The rows with their repeats. Its [`sum`](MultiPattern::sum) makes a matrix of any values
+    /// for the edges.
+    pub fn multi_pattern(&self) -> &MultiPattern<I> {
+        &self.edges
+    }
+
+    /// The matrix that sums over each node's edges. An edge counts as 1, or as its neighbour's
+    /// [importance](Self::importance), which makes the sum an unbiased estimate of that over all edges.
+    pub fn sum<T: Scalar>(&self) -> Result<Csr<T, I>> {
+        let weight = self.importance.as_ref().map_or(1.0, |&(_, weight)| weight);
+        let value = T::checked_from_number(Number::Real(weight));
+        let value =
+            value.ok_or_else(|| crate::error::error!(Overflow, "the importance {weight} does not fit {}", T::TYPE))?;
+        self.edges.sum(&Vector::filled(self.edges.exec(), self.edge_count(), value)?)
+    }
+
+    /// The matrix that averages over each node's edges. A node with none gets zero.
+    pub fn mean<T: Scalar>(&self) -> Result<Csr<T, I>> {
+        self.edges.mean()
+    }
+}
