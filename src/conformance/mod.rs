@@ -17,11 +17,13 @@ mod sample;
 mod spgemm;
 mod spmv;
 mod storage;
+mod structure;
 
 pub use sample::sample;
 pub use spgemm::*;
 pub use spmv::{spmv, spmv_semirings, spmv_types};
 pub use storage::storage;
+pub use structure::{structure, structure_types};
 
 use crate::error::{ensure, error};
 use crate::{Csr, Exec, Index, MultiPattern, Number, Pattern, Result, Value};
@@ -31,6 +33,8 @@ use crate::{Csr, Exec, Index, MultiPattern, Number, Pattern, Result, Value};
 pub fn all(exec: &Exec) -> Result<()> {
     storage(exec)?;
     sample(exec)?;
+    structure(exec)?;
+    structure_types(exec)?;
     spmv(exec)?;
     spmv_types(exec)?;
     spmv_semirings(exec)?;

@@ -1,5 +1,6 @@
 //! The public matrix and vector types. They check arguments once, then call the executor.
 
+mod blocks;
 mod cast;
 mod convert;
 mod csc;
@@ -8,6 +9,7 @@ mod dense;
 mod dense_view;
 mod gather;
 mod multi_pattern;
+mod multi_select;
 mod operand;
 mod pattern;
 mod permutation;
@@ -24,6 +26,7 @@ mod unsorted;
 mod vector;
 mod view;
 
+pub use blocks::BlockCsr;
 pub use csc::Csc;
 pub use csr::Csr;
 pub use dense::Dense;

@@ -3,7 +3,7 @@
 use super::{Csr, CsrView, Pattern, Selection, Vector, sparse_methods};
 use crate::error::{ensure, error};
 use crate::executor::op::Factor;
-use crate::{Exec, Index, Result, Scalar, Value};
+use crate::{Element, Exec, Index, Result, Scalar};
 use std::ops::RangeFull;
 
 /// A new order for rows, columns or elements: number `i` of a result is number `ids[i]` of the input.
@@ -81,18 +81,16 @@ impl<I: Index> Permutation<I> {
     /// The composition: what applying this permutation and then `next` does.
     pub fn then(&self, next: &Self) -> Result<Self> {
         self.ensure_fits(&next.ids, "the next permutation")?;
-        Ok(Self { ids: self.ids.ids_at(&next.ids)?, inverse: next.inverse.ids_at(&self.inverse)? })
+        Ok(Self { ids: self.ids.select_trusted(&next.ids)?, inverse: next.inverse.select_trusted(&self.inverse)? })
     }
 
     /// The elements of `vector` in the new order.
-    pub fn apply<T: Value>(&self, vector: &Vector<T>) -> Result<Vector<T>> {
+    pub fn apply<T: Element>(&self, vector: &Vector<T>) -> Result<Vector<T>> {
         self.ensure_fits(vector, "the vector")?;
-        let mut result = Vector::unwritten(self.exec(), self.len())?;
-        self.ids.gather::<T>(vector.array(), false, result.array_mut()?)?;
-        Ok(result)
+        vector.select_trusted(&self.ids)
     }
 
-    fn ensure_fits<T: crate::Element>(&self, list: &Vector<T>, what: &str) -> Result<()> {
+    fn ensure_fits<T: Element>(&self, list: &Vector<T>, what: &str) -> Result<()> {
         ensure!(
             list.len() == self.len(),
             Shape,

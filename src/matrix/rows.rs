@@ -1,6 +1,6 @@
 //! Index arrays that follow from a length or from offsets, and checks of lists that callers give.
 
-use super::{DenseView, Pattern, Vector};
+use super::{Csr, DenseView, Operand, Pattern, Vector};
 use crate::error::{ensure, error};
 use crate::executor::{Array, op};
 use crate::index::ensure_fits;
@@ -25,15 +25,29 @@ impl<I: Index> Vector<I> {
         Ok(ids)
     }
 
-    /// `self[positions[i]]` for each `i`, for positions that are known to be in range.
-    pub(crate) fn ids_at(&self, positions: &Self) -> Result<Self> {
-        let mut ids = Self::unwritten(positions.exec(), positions.len())?;
-        if const { size_of::<I>() == 4 } {
-            positions.gather::<i32>(self.array(), false, ids.array_mut()?)?;
-        } else {
-            positions.gather::<i64>(self.array(), false, ids.array_mut()?)?;
-        }
-        Ok(ids)
+    /// Each id less the one at its position in `other`, or 0 where that would be negative. Ids
+    /// are read as unsigned.
+    pub fn saturating_sub(&self, other: &Self) -> Result<Self> {
+        self.subtract(other)
+    }
+
+    /// Whether each id is greater than the one at its position in `other`, read as unsigned.
+    pub fn exceeds(&self, other: &Self) -> Result<Vector<bool>> {
+        self.subtract(other)
+    }
+
+    fn subtract<A: Element>(&self, other: &Self) -> Result<Vector<A>> {
+        let right = other.as_dense().as_list_of(self.exec(), "the other list", (self.len(), "ids"))?;
+        let (mut target, host) = (Vector::unwritten(self.exec(), self.len())?, op::SubtractIds::host::<I::Word>());
+        self.exec().subtract_ids(op::SubtractIds { left: self.array(), right, target: target.array_mut()?, host })?;
+        Ok(target)
+    }
+}
+
+impl Vector<bool> {
+    /// The positions of the flags that are true, in ascending order.
+    pub fn true_positions<I: Index>(&self) -> Result<Vector<I>> {
+        Ok(Csr::<bool, I>::from_dense(&self.as_dense().t())?.pattern().columns())
     }
 }
 

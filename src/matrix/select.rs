@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::executor::Array;
 use crate::executor::op::{self, Capacity, Moved, RowChoice, Threshold};
 use crate::{EntryMap, ErrorKind, Exec, Index, Permutation, Result, Scalar, Value};
-use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo};
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 /// The rows or the columns that `select` takes: `..`, a range, a list of ids in any order and with
 /// repeats, or a [`Permutation`]. A list must be on the matrix's device.
@@ -43,6 +43,7 @@ selections! {
     RangeFrom<usize>: |range| Choice::Range(range.start, None);
     RangeTo<usize>: |range| Choice::Range(0, Some(range.end));
     RangeInclusive<usize>: |range| Choice::Range(*range.start(), Some(range.end().saturating_add(1)));
+    RangeToInclusive<usize>: |range| Choice::Range(0, Some(range.end.saturating_add(1)));
     &'a Permutation<I>: |permutation| Choice::Permutation(permutation);
 }
 
@@ -80,7 +81,7 @@ type Part<I> = (Pattern<I>, Vector<I>);
 /// The least `column - row` to keep, and one past the greatest.
 type Band = (i64, i64);
 
-const ALL_DIAGONALS: Band = (i64::MIN, i64::MAX);
+pub(super) const ALL_DIAGONALS: Band = (i64::MIN, i64::MAX);
 
 impl<I: Index> Pattern<I> {
     /// The submatrix of these rows and columns, each a [`Selection`].
@@ -130,12 +131,18 @@ impl<I: Index> Pattern<I> {
                     }
                     first => first.and_then(|first| Ok((first.1, first.0.pick(ids, capacity)?)))?,
                 };
-                Ok((second.0, first.ids_at(&second.1)?))
+                Ok((second.0, first.select_trusted(&second.1)?))
             }
         }
     }
 
-    fn cut(&self, rows: RowChoice<'_>, columns: Range<usize>, diagonals: Band, capacity: Capacity) -> Result<Part<I>> {
+    pub(super) fn cut(
+        &self,
+        rows: RowChoice<'_>,
+        columns: Range<usize>,
+        diagonals: Band,
+        capacity: Capacity,
+    ) -> Result<Part<I>> {
         let (pattern, cols, host) = (self.operand(), columns.len(), op::SelectRows::host::<I::Word>());
         let op = op::SelectRows { pattern, rows, columns: (columns.start, columns.end), diagonals, capacity, host };
         Ok(self.part(cols, self.exec().select_rows(op)?))

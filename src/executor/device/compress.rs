@@ -7,14 +7,23 @@ use crate::executor::{Array, Buffer};
 use crate::{ElementType, Result};
 
 pub(crate) fn compress(device: &Device, op: op::Compress<'_>) -> Result<Compressed> {
-    let word = op.row_ids.element().unsigned();
+    compressed(device, (op.rows, op.cols), op.row_ids, op.column_ids)
+}
+
+pub(super) fn compressed(
+    device: &Device,
+    shape: (usize, usize),
+    row_list: Array<'_>,
+    column_list: Array<'_>,
+) -> Result<Compressed> {
+    let word = row_list.element().unsigned();
     let Sorted { keys: row_ids, payload: order } = {
-        let by_column = sort(device, op.column_ids, Payload::Positions(word), bits_below(op.cols))?.payload;
-        let row_ids = gathered(device, op.row_ids, by_column.array())?;
-        sort(device, row_ids.array(), Payload::Indices(by_column.array()), bits_below(op.rows))?
+        let by_column = sort(device, column_list, Payload::Positions(word), bits_below(shape.1))?.payload;
+        let row_ids = gathered(device, row_list, by_column.array())?;
+        sort(device, row_ids.array(), Payload::Indices(by_column.array()), bits_below(shape.0))?
     };
-    let columns = gathered(device, op.column_ids, order.array())?;
-    let items = Structure::new(rows::offsets_of(device, row_ids.array(), op.rows)?, columns);
+    let columns = gathered(device, column_list, order.array())?;
+    let items = Structure::new(rows::offsets_of(device, row_ids.array(), shape.0)?, columns);
     Ok(match merge_repeats(device, &items, row_ids.array())? {
         None => Compressed::new(items, order, None),
         Some((entries, groups)) => Compressed::new(entries, order, Some(groups)),

@@ -3,6 +3,7 @@
 //! To run on another GPU API, implement [`Driver`] and wrap it in a [`Device`], which is an
 //! [`Executor`].
 
+pub(super) mod blocks;
 pub(super) mod cast;
 pub(super) mod check;
 pub(super) mod compress;

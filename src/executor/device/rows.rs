@@ -2,8 +2,8 @@
 
 use super::program::{GROUP, Program};
 use super::{Device, args, source};
-use crate::Result;
 use crate::executor::{Array, ArrayMut, Buffer, op};
+use crate::{ElementType, Result};
 
 /// Entries for each item of `expand_rows`.
 const ITEMS: usize = 8;
@@ -43,4 +43,9 @@ pub(crate) fn sequence(device: &Device, mut op: op::Sequence<'_>) -> Result<()> 
 
 pub(crate) fn expand_rows(device: &Device, op: op::RowIds<'_>) -> Result<()> {
     write_row_ids(device, op.offsets, op.target)
+}
+
+pub(crate) fn subtract_ids(device: &Device, mut op: op::SubtractIds<'_>) -> Result<()> {
+    let (len, as_flags) = (op.left.len(), op.target.array().element() == ElementType::Bool);
+    program(device, op.left).for_each("subtract_ids", len, args![len, op.left, op.right, as_flags, &mut op.target])
 }

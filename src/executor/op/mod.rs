@@ -54,6 +54,7 @@ macro_rules! descriptor {
     };
 }
 
+mod blocks;
 mod cast;
 mod check;
 mod compress;
@@ -77,6 +78,7 @@ mod spmm;
 mod spmv;
 mod transpose;
 
+pub use blocks::*;
 pub use cast::*;
 pub use check::*;
 pub use compress::*;
@@ -140,6 +142,8 @@ macro_rules! executor {
 }
 
 executor! {
+    block_spmv(BlockSpmv) -> ();
+    blocks_to_csr(FromBlocks) -> Moved;
     build_lookup(BuildLookup) -> LookupTables;
     cast(Cast) -> Option<usize>;
     cast_indices(CastIndices) -> ();
@@ -149,6 +153,7 @@ executor! {
     classify_items(ClassifyItems) -> Option<usize>;
     compress(Compress) -> Compressed;
     copy(CopyDense) -> ();
+    csr_to_blocks(ToBlocks) -> Moved;
     csr_to_dense(ToDense) -> ();
     dense_to_csr(FromDense) -> Valued;
     equal(Equal) -> bool;
@@ -179,6 +184,7 @@ executor! {
     spgemm_values(SpgemmValues) -> ();
     spmm(Spmm) -> ();
     spmv(Spmv) -> ();
+    subtract_ids(SubtractIds) -> ();
     sum_groups(SumGroups) -> ();
     transpose(Transpose) -> Moved;
     transpose_matrix(TransposeMatrix) -> Valued;

@@ -1,4 +1,4 @@
-//! Index arrays that follow from a length or from offsets.
+//! Index arrays that follow from a length, from offsets or from other ids.
 
 use crate::executor::{Array, ArrayMut};
 use crate::index::Word;
@@ -22,6 +22,21 @@ descriptor! {
     }
     writes {
         /// An id for each entry.
+        target: ArrayMut,
+    }
+}
+
+descriptor! {
+    /// `target[i] = left[i] - right[i]`, read as unsigned, or 0 where that would be negative.
+    SubtractIds = rows::subtract_ids<W: Word> -> ();
+    reads {
+        /// The ids or offsets to subtract from.
+        left: Array<'a>,
+        /// As many of the same width.
+        right: Array<'a>,
+    }
+    writes {
+        /// The differences or, if these are `bool`, whether each is above zero.
         target: ArrayMut,
     }
 }

@@ -25,6 +25,8 @@ impl RowChoice<'_> {
 
 descriptor! {
     /// Takes rows, and from each the entries that lie in a range of columns and a band.
+    ///
+    /// Unlike other kernels, this one may be given sorted rows in which a column repeats.
     SelectRows = select::select_rows<W: Word> -> Moved;
     reads {
         /// The pattern.

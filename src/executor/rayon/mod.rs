@@ -1,5 +1,6 @@
 //! Tuned host kernels on a Rayon thread pool.
 
+pub(super) mod blocks;
 pub(super) mod cast;
 pub(super) mod check;
 pub(super) mod compress;

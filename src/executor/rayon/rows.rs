@@ -2,9 +2,9 @@
 
 use super::Rayon;
 use super::tasks::{Disjoint, share};
-use crate::Result;
 use crate::executor::op;
 use crate::index::Word;
+use crate::{ElementType, Result};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -22,6 +22,21 @@ pub(crate) fn expand_rows<W: Word>(threads: &Rayon, op: op::RowIds<'_>) -> Resul
             ids[part.start - entries.start..part.end - entries.start].fill(W::from_usize(row));
         }
     });
+    Ok(())
+}
+
+pub(crate) fn subtract_ids<W: Word>(threads: &Rayon, op: op::SubtractIds<'_>) -> Result<()> {
+    let (left, right) = (op.left.host::<W>()?, op.right.host::<W>()?);
+    let differences = |range: Range<usize>| left[range.clone()].iter().zip(&right[range]).map(|(&a, &b)| a - a.min(b));
+    if op.target.array().element() == ElementType::Bool {
+        threads.for_chunks(op.target.host::<bool>()?, |range, flags| {
+            flags.iter_mut().zip(differences(range)).for_each(|(flag, difference)| *flag = !difference.is_zero());
+        });
+    } else {
+        threads.for_chunks(op.target.host::<W>()?, |range, target| {
+            target.iter_mut().zip(differences(range)).for_each(|(target, difference)| *target = difference);
+        });
+    }
     Ok(())
 }
 

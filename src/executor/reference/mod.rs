@@ -1,5 +1,6 @@
 //! The oracle: plain serial loops that share no kernel code with any other executor.
 
+pub(super) mod blocks;
 pub(super) mod cast;
 pub(super) mod check;
 pub(super) mod compress;

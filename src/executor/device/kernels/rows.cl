@@ -26,3 +26,11 @@ KERNEL(GROUP) find_offsets(u64 rows, u64 nnz, IN(W) ids, OUT(W) offsets) {
 KERNEL(GROUP) count_up(u64 len, OUT(W) ids) {
     FOR_EACH(at, len) ids[at] = at;
 }
+
+KERNEL(GROUP) subtract_ids(u64 len, IN(W) left, IN(W) right, u32 as_flags, OUT(W) target) {
+    FOR_EACH(at, len) {
+        W difference = left[at] - MIN(left[at], right[at]);
+        if (as_flags) ((GLOBAL flag*)target)[at] = difference != 0;
+        else target[at] = difference;
+    }
+}

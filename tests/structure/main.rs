@@ -1,0 +1,15 @@
+//! Structural operations and compressed columns, on every executor.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod convert;
+mod csc;
+mod lookup;
+mod model;
+mod scale;
+mod select;
+
+use sparsile::conformance::{structure, structure_types};
+
+common::on_every_executor!(structure, structure_types);
