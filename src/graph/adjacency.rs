@@ -1,6 +1,6 @@
 //! A graph's edges, sorted by the node that they leave or enter.
 
-use crate::{Exec, Index, MultiPattern, Pattern, Result, Triplets, Vector};
+use crate::{Exec, Index, MultiPattern, Pattern, Result, Selection, Triplets, Vector};
 use std::fmt;
 
 /// Which of a node's edges are meant.
@@ -52,6 +52,18 @@ impl<I: Index> Adjacency<I> {
         let moved = Self::from_rows(self.rows.to(exec)?, self.positions.to(exec)?);
         let ids_are_positions = std::sync::Arc::ptr_eq(self.ids.buffer(), self.positions.buffer());
         Ok(if ids_are_positions { moved } else { Self { ids: self.ids.to(exec)?, ..moved } })
+    }
+
+    /// The edges of some nodes to some neighbours, each a [`Selection`]: `..`, a range or a list.
+    ///
+    /// Both are relabelled by their place in the selection. Edge ids and positions stay as they are.
+    pub fn select<'a>(
+        &self,
+        nodes: impl Into<Selection<'a, I>>,
+        neighbours: impl Into<Selection<'a, I>>,
+    ) -> Result<Self> {
+        let (rows, items) = self.rows.select(nodes, neighbours)?;
+        Ok(Self { rows, positions: self.positions.select(&items)?, ids: self.ids.select(&items)? })
     }
 
     /// Node `n` has the elements `offsets[n]..offsets[n + 1]` of the other arrays.

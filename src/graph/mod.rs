@@ -15,11 +15,22 @@ mod adjacency;
 mod convert;
 mod edges;
 mod loader;
+#[cfg(feature = "metis")]
+mod metis;
+mod partition;
+mod query;
+mod reorder;
 mod sample;
 mod sampler;
+mod subgraph;
 
 pub use adjacency::{Adjacency, Direction};
 pub use edges::Graph;
 pub use loader::{Batches, Loader};
+#[cfg(feature = "metis")]
+pub use metis::MetisOptions;
+pub use partition::Partition;
+pub use query::Matches;
 pub use sample::{Block, Sample, added_edge_id};
 pub use sampler::{SampleOptions, Sampler};
+pub use subgraph::Subgraph;

@@ -6,6 +6,8 @@ mod common;
 mod distributions;
 mod edges;
 mod loader;
+mod partition;
+mod query;
 mod sample;
 
 use sparsile::graph::Graph;
