@@ -139,6 +139,12 @@ fn bench_reports_what_it_achieved(exec: &sparsile::Exec) -> sparsile::Result<()>
     // Two entries make four operations. They, three offsets, x and y take 76 bytes.
     assert!((number("gigaflops") * number("median_seconds") * 1e9 - 4.0).abs() < 1e-6);
     assert!((number("gigabytes_per_second") * number("median_seconds") * 1e9 - 76.0).abs() < 1e-6);
+    for operation in ["spmm", "sddmm"] {
+        let command = format!("bench {operation} a.mtx --columns 8 --executor {exec}");
+        let report = Shell::new().reports(&command, json!({ "columns": 8 }));
+        let operations = report["gigaflops"].as_f64().unwrap() * report["median_seconds"].as_f64().unwrap() * 1e9;
+        assert!((operations - 32.0).abs() < 1e-6);
+    }
     Ok(())
 }
 

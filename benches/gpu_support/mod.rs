@@ -167,7 +167,7 @@ impl Gpu {
 
 /// The device pointer of a vector on CUDA.
 pub fn address<T: Element>(vector: &Vector<T>) -> u64 {
-    vector.view().device_memory().map_or(0, |(memory, offset)| memory + offset as u64)
+    vector.view().lend().map_or(0, |loan| loan.memory() + loan.offset() as u64)
 }
 
 /// CUDA's number for a value type.

@@ -12,6 +12,7 @@
 // The entry points are `#[inline]` and all below them is generic, so that the many kernels they
 // need are compiled only into programs that call them.
 
+mod dense;
 mod inputs;
 mod sample;
 mod spgemm;
@@ -19,6 +20,7 @@ mod spmv;
 mod storage;
 mod structure;
 
+pub use dense::{sddmm, spmm};
 pub use sample::sample;
 pub use spgemm::*;
 pub use spmv::{spmv, spmv_semirings, spmv_types};
@@ -38,6 +40,8 @@ pub fn all(exec: &Exec) -> Result<()> {
     spmv(exec)?;
     spmv_types(exec)?;
     spmv_semirings(exec)?;
+    spmm(exec)?;
+    sddmm(exec)?;
     spgemm(exec)?;
     spgemm_types(exec)?;
     spgemm_semirings(exec)?;

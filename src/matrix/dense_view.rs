@@ -1,8 +1,7 @@
 //! Borrowed dense vectors and matrices, with any strides.
 
 use super::{Dense, Operand, OperandMut, Vector};
-use crate::error::ensure;
-use crate::executor::device::Handle;
+use crate::error::{ensure, error};
 use crate::executor::op::{self, Constant};
 use crate::executor::{Layout, Strided, StridedMut};
 use crate::{Element, Exec, Result};
@@ -29,15 +28,6 @@ macro_rules! view {
             /// The executor that holds the elements: for a slice, the default one.
             pub fn exec(&self) -> &'a Exec {
                 self.exec
-            }
-
-            /// Lends the memory to the caller's own kernels, if it is on a device: a CUDA device
-            /// pointer or a `cl_mem`, and the bytes before the first element.
-            ///
-            /// Queue such kernels on the executor's [`queue`](crate::executor::device::Properties),
-            /// while the view lives, and write only through a view that was borrowed for writing.
-            pub fn device_memory(&self) -> Option<(Handle, usize)> {
-                self.as_dense().strided.span().device_memory()
             }
 
             /// A copy on the host, row after row. Waits for a device.
@@ -78,7 +68,7 @@ view!(
 
 /// What the two matrix views share.
 macro_rules! matrix_methods {
-    ($name:ident($strided:ident, $slice:ty), $vector:ident) => {
+    ($name:ident($strided:ident, $slice:ty), $vector:ident, $array:ident) => {
         impl<'a, T: Element> $name<'a, T> {
             /// Views `elements[row * strides.0 + col * strides.1]` as element (`row`, `col`).
             pub fn new(elements: $slice, rows: usize, cols: usize, strides: (usize, usize)) -> Result<Self> {
@@ -134,6 +124,17 @@ macro_rules! matrix_methods {
                 self.len() == 0
             }
 
+            /// Views element `row * strides.0 + col * strides.1` of a vector with no gaps as element
+            /// (`row`, `col`) of a matrix.
+            pub fn into_matrix(self, rows: usize, cols: usize, strides: (usize, usize)) -> Result<$name<'a, T>> {
+                let elements = self
+                    .strided
+                    .$array()
+                    .ok_or_else(|| error!(Invalid, "a vector with gaps cannot become a matrix"))?;
+                let layout = Layout { rows, cols, row_stride: strides.0, col_stride: strides.1 };
+                Ok($name::wrap(self.exec, $strided::new(elements, layout)?))
+            }
+
             /// The elements in `range`.
             pub fn slice(self, range: Range<usize>) -> Result<Self> {
                 Ok(Self::wrap(self.exec, self.strided.block(range, 0..1)?))
@@ -142,8 +143,8 @@ macro_rules! matrix_methods {
     };
 }
 
-matrix_methods!(DenseView(Strided, &'a [T]), VectorView);
-matrix_methods!(DenseViewMut(StridedMut, &'a mut [T]), VectorViewMut);
+matrix_methods!(DenseView(Strided, &'a [T]), VectorView, as_array);
+matrix_methods!(DenseViewMut(StridedMut, &'a mut [T]), VectorViewMut, into_array);
 
 impl<T: Element> DenseView<'_, T> {
     /// A copy on the same executor, stored row after row.
@@ -219,6 +220,6 @@ impl<'a, T: Element> VectorViewMut<'a, T> {
     /// The elements, if they are on the host and have no gaps between them.
     pub fn into_slice(self) -> Result<&'a mut [T]> {
         let array = self.strided.into_array();
-        array.ok_or_else(|| crate::error::error!(Invalid, "a vector with gaps is not a slice"))?.host()
+        array.ok_or_else(|| error!(Invalid, "a vector with gaps is not a slice"))?.host()
     }
 }

@@ -5,7 +5,7 @@ use crate::report::Report;
 use crate::settings::Settings;
 use crate::spmv::Method;
 use clap::{Args, ValueEnum};
-use sparsile::{Csr, Exec, Index, Result, Scalar, Vector, generate};
+use sparsile::{Csr, Dense, Exec, Index, Result, Scalar, generate};
 use std::time::{Duration, Instant};
 
 #[derive(Args)]
@@ -18,12 +18,19 @@ pub struct Bench {
     /// How the work is shared out
     #[arg(long, value_name = "S", default_value = "automatic")]
     strategy: Method,
+    /// The dense columns of spmm, or the inner length of sddmm
+    #[arg(long, value_name = "K", default_value = "16", value_parser = clap::value_parser!(u32).range(1..))]
+    columns: u32,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Operation {
     /// y = A x
     Spmv,
+    /// Y = A X, for a dense X
+    Spmm,
+    /// U V at the entries of A
+    Sddmm,
 }
 
 impl Bench {
@@ -33,36 +40,59 @@ impl Bench {
             let matrix = input.load::<T, I>(exec)?;
             let report = Report::of(&matrix).engine(&matrix);
             match self.operation {
-                Operation::Spmv => self.spmv(&matrix, report),
+                Operation::Spmv => self.product(&matrix, 1, report),
+                Operation::Spmm => self.product(&matrix, self.columns as usize, report),
+                Operation::Sddmm => self.sddmm(matrix, report),
             }
         })
     }
 
-    fn spmv<T: Scalar, I: Index>(&self, matrix: &Csr<T, I>, report: Report) -> Result<Report> {
-        let (exec, rows, cols, nnz) = (matrix.exec(), matrix.rows(), matrix.cols(), matrix.nnz());
-        let x = Vector::from(generate::random_values::<T>(cols, 2)?).to(exec)?;
-        let mut y = Vector::zeros(exec, rows)?;
-
-        exec.wait()?;
-        let start = Instant::now();
-        let prepared = self.strategy.prepare(matrix)?;
-        prepared.mul_into(&x, &mut y)?;
-        exec.wait()?;
-        let first = start.elapsed().as_secs_f64();
-        let median = median_seconds(exec, &mut || prepared.mul_into(&x, &mut y))?;
-
-        // What plain CSR must move, so that strategies compare; packing moves less than this.
-        let bytes = (nnz + rows + 1) * size_of::<I>() + (nnz + rows + cols) * size_of::<T>();
-        let flops = nnz * if T::TYPE.is_complex() { 8 } else { 2 };
-        let per_nanosecond = |count: usize| count as f64 / median / 1e9;
-        Ok(report
-            .fact("strategy", self.strategy.name())
-            .seconds("setup", (first - median).max(0.0))
-            .seconds("median", median)
-            .line("achieved", format!("{:.1} GB/s, {:.2} GFLOP/s", per_nanosecond(bytes), per_nanosecond(flops)))
-            .key("gigabytes_per_second", per_nanosecond(bytes))
-            .key("gigaflops", per_nanosecond(flops)))
+    fn product<T: Scalar, I: Index>(&self, matrix: &Csr<T, I>, width: usize, report: Report) -> Result<Report> {
+        let exec = matrix.exec();
+        let (x, mut y) = (random_dense(exec, matrix.cols(), width)?, Dense::zeros(exec, matrix.rows(), width)?);
+        let (start, prepared) = (exec.wait().map(|()| Instant::now())?, self.strategy.prepare(matrix)?);
+        let report = report.fact("strategy", self.strategy.name());
+        time_dense(matrix, width, report, start, &mut || prepared.mul_into(&x, &mut y))
     }
+
+    fn sddmm<T: Scalar, I: Index>(&self, matrix: Csr<T, I>, report: Report) -> Result<Report> {
+        let (exec, width, mut result) = (matrix.exec(), self.columns as usize, matrix.clone());
+        let (u, v) = (random_dense::<T>(exec, matrix.rows(), width)?, random_dense(exec, matrix.cols(), width)?);
+        // Copies the shared values before the clock starts.
+        result.values_mut()?;
+        let start = exec.wait().map(|()| Instant::now())?;
+        time_dense(&matrix, width, report, start, &mut || result.sddmm::<T>(Scalar::ONE, &u, &v.t(), Scalar::ZERO))
+    }
+}
+
+fn random_dense<T: Scalar>(exec: &Exec, rows: usize, cols: usize) -> Result<Dense<T>> {
+    Dense::from_rows(rows, cols, generate::random_values::<T>(rows.saturating_mul(cols), 2)?)?.to(exec)
+}
+
+/// Times `work`, whose set-up began at `start`, on dense operands of `width` columns.
+fn time_dense<T: Scalar, I: Index>(
+    matrix: &Csr<T, I>,
+    width: usize,
+    report: Report,
+    start: Instant,
+    work: &mut dyn FnMut() -> Result<()>,
+) -> Result<Report> {
+    let (exec, rows, cols, nnz) = (matrix.exec(), matrix.rows(), matrix.cols(), matrix.nnz());
+    work().and_then(|()| exec.wait())?;
+    let first = start.elapsed().as_secs_f64();
+    let median = median_seconds(exec, work)?;
+
+    // What plain CSR must move, so that strategies compare; packing moves less than this.
+    let bytes = (nnz + rows + 1) * size_of::<I>() + (nnz + (rows + cols) * width) * size_of::<T>();
+    let flops = nnz * width * if T::TYPE.is_complex() { 8 } else { 2 };
+    let per_nanosecond = |count: usize| count as f64 / median / 1e9;
+    Ok(report
+        .fact("columns", width)
+        .seconds("setup", (first - median).max(0.0))
+        .seconds("median", median)
+        .line("achieved", format!("{:.1} GB/s, {:.2} GFLOP/s", per_nanosecond(bytes), per_nanosecond(flops)))
+        .key("gigabytes_per_second", per_nanosecond(bytes))
+        .key("gigaflops", per_nanosecond(flops)))
 }
 
 /// The median time of one call. Short calls are timed in batches, so that the clock does not show.

@@ -5,7 +5,7 @@ use crate::report::Report;
 use crate::settings::Settings;
 use clap::{Args, ValueEnum};
 use sparsile::io::{self, Field, Reader};
-use sparsile::{Csr, Exec, Index, MulOptions, Number, Packed, Result, Scalar, Strategy, Vector};
+use sparsile::{Csr, Exec, Index, MulOptions, Number, OperandMut, Packed, Result, Scalar, Strategy, Vector};
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -97,7 +97,7 @@ pub enum Prepared<'a, T, I: Index> {
 }
 
 impl<T: Scalar, I: Index> Prepared<'_, T, I> {
-    pub fn mul_into(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+    pub fn mul_into<X: OperandMut<Element = T>>(&self, x: &X, y: &mut X) -> Result<()> {
         match self {
             Self::InPlace(matrix, strategy) => matrix.mul_with(x, y, &MulOptions::new().strategy(*strategy)),
             Self::Packed(packed) => packed.mul_into(x, y),

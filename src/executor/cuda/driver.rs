@@ -209,6 +209,25 @@ impl CudaDriver {
         Self::on(Stream::new(Arc::new(Context { handle: context as Handle, retained: Some(device) }))?)
     }
 
+    /// # Safety
+    /// The stream must belong to the context, and both outlive the driver and its siblings.
+    pub unsafe fn on_stream(context: Handle, stream: Handle) -> Result<Self> {
+        start()?;
+        ensure!(context != 0, Invalid, "the CUDA context is null");
+        let per_thread = stream == 2;
+        ensure!(!per_thread, Invalid, "the per-thread default stream is another on each thread; pass a real one");
+        Self::on(Stream {
+            context: Arc::new(Context { handle: context, retained: None }),
+            handle: stream,
+            owned: false,
+        })
+    }
+
+    /// On a new stream in the same context.
+    pub fn beside(stream: &Stream) -> Result<Self> {
+        Self::on(Stream::new(stream.context.clone())?)
+    }
+
     fn on(stream: Stream) -> Result<Self> {
         // SAFETY: the context is current.
         let device = stream.enter(|_| unsafe { get!(cuCtxGetDevice()) })?;
@@ -341,7 +360,7 @@ unsafe impl Driver for CudaDriver {
     }
 
     fn sibling(&self) -> Result<Box<dyn Driver>> {
-        Ok(Box::new(Self::on(Stream::new(self.stream.context.clone())?)?))
+        Ok(Box::new(Self::beside(&self.stream)?))
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<(Handle, *mut u8)> {

@@ -5,17 +5,18 @@ mod driver;
 mod library;
 mod nvrtc;
 
-use super::device::Device;
+use super::device::{Device, Handle};
 use super::op::{self, Strategy};
 use super::{Backend, Exec, Executor};
 use crate::Result;
-use driver::CudaDriver;
+use driver::{CudaDriver, Stream};
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 /// The executor for one NVIDIA GPU. `"cuda:0".parse::<Exec>()` shares one across the process.
 pub struct Cuda {
     vendor: cusparse::Vendor,
+    stream: Arc<Stream>,
     device: Device,
 }
 
@@ -25,8 +26,18 @@ impl Cuda {
         CudaDriver::new(ordinal).map(Self::with_driver)
     }
 
+    /// Runs on the caller's `CUcontext` and `CUstream`, in order with the caller's own work there.
+    /// Stream 0 is the context's default stream.
+    ///
+    /// # Safety
+    /// The stream must belong to the context, and both outlive the executor and all that is on it.
+    pub unsafe fn on_stream(context: Handle, stream: Handle) -> Result<Self> {
+        // SAFETY: the caller vouches for both.
+        unsafe { CudaDriver::on_stream(context, stream) }.map(Self::with_driver)
+    }
+
     fn with_driver(driver: CudaDriver) -> Self {
-        Self { vendor: cusparse::Vendor::new(driver.stream()), device: Device::new(driver) }
+        Self { vendor: cusparse::Vendor::new(driver.stream()), stream: driver.stream(), device: Device::new(driver) }
     }
 }
 
@@ -38,6 +49,10 @@ unsafe impl Executor for Cuda {
 
     fn backend(&self) -> Backend<'_> {
         Backend::Device(&self.device)
+    }
+
+    fn sibling(&self) -> Result<Exec> {
+        Ok(Self::with_driver(CudaDriver::beside(&self.stream)?).into())
     }
 
     fn spmv(&self, op: op::Spmv<'_>) -> Result<()> {

@@ -16,6 +16,7 @@ pub(super) mod pack;
 pub(super) mod rows;
 pub(super) mod sample;
 pub(super) mod scale;
+pub(super) mod sddmm;
 pub(super) mod select;
 pub(super) mod shares;
 pub(super) mod sort;
@@ -23,6 +24,7 @@ pub(super) mod spgeam;
 pub(super) mod spgemm;
 pub(super) mod spmm;
 pub(super) mod spmv;
+mod transfer;
 pub(super) mod transpose;
 
 #[cfg(any(feature = "cuda", feature = "opencl"))]
@@ -40,6 +42,7 @@ pub use driver::{Argument, Dialect, Driver, Handle, HostMemory, Marker, Properti
 
 pub(crate) use pool::Allocation;
 pub(super) use queue::lock;
+pub(crate) use transfer::Transfer;
 
 use super::{Backend, Buffer, Exec, Executor};
 use crate::error::error;
@@ -71,6 +74,11 @@ impl Device {
     fn from_box(driver: Box<dyn Driver>) -> Self {
         let queue = Arc::new(queue::Queue::new(driver));
         Self(Arc::new(Shared { programs: Default::default(), pool: pool::Pool::new(queue.clone()), queue }))
+    }
+
+    /// A device with a new queue and pool in the same context.
+    pub(super) fn sibling(&self) -> Result<Self> {
+        self.driver().sibling().map(Self::from_box)
     }
 
     /// A short name for messages, such as `cuda:0`.
@@ -125,8 +133,7 @@ impl Device {
     }
 
     /// Queues work that is no kernel of ours, in order with other queues' use of its arrays.
-    #[cfg(feature = "cuda")]
-    pub(super) fn submit(
+    pub(crate) fn submit(
         &self,
         reads: &[super::Array<'_>],
         writes: &[super::Array<'_>],

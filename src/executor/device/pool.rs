@@ -2,8 +2,10 @@
 //! while work on it is still queued.
 
 use super::queue::{Queue, Uses, lock};
-use super::{Device, Handle, HostMemory};
+use super::{Device, Dialect, Handle, HostMemory};
+use crate::error::ensure;
 use crate::{ErrorKind, Result};
+use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
@@ -101,19 +103,40 @@ impl Drop for Pool {
     }
 }
 
-/// A block of device memory that goes back to its pool on drop.
+/// A block of device memory that goes back to its pool, or to the caller, on drop.
 pub(crate) struct Allocation {
     device: Device,
     block: Block,
-    size: usize,
+    origin: Origin,
+}
+
+enum Origin {
+    /// The size of the block.
+    Pool(usize),
+    /// What keeps the memory alive.
+    Caller { _owner: Box<dyn Any + Send + Sync> },
 }
 
 impl Allocation {
     pub(super) fn new(device: &Device, bytes: usize) -> Result<Self> {
         let size = size_class(bytes);
-        let mut allocation = Self { device: device.clone(), block: device.0.pool.take(size)?, size };
+        let mut allocation =
+            Self { device: device.clone(), block: device.0.pool.take(size)?, origin: Origin::Pool(size) };
         device.0.queue.adopt(&mut allocation.block.uses)?;
         Ok(allocation)
+    }
+
+    /// Memory of the caller's, who may have queued work that fills it.
+    pub fn foreign(device: &Device, memory: Handle, owner: Box<dyn Any + Send + Sync>) -> Result<Self> {
+        ensure!(memory != 0, Invalid, "the device memory is null");
+        ensure!(
+            device.properties().dialect != Dialect::Cuda || memory.is_multiple_of(16),
+            Invalid,
+            "16 must divide a device pointer; wrap the whole allocation, and take a view of the part"
+        );
+        let block = Block { memory, uses: Uses::default() };
+        device.0.queue.submit([(&block.uses, true)].into_iter(), |_| Ok(()))?;
+        Ok(Self { device: device.clone(), block, origin: Origin::Caller { _owner: owner } })
     }
 
     #[inline]
@@ -162,7 +185,11 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let block = Block { memory: self.block.memory, uses: std::mem::take(&mut self.block.uses) };
-        self.device.0.pool.give_back(self.size, block);
+        let mut block = Block { memory: self.block.memory, uses: std::mem::take(&mut self.block.uses) };
+        match self.origin {
+            Origin::Pool(size) => self.device.0.pool.give_back(size, block),
+            // The owner may free the memory at once. A queue that has failed runs nothing more.
+            Origin::Caller { .. } => drop(self.device.0.queue.adopt(&mut block.uses).and(self.device.wait())),
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! What the kernels of products with a dense operand share.
 
 pub(super) mod long_rows;
+pub(super) mod segments;
 pub(super) mod tiles;
 
 use super::Device;
 use super::program::{Define, Program, Source};
-use crate::executor::op::{Constant, Factor, Product, RUN};
+use crate::executor::op::{Blend, Constant, Factor, Product, RUN};
 use crate::executor::{Array, Buffer, Layout, Strided, StridedMut};
 use crate::{ElementType, Result};
 
@@ -31,25 +32,25 @@ pub(super) struct Update<'a> {
 
 impl<'a> Update<'a> {
     pub fn new(product: &Product<'a>, y: StridedMut<'a>) -> Self {
+        let Product { alpha, beta, arithmetic, mask, conjugate, .. } = *product;
+        let mut update = Self::blend(Blend { alpha, beta, arithmetic }, y);
+        update.flags |=
+            flag_bits([false, false, false, mask.is_some(), mask.is_some_and(|mask| mask.wanted), conjugate]);
+        Self { mask: mask.map(|mask| mask.flags), ..update }
+    }
+
+    /// With no mask, and nothing conjugated.
+    pub fn blend(Blend { alpha, beta, arithmetic }: Blend, y: StridedMut<'a>) -> Self {
         let value = |factor| match factor {
             Factor::Other(value) => value,
-            _ => product.arithmetic.zero,
+            _ => arithmetic.zero,
         };
-        // In the order of the flags in product.cl.
-        let flags = [
-            product.alpha != Factor::One,
-            product.beta != Factor::Zero,
-            product.beta != Factor::One,
-            product.mask.is_some(),
-            product.mask.is_some_and(|mask| mask.wanted),
-            product.conjugate,
-        ];
         Self {
-            alpha: value(product.alpha),
-            beta: value(product.beta),
-            flags: flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u32::from(flag)),
-            mask: product.mask.map(|mask| mask.flags),
-            types: [product.arithmetic.into(), y.strided().element().into()],
+            alpha: value(alpha),
+            beta: value(beta),
+            flags: flag_bits([alpha != Factor::One, beta != Factor::Zero, beta != Factor::One]),
+            mask: None,
+            types: [arithmetic.into(), y.strided().element().into()],
             y,
         }
     }
@@ -70,6 +71,11 @@ impl<'a> Update<'a> {
         }
         device.program(source, &defines[..common.len() + more.len()])
     }
+}
+
+/// Takes the flags in their order in product.cl.
+fn flag_bits<const N: usize>(flags: [bool; N]) -> u32 {
+    flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u32::from(flag))
 }
 
 /// [`args`](super::args) that start with those of an [`Update`].
@@ -97,4 +103,10 @@ pub(super) fn with_compact<R>(
     let mut copy: Buffer = device.allocate(x.element(), layout.span()?)?;
     super::copy::copy_dense(device, x, StridedMut::new(copy.array_mut(), layout)?)?;
     work(Strided::new(copy.array(), layout)?)
+}
+
+/// The most elements, up to the power of two `widest`, that every row can be read in steps of.
+pub(super) fn aligned_width(dense: Strided<'_>, widest: usize) -> usize {
+    let address = dense.span().device_memory().map_or(0, |(_, offset)| offset / dense.element().size());
+    1 << (address | dense.cols() | dense.strides().0 | widest).trailing_zeros()
 }

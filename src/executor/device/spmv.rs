@@ -14,7 +14,9 @@ const NARROW_ROW: usize = 96;
 pub(crate) fn spmv(device: &Device, op: op::Spmv<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
     let (pattern, values, mut update) = (op.pattern, op.values, Update::new(&op.product, op.y));
-    with_compact(device, op.product.x, op.product.x.as_array().is_some(), |x| match op.strategy {
+    // Sums of rows repeat one input, and then tiles need not read the columns.
+    let repeats = op.product.x.strides().0 == 0 && op.strategy != Strategy::Classical;
+    with_compact(device, op.product.x, repeats || op.product.x.as_array().is_some(), |x| match op.strategy {
         Strategy::Classical => by_rows(device, pattern, values, x, &mut update),
         Strategy::LoadBalance => {
             by_tiles(device, pattern, values, x, &mut update, Tiles::of::<false, TILE>(device, pattern)?)
@@ -50,8 +52,12 @@ fn by_tiles(
     let long_rows = LongRows::of(device, pattern)?;
     let mut partials = long_rows.partials(device, pattern, update)?;
     let types = [values.element(), x.element(), pattern.word()];
-    let settings =
-        [("TILE", TILE.into()), ("NARROW_ROW", NARROW_ROW.into()), ("RESIDENT_GROUPS", resident_groups(update).into())];
+    let settings = [
+        ("TILE", TILE.into()),
+        ("NARROW_ROW", NARROW_ROW.into()),
+        ("ONE_INPUT", (x.strides().0 == 0).into()),
+        ("RESIDENT_GROUPS", resident_groups(update).into()),
+    ];
     let program = update.program(device, source!("product.cl", "tiles.cl", "spmv_tiles.cl"), types, &settings);
     let has_wide = long_rows.longest > NARROW_ROW;
     let args =

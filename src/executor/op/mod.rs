@@ -69,6 +69,7 @@ mod product;
 mod rows;
 mod sample;
 mod scale;
+mod sddmm;
 mod select;
 mod shares;
 mod sort;
@@ -93,6 +94,7 @@ pub use product::*;
 pub use rows::*;
 pub use sample::*;
 pub use scale::*;
+pub use sddmm::*;
 pub use select::*;
 pub use shares::*;
 pub use sort::*;
@@ -102,7 +104,7 @@ pub use spmm::*;
 pub use spmv::*;
 pub use transpose::*;
 
-use super::{Backend, Rayon};
+use super::{Backend, Exec, Rayon};
 use crate::Result;
 use std::any::Any;
 
@@ -131,6 +133,17 @@ macro_rules! executor {
             /// The memory that data lives in, and the kernels that run where none is overridden.
             fn backend(&self) -> Backend<'_>;
 
+            /// An executor that can use this one's data where it lies, and on a device has a queue of
+            /// its own, so that the copies and kernels of the two overlap. Work on the same data still
+            /// runs in the order it was asked for. The default has the built-in kernels only.
+            fn sibling(&self) -> Result<Exec> {
+                match self.backend() {
+                    Backend::Reference => Ok(Exec::reference()),
+                    Backend::Rayon(threads) => Ok(threads.clone().into()),
+                    Backend::Device(device) => device.sibling().map(Exec::from),
+                }
+            }
+
             $(
                 #[doc = concat!("Runs [`", stringify!($op), "`].")]
                 fn $kernel(&self, op: $op<'_>) -> Result<$result> {
@@ -145,6 +158,7 @@ executor! {
     block_spmv(BlockSpmv) -> ();
     blocks_to_csr(FromBlocks) -> Moved;
     build_lookup(BuildLookup) -> LookupTables;
+    add_dense(AddDense) -> ();
     cast(Cast) -> Option<usize>;
     cast_indices(CastIndices) -> ();
     check_ids(CheckIds) -> Option<usize>;
@@ -175,6 +189,7 @@ executor! {
     select_rows(SelectRows) -> Moved;
     sequence(Sequence) -> ();
     sort_rows(SortRows) -> ();
+    sddmm(Sddmm) -> ();
     spgeam(Spgeam) -> Valued;
     spgeam_pattern(SpgeamPattern) -> Merged;
     spgeam_values(SpgeamValues) -> ();

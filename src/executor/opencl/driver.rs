@@ -2,7 +2,7 @@
 
 use super::devices::{self, DeviceId, check, information};
 use crate::Result;
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::executor::device::disk_cache::Entry;
 use crate::executor::device::{Argument, Driver, Handle, HostMemory, Marker, Properties, lock};
 use ocl::ffi::{self, c_void, cl_int};
@@ -108,6 +108,26 @@ impl OpenClDriver {
         let context =
             unsafe { create!(clCreateContext(platform.as_ptr(), 1, &(device.0 as *mut c_void), None, null_mut())) }?;
         Self::with_new_queue(Object(context, ffi::clReleaseContext), device)
+    }
+
+    /// # Safety
+    /// `queue` must be a live command queue.
+    pub unsafe fn on_queue(queue: Handle) -> Result<Self> {
+        // SAFETY: the queue is alive, each answer has at most 8 bytes, and each object gives up its count.
+        unsafe {
+            let ask = |what, size| {
+                let mut answer = 0u64;
+                call!(clGetCommandQueueInfo(queue as _, what, size, (&raw mut answer).cast(), null_mut()))
+                    .map(|()| answer)
+            };
+            let (context, device) =
+                (ask(ffi::CL_QUEUE_CONTEXT, size_of::<usize>())?, ask(ffi::CL_QUEUE_DEVICE, size_of::<usize>())?);
+            let is_in_order = ask(ffi::CL_QUEUE_PROPERTIES, 8)? & ffi::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+            ensure!(is_in_order, Invalid, "the OpenCL queue runs out of order; pass one that runs in order");
+            let queue = call!(clRetainCommandQueue(queue as _)).map(|()| Object(queue, ffi::clReleaseCommandQueue))?;
+            let context = call!(clRetainContext(context as _)).map(|()| Object(context, ffi::clReleaseContext))?;
+            Self::on(queue, context, DeviceId(device as _))
+        }
     }
 
     fn with_new_queue(context: Object, device: DeviceId) -> Result<Self> {

@@ -3,7 +3,7 @@
 mod devices;
 mod driver;
 
-use super::device::Device;
+use super::device::{Device, Handle};
 use super::{Backend, Exec, Executor};
 use crate::Result;
 use driver::OpenClDriver;
@@ -18,6 +18,16 @@ impl OpenCl {
     /// Devices are counted across all platforms, as [`list`](super::list) shows them.
     pub fn new(ordinal: usize) -> Result<Self> {
         Ok(Self(Device::new(OpenClDriver::new(ordinal)?)))
+    }
+
+    /// Runs on the caller's in-order `cl_command_queue`, in order with the caller's own work there.
+    /// The executor keeps the queue and its context alive. [`Exec::time`] needs profiling enabled.
+    ///
+    /// # Safety
+    /// `queue` must be a live command queue.
+    pub unsafe fn on_queue(queue: Handle) -> Result<Self> {
+        // SAFETY: the caller vouches for it.
+        Ok(Self(Device::new(unsafe { OpenClDriver::on_queue(queue) }?)))
     }
 }
 

@@ -13,6 +13,7 @@ pub(super) mod pack;
 pub(super) mod rows;
 pub(super) mod sample;
 pub(super) mod scale;
+pub(super) mod sddmm;
 pub(super) mod select;
 pub(super) mod shares;
 pub(super) mod sort;

@@ -3,7 +3,7 @@
 use crate::executor::op::{Factor, Product, ProductTypes};
 use crate::executor::{HostDenseMut, StridedMut};
 use crate::semiring::Semiring;
-use crate::{Element, ElementType, Result, Value};
+use crate::{Element, ElementType, Result, Scalar};
 use half::slice::HalfFloatSliceExt;
 use std::ops::Range;
 use std::slice;
@@ -88,7 +88,7 @@ impl<'a, K: ProductTypes> Output<'a, K> {
             for (at, col) in cols.enumerate() {
                 for (row, &sum) in rows.clone().zip(sums[at..].iter().step_by(width)) {
                     if self.wants(row) {
-                        blend::<K>(self.alpha, sum, self.beta, &mut line(row, col, 1)[0]);
+                        blend::<K::C, K::S, K::Y>(self.alpha, sum, self.beta, &mut line(row, col, 1)[0]);
                     }
                 }
             }
@@ -105,17 +105,17 @@ impl<'a, K: ProductTypes> Output<'a, K> {
             let (y, sums) = unsafe { (&mut *(y as *mut _ as *mut [half::f16]), &*(sums as *const _ as *const [f32])) };
             return y.convert_from_f32_slice(sums);
         }
-        y.iter_mut().zip(sums).for_each(|(y, &sum)| blend::<K>(alpha, sum, beta, y));
+        y.iter_mut().zip(sums).for_each(|(y, &sum)| blend::<K::C, K::S, K::Y>(alpha, sum, beta, y));
     }
 }
 
 #[inline(always)]
-fn blend<K: ProductTypes>(alpha: Factor<K::C>, sum: K::C, beta: Factor<K::C>, y: &mut K::Y) {
-    let new = if let Factor::Other(alpha) = alpha { K::S::mul(alpha, sum) } else { sum };
+pub(super) fn blend<C: Scalar, S: Semiring<C>, Y: Scalar>(alpha: Factor<C>, sum: C, beta: Factor<C>, y: &mut Y) {
+    let new = if let Factor::Other(alpha) = alpha { S::mul(alpha, sum) } else { sum };
     *y = match beta {
         Factor::Zero => new,
-        Factor::One => K::S::add(new, y.convert()),
-        Factor::Other(beta) => K::S::add(new, K::S::mul(beta, y.convert())),
+        Factor::One => S::add(new, y.convert()),
+        Factor::Other(beta) => S::add(new, S::mul(beta, y.convert())),
     }
     .convert();
 }

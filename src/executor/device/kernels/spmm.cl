@@ -11,7 +11,6 @@ typedef struct { W row; u16 first, len; u32 first_run; } Wide;
 
 #define MOST_WIDE (TILE / (NARROW_ROW + 1) + TILE / PIECE + 2)
 #define MOST_CREW 16
-#define AHEAD 4
 #define FOR_WIDTH UNROLL for (u32 part = 0; part < WIDTH; part++)
 
 FUNCTION Inputs load_inputs(GLOBAL const u8* from) {
@@ -51,6 +50,7 @@ FUNCTION Sums add_run(LOCAL const Entry* entries, u32 first, u32 end, GLOBAL con
     u32 left = end - first;
     entries += first;
     NO_UNROLL for (; left >= AHEAD; left -= AHEAD, entries += AHEAD) add_entries(&sums, AHEAD, entries, x, row_bytes);
+    if (AHEAD > 4 && left >= 4) add_entries(&sums, 4, entries, x, row_bytes), left -= 4, entries += 4;
     if (left == 3) add_entries(&sums, 3, entries, x, row_bytes);
     if (left == 2) add_entries(&sums, 2, entries, x, row_bytes);
     if (left == 1) add_entries(&sums, 1, entries, x, row_bytes);
@@ -72,9 +72,9 @@ FUNCTION void store_sums(UPDATE_PARAMETERS, u32 packs_y, u64 row, u64 col, Sums 
 }
 #define STORE_SUMS(row, sums) store_sums(alpha, beta, flags, mask, y, y_start, y_down, y_across, packs_y, row, col, sums)
 
-KERNEL_RESIDENT(GROUP, 5) multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 cols, u32 lanes, u32 packs_y, IN(Tile) tiles,
-                             u32 tiles_len, u32 has_wide, IN(W) offsets, IN(W) columns, IN(A) values,
-                             OUT(C) partials) {
+KERNEL_RESIDENT(GROUP, RESIDENT_GROUPS)
+multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 cols, u32 lanes, u32 packs_y, IN(Tile) tiles, u32 tiles_len,
+               IN(W) offsets, IN(W) columns, IN(A) values, OUT(C) partials) {
     // Rows and entries together fit a tile: the entries fill it from the front, and the rows'
     // starts from the back.
     SHARED Entry entries[TILE + 2];
@@ -112,7 +112,7 @@ KERNEL_RESIDENT(GROUP, 5) multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 
     NO_UNROLL for (u32 at = GROUP + LOCAL_ID; at <= rows; at += GROUP) ROW_START(at) = offsets[tile.first_row + at];
     group_sync();
 
-    for (u32 at = LOCAL_ID; has_wide && at < rows; at += GROUP) {
+    for (u32 at = LOCAL_ID; HAS_WIDE && at < rows; at += GROUP) {
         W start = ROW_START(at), end = ROW_START(at + 1);
         if (end - start <= NARROW_ROW || !IS_CHOSEN(tile.first_row + at)) continue;
         u32 last = MIN(end, tile.end_entry) - tile.first_entry;
@@ -128,14 +128,14 @@ KERNEL_RESIDENT(GROUP, 5) multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 
         W start = ROW_START(at), end = ROW_START(at + 1);
         if (end - start > NARROW_ROW || !IS_CHOSEN(tile.first_row + at)) continue;
         u32 first = start - tile.first_entry, last = end - tile.first_entry;
-        Sums sums = no_sums();
-        NO_UNROLL for (; first < last; first += RUN) {
+        Sums sums = add_run(entries, first, MIN(last, first + RUN), from, row_bytes);
+        NO_UNROLL while (NARROW_ROW > RUN && (first += RUN) < last) {
             Sums run = add_run(entries, first, MIN(last, first + RUN), from, row_bytes);
             FOR_WIDTH sums.at[part] = add(sums.at[part], run.at[part]);
         }
         STORE_SUMS(tile.first_row + at, sums);
     }
-    SKIP_REST_IF(!has_wide);
+    if (!HAS_WIDE) return;
     group_sync();
 
     // In each round the crews sum the next runs. Then the first crew of each piece adds those of

@@ -39,7 +39,9 @@ multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), IN(Tile) tiles, u32 has_wide, 
     const i32 left = len - LOCAL_ID;
     UNROLL for (i32 item = 0; item < ITEMS; item++) {
         column[item] = 0, value[item] = MAKE(A, 0, 0);
-        if (item * GROUP < left) column[item] = STREAM(W, own_columns + item * GROUP), value[item] = STREAM(A, own_values + item * GROUP);
+        if (item * GROUP >= left) continue;
+        if (!ONE_INPUT) column[item] = STREAM(W, own_columns + item * GROUP);
+        value[item] = STREAM(A, own_values + item * GROUP);
     }
     W row = tile.first_row + LOCAL_ID;
     W start = CACHED(W, offsets + MIN(row, tile.end_row)), end = CACHED(W, offsets + MIN(row + 1, tile.end_row));

@@ -1,0 +1,159 @@
+//! Updates of a matrix's stored entries from dense operands.
+
+use super::{Csc, Csr, Operand, Pattern};
+use crate::error::ensure;
+use crate::executor::op::{self, Arithmetic, Blend, Factor};
+use crate::executor::{Layout, Strided};
+use crate::semiring::PlusTimes;
+use crate::{Index, Result, Scalar, Widest};
+
+macro_rules! dense_updates {
+    () => {
+        /// `C = alpha (U V) + beta C` on the stored entries, with no other element of `U V` computed.
+        /// With `beta == 0`, the old values are not read.
+        ///
+        /// For a transposed factor pass `&v.t()`. It is fastest when the rows of `U` and the columns
+        /// of `V` have no gaps and a length that 8 divides; other factors are copied first.
+        pub fn sddmm<X: Scalar>(
+            &mut self,
+            alpha: <T as Widest<X, X>>::Arithmetic,
+            u: &(impl Operand<Element = X> + ?Sized),
+            v: &(impl Operand<Element = X> + ?Sized),
+            beta: <T as Widest<X, X>>::Arithmetic,
+        ) -> Result<()>
+        where
+            T: Widest<X, X>,
+        {
+            Stored::from(self.storage_mut()).sddmm::<X, _>(alpha, u.as_dense().strided, v.as_dense().strided, beta)
+        }
+
+        /// `A = alpha D + beta A` on the stored entries. With `beta == 0`, the old values are not read.
+        pub fn add_dense<X: Scalar>(
+            &mut self,
+            alpha: <T as Widest<X, X>>::Arithmetic,
+            d: &(impl Operand<Element = X> + ?Sized),
+            beta: <T as Widest<X, X>>::Arithmetic,
+        ) -> Result<()>
+        where
+            T: Widest<X, X>,
+        {
+            Stored::from(self.storage_mut()).add_dense::<X, _>(alpha, d.as_dense().strided, beta)
+        }
+
+        /// Adds `scale * bias[j]` to each stored entry of column `j`.
+        pub fn add_column_bias<X: Scalar>(
+            &mut self,
+            scale: <T as Widest<X, X>>::Arithmetic,
+            bias: &(impl Operand<Element = X> + ?Sized),
+        ) -> Result<()>
+        where
+            T: Widest<X, X>,
+        {
+            Stored::from(self.storage_mut()).add_column_bias::<X, _>(scale, bias.as_dense().strided)
+        }
+    };
+}
+
+impl<T: Scalar, I: Index> Csr<T, I> {
+    dense_updates!();
+}
+
+impl<T: Scalar, I: Index> Csc<T, I> {
+    dense_updates!();
+}
+
+impl<I: Index> Pattern<I> {
+    /// The elements of `U V` at this pattern's entries. See [`Csr::sddmm`].
+    ///
+    /// ```
+    /// use sparsile::{Dense, Pattern};
+    ///
+    /// // A score for each edge: the dot product of its ends' features.
+    /// let edges: Pattern = Pattern::new(2, 2, vec![0, 1, 2], vec![1, 1])?;
+    /// let features = Dense::from_rows(2, 2, vec![1.0, 2.0, 3.0, 4.0])?;
+    /// let scores = edges.sddmm(&features, &features.t())?;
+    /// assert_eq!(scores.values().to_vec()?, [11.0, 25.0]);
+    /// # Ok::<(), sparsile::Error>(())
+    /// ```
+    pub fn sddmm<X: Scalar>(
+        &self,
+        u: &(impl Operand<Element = X> + ?Sized),
+        v: &(impl Operand<Element = X> + ?Sized),
+    ) -> Result<Csr<X, I>> {
+        let mut result = Csr::<X, I>::unwritten(self)?;
+        result.sddmm::<X>(<X as Widest<X, X>>::Arithmetic::ONE, u, v, Scalar::ZERO)?;
+        Ok(result)
+    }
+}
+
+/// The rows of a matrix, or else of its transpose.
+struct Stored<'a, T, I: Index> {
+    matrix: &'a mut Csr<T, I>,
+    by_columns: bool,
+}
+
+impl<'a, T, I: Index> From<(&'a mut Csr<T, I>, bool)> for Stored<'a, T, I> {
+    fn from((matrix, by_columns): (&'a mut Csr<T, I>, bool)) -> Self {
+        Self { matrix, by_columns }
+    }
+}
+
+impl<T: Scalar, I: Index> Stored<'_, T, I> {
+    fn shape(&self) -> (usize, usize) {
+        let (rows, cols) = (self.matrix.rows(), self.matrix.cols());
+        if self.by_columns { (cols, rows) } else { (rows, cols) }
+    }
+
+    fn sddmm<X: Scalar, C: Scalar>(self, alpha: C, u: Strided<'_>, v: Strided<'_>, beta: C) -> Result<()> {
+        let ((rows, cols), blend) = (self.shape(), blend::<T, C>(alpha, beta)?);
+        ensure!(
+            (u.rows(), u.cols(), v.cols()) == (rows, v.rows(), cols),
+            Shape,
+            "a {rows}x{cols} matrix needs factors of {rows}xK and Kx{cols}, not {}x{} and {}x{}",
+            u.rows(),
+            u.cols(),
+            v.rows(),
+            v.cols()
+        );
+        self.matrix.exec().ensure_reaches(u.span(), "the left factor")?;
+        self.matrix.exec().ensure_reaches(v.span(), "the right factor")?;
+        // Multiplication commutes to the bit, so a transposed result just swaps the factors.
+        let (left, right) = if self.by_columns { (v.transposed(), u) } else { (u, v.transposed()) };
+        let ((pattern, values), host) = (self.matrix.parts_mut()?, op::Sddmm::host::<T, X, C, I::Word>());
+        pattern.exec().sddmm(op::Sddmm { pattern: pattern.operand(), left, right, blend, values, host })
+    }
+
+    fn add_dense<X: Scalar, C: Scalar>(self, alpha: C, dense: Strided<'_>, beta: C) -> Result<()> {
+        let ((rows, cols), blend) = (self.shape(), blend::<T, C>(alpha, beta)?);
+        ensure!(
+            (dense.rows(), dense.cols()) == (rows, cols),
+            Shape,
+            "cannot add a dense {}x{} matrix to a {rows}x{cols} one",
+            dense.rows(),
+            dense.cols()
+        );
+        self.matrix.exec().ensure_reaches(dense.span(), "the dense operand")?;
+        let dense = if self.by_columns { dense.transposed() } else { dense };
+        let ((pattern, values), host) = (self.matrix.parts_mut()?, op::AddDense::host::<T, X, C, I::Word>());
+        pattern.exec().add_dense(op::AddDense { pattern: pattern.operand(), dense, blend, values, host })
+    }
+
+    fn add_column_bias<X: Scalar, C: Scalar>(self, scale: C, bias: Strided<'_>) -> Result<()> {
+        let (rows, cols) = self.shape();
+        ensure!(
+            (bias.rows(), bias.cols()) == (cols, 1),
+            Shape,
+            "the bias needs one element for each of {cols} columns, but it is {}x{}",
+            bias.rows(),
+            bias.cols()
+        );
+        let repeated = Layout { rows, cols, row_stride: 0, col_stride: bias.strides().0 };
+        self.add_dense::<X, C>(scale, Strided::new(bias.span(), repeated)?, C::ONE)
+    }
+}
+
+fn blend<T: Scalar, C: Scalar>(alpha: C, beta: C) -> Result<Blend> {
+    ensure!(T::TYPE.is_complex() || !C::TYPE.is_complex(), Invalid, "a complex result cannot be stored in {}", T::TYPE);
+    let (alpha, beta) = (Factor::alpha::<C, PlusTimes>(alpha), Factor::beta::<C, PlusTimes>(beta));
+    Ok(Blend { alpha, beta, arithmetic: Arithmetic::of::<C, PlusTimes>() })
+}
