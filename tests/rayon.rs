@@ -77,6 +77,7 @@ fn patterns() -> Result<Vec<(String, Pattern)>> {
     let edges = [32, 33, 1024, 1025, 1056, 32_768, 32_769, 70_000];
     let length = |row: usize| if row % 2500 == 7 { edges[row / 2500] } else { row * 7 % 19 };
     all.push(("far and uneven".into(), scattered(300_000, (0..20_000).map(length))?));
+    all.push(("near and uneven".into(), scattered(5000, (0..50_000).map(|row| row * 7 % 45))?));
     all.push(("one huge row".into(), scattered(1_200_000, [0, 1_100_000, 5])?));
     Ok(all)
 }
@@ -371,7 +372,7 @@ fn later_products_allocate_nothing() -> Result<()> {
             Ok::<_, sparsile::Error>(ALLOCATIONS.load(Relaxed) - before)
         };
         threads.install(|| {
-            assert!(products()? > 0, "{name}: the first call makes its analysis");
+            assert!(products()? > 0, "{name}: the first call sets up what is kept");
             assert_eq!(products()?, 0, "{name}");
             Ok::<_, sparsile::Error>(())
         })?;

@@ -22,36 +22,26 @@ pub(super) static IN_ORDER: [u8; WINDOW] = {
     rows
 };
 
-/// Below this many rows and entries, nothing is worth knowing.
-const SMALL: usize = 1 << 8;
+/// Below this many rows nothing is worth knowing: the processor learns where each one ends.
+const FEW_ROWS: usize = 1 << 13;
 
 /// A row whose columns span more than this does not find `x` in a near cache.
 const FAR: usize = 1 << 17;
 
-/// How the rows of a window are best gone through.
-#[derive(Clone, Copy)]
-#[expect(clippy::large_enum_variant, reason = "a box for each window would cost more than a byte for each row")]
-pub(super) enum Window {
-    /// Most rows are as long as their neighbours.
-    Even,
-    /// Lengths jump about, so these are the rows by length. Equal neighbours can be summed side by
-    /// side, and the processor guesses where their loops end.
-    Uneven([u8; WINDOW]),
-    /// Uneven, and spread all over `x`. Only prefetching matters.
-    Scattered,
-}
+/// The rows of a window by length, so that the processor guesses where their loops end.
+type Order = [u8; WINDOW];
 
 pub(super) struct Analysis {
     /// What `Automatic` stands for.
     pub strategy: Strategy,
-    windows: Vec<Window>,
+    windows: Vec<Option<Order>>,
 }
 
 impl Analysis {
     #[inline]
     pub fn of<'a, W: Word>(threads: &Rayon, memo: &'a Memo, pattern: HostPattern<'_, W>) -> Result<&'a Self> {
-        static NONE: Analysis = Analysis { strategy: Strategy::Classical, windows: Vec::new() };
-        if pattern.rows() + pattern.columns.len() < SMALL {
+        static NONE: Analysis = Analysis { strategy: Strategy::MergePath, windows: Vec::new() };
+        if pattern.rows() < FEW_ROWS {
             return Ok(&NONE);
         }
         memo.get_or_make(|| Self::new(threads, pattern))
@@ -63,7 +53,7 @@ impl Analysis {
         let (count, tasks) = (rows.div_ceil(WINDOW), threads.tasks_for(rows));
         let mut windows = Vec::new();
         windows.try_reserve_exact(count).map_err(|_| error!(OutOfMemory, "not enough memory to order {rows} rows"))?;
-        windows.resize(count, Window::Even);
+        windows.resize(count, None);
         let (shared, heaviest) = (Disjoint::new(&mut windows), AtomicUsize::new(0));
         threads.for_each(tasks, &|task| {
             let mut most = 0;
@@ -71,11 +61,11 @@ impl Analysis {
                 let offsets = &pattern.offsets[window * WINDOW..=rows.min((window + 1) * WINDOW)];
                 most = most.max((offsets[offsets.len() - 1] - offsets[0]).to_usize());
                 // SAFETY: each window belongs to one task.
-                unsafe { shared.set(window, classify(pattern, offsets)) };
+                unsafe { shared.set(window, by_length(pattern, offsets)) };
             }
             heaviest.fetch_max(most, Relaxed);
         });
-        let strategy = if count >= 64 && heaviest.into_inner() <= 2 * nnz.div_ceil(count) {
+        let strategy = if heaviest.into_inner() <= 2 * nnz.div_ceil(count) {
             Strategy::Classical
         } else if nnz / 64 >= rows {
             Strategy::LoadBalance
@@ -85,25 +75,26 @@ impl Analysis {
         Ok(Self { strategy, windows })
     }
 
-    /// The window that `row` lies in.
+    /// The order for the window that `row` lies in, unless its rows are best taken as they come.
     #[inline]
-    pub fn window(&self, row: usize) -> &Window {
-        self.windows.get(row / WINDOW).unwrap_or(&Window::Even)
+    pub fn order(&self, row: usize) -> Option<&Order> {
+        self.windows.get(row / WINDOW)?.as_ref()
     }
 }
 
-fn classify<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Window {
+/// `None` if most rows are as long as their neighbours, or if waiting for `x` hides any wrong guess.
+fn by_length<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Option<Order> {
     let lengths = offsets.windows(2).map(|ends| (ends[1] - ends[0]).to_usize().min(WINDOW - 1));
     let changes = lengths.clone().zip(lengths.clone().skip(1)).filter(|(len, next)| len != next).count();
     if changes <= offsets.len() / 8 {
-        return Window::Even;
+        return None;
     }
     if pattern.cols > FAR {
         let position = |offset: W| offset.to_usize() - pattern.base;
         let sample = offsets.windows(2).step_by(8).map(|ends| &pattern.columns[position(ends[0])..position(ends[1])]);
         let is_far = sample.filter(|row| row.len() > 1).map(|row| (row[row.len() - 1] - row[0]).to_usize() > FAR);
         if is_far.map(|is_far| if is_far { 1 } else { -1 }).sum::<i32>() > 0 {
-            return Window::Scattered;
+            return None;
         }
     }
     let (mut cursors, mut order) = ([0; WINDOW], [0; WINDOW]);
@@ -113,5 +104,5 @@ fn classify<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Window {
         order[cursors[len]] = row as u8;
         cursors[len] += 1;
     }
-    Window::Uneven(order)
+    Some(order)
 }

@@ -8,12 +8,12 @@ use super::output::Output;
 use super::partition::rows_of_task;
 use crate::executor::op::{self, HostPattern, ProductTypes};
 use crate::{Result, Strategy};
-use analysis::{Analysis, IN_ORDER, WINDOW, Window};
+use analysis::{Analysis, IN_ORDER, WINDOW};
 use std::ops::Range;
-use terms::{Ahead, Terms};
+use terms::{Rows, Terms};
 
-/// An `x` of up to this many elements stays in a near cache, and needs no prefetching.
-const NEAR_COLS: usize = 1 << 15;
+/// A matrix with up to this many rows and entries stays in cache, and needs no prefetching.
+const CACHED: usize = 1 << 20;
 
 pub(crate) fn spmv<K: ProductTypes>(threads: &Rayon, op: op::Spmv<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
@@ -41,34 +41,24 @@ impl<K: ProductTypes> Job<'_, K> {
     /// `x` and `y` must fit the pattern, and nobody else may be using `rows` of `y`.
     unsafe fn multiply(&self, rows: Range<usize>) {
         let (mut first, mut tile, mut chosen) = (rows.start, None::<[K::C; WINDOW]>, None);
+        let prefetches = self.pattern.rows() + self.pattern.columns.len() > CACHED;
         while first < rows.end {
             let end = self.pattern.rows().min((first + 1).next_multiple_of(WINDOW));
-            let (ours, window) = (first..rows.end.min(end), self.analysis.window(first));
-            let (mut order, mut ahead) = (&IN_ORDER[..ours.len()], Ahead::of(self.pattern.start(first), false));
-            if let Window::Uneven(by_length) = window
-                && ours == (first - first % WINDOW..end)
-            {
-                // Rows out of order hide the stream from the hardware, so the next window is asked for.
-                (order, ahead) =
-                    (&by_length[..ours.len()], Ahead::of(self.pattern.start(end), self.pattern.cols > NEAR_COLS));
-            }
+            let ours = first..rows.end.min(end);
+            let is_whole = ours == (first - first % WINDOW..end);
+            let mut order = self.analysis.order(first).filter(|_| is_whole).map(|order| &order[..ours.len()]);
             if self.output.is_masked() {
                 let (chosen, mut len) = (chosen.get_or_insert([0; WINDOW]), 0);
-                for &row in order {
+                for &row in order.unwrap_or(&IN_ORDER[..ours.len()]) {
                     chosen[len] = row;
                     len += usize::from(self.output.wants(first + usize::from(row)));
                 }
-                order = &chosen[..len];
+                order = Some(&chosen[..len]);
             }
-            let (offsets, base) = (&self.pattern.offsets[first..=ours.end], self.pattern.base);
+            let window = Rows { offsets: &self.pattern.offsets[first..=ours.end], base: self.pattern.base, prefetches };
             first = ours.end;
             // SAFETY: `order` names rows of `ours`, which the caller has alone.
-            unsafe {
-                self.output.write((ours, 0..1), &mut tile, |sums| match window {
-                    Window::Scattered => self.terms.sum_scattered(offsets, base, order, sums),
-                    _ => self.terms.sum_rows(offsets, base, order, ahead, sums),
-                });
-            }
+            unsafe { self.output.write((ours, 0..1), &mut tile, |sums| self.terms.sum_rows(window, order, sums)) };
         }
     }
 }
