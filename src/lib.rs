@@ -15,6 +15,7 @@ pub mod conformance;
 pub mod executor;
 pub mod generate;
 pub mod graph;
+pub mod interop;
 pub mod io;
 pub mod semiring;
 

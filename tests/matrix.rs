@@ -168,3 +168,42 @@ fn views_of_slices_are_checked() {
     assert!(DenseView::new(&[0.0; 4], 3, 1, (usize::MAX, 1)).is_err(), "the strides overflow");
     assert!(DenseViewMut::new(&mut [0.0; 4], 2, 2, (1, 1)).is_err(), "two elements share a place");
 }
+
+#[test]
+fn rows_and_entries_can_be_walked() -> Result<()> {
+    let mut a = common::sparse(&Exec::default(), &[[1.0, 0.0, 2.0], [0.0; 3], [0.0, 3.0, 0.0]])?;
+    assert_eq!(Vec::from_iter(a.entries()?), [(0, 0, 1.0), (0, 2, 2.0), (2, 1, 3.0)]);
+    assert_eq!(Vec::from_iter(a.t().entries()?.rev()), [(1, 2, 3.0), (2, 0, 2.0), (0, 0, 1.0)]);
+    assert_eq!(Vec::from_iter(a.pattern().row_iter()?), [&[0, 2][..], &[], &[1]]);
+    assert_eq!((a.row(2)?.columns(), a.row(2)?.values()), (&[1][..], &[3.0][..]));
+    assert_refused(a.row(3), OutOfRange, "row 3");
+    assert_refused(a.get_mut(0, 1 << 32), OutOfRange, "outside");
+
+    // The transposed product keeps a copy of the values, which a write must outdate.
+    assert_eq!(a.t().mul(&[1.0; 3])?, [1.0, 3.0, 2.0]);
+    assert_eq!(a.get_mut(1, 1)?, None);
+    *a.get_mut(2, 1)?.unwrap() = 5.0;
+    assert_eq!(a.t().mul(&[1.0; 3])?, [1.0, 5.0, 2.0]);
+    a.entries_mut()?.for_each(|(row, col, value)| *value = (10 * row + col) as f64);
+    assert_eq!(a.t().mul(&[1.0; 3])?, [0.0, 21.0, 2.0]);
+
+    let lower_rows = sparsile::CsrView::new(1, 2, &[1, 2], &[0, 1], &[7.0, 8.0])?;
+    assert_eq!(Vec::from_iter(lower_rows.entries()?), [(0, 1, 8.0)]);
+    assert_eq!(sparsile::Dense::from_columns(2, 2, vec![1, 2, 3, 4])?.get(0, 1)?, 3);
+    Ok(())
+}
+
+#[test]
+fn display_stays_short() -> Result<()> {
+    let a = Csr::new(1, 2, vec![0, 1], vec![1], vec![sparsile::Complex::new(0.25f32, 2.0)])?;
+    assert_eq!(format!("{:.2}", a.h()), "CsrView<Complex<f32>>(2x1, 1 entries, on rayon)\n  (1, 0) 0.25-2.00i");
+    assert_eq!(a.pattern().to_string(), "Pattern(1x2, 1 entries, on rayon)\n  (0, 1)");
+
+    let long = Vector::from_iter(0..1000);
+    assert_eq!(long.to_string(), "[0, 1, 2, 3, 4, 5, 6, 7, ...]");
+    let row = Csr::new(1, 1000, vec![0, 1000], long.clone(), long.clone())?.to_string();
+    assert!(row.ends_with("(0, 7) 7\n  ... and 992 more") && row.lines().count() == 10, "{row}");
+    let block = sparsile::Dense::from_rows(500, 2, long)?.to_string();
+    assert!(block.ends_with("[14, 15]\n  ... and 492 more rows") && block.lines().count() == 10, "{block}");
+    Ok(())
+}

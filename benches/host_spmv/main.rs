@@ -5,6 +5,7 @@ mod host_peers;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod crates;
 mod spmm;
 mod spmv;
 mod transpose;
@@ -36,7 +37,9 @@ struct Args {
 enum Kernel {
     /// In place and packed, against MKL and GraphBLAS
     Spmv,
-    /// Our strategies against each other, and against a plain serial loop
+    /// In place in f64, against sprs and faer
+    Crates,
+    /// Our strategies against each other
     Strategies,
     /// 16 columns in f64, against MKL
     Spmm,
@@ -96,6 +99,7 @@ fn main() -> Result<()> {
                     Precision::F64 => spmv::strategies::<f64>(&bench, set),
                     Precision::F32 => spmv::strategies::<f32>(&bench, set),
                 }),
+                Kernel::Crates => crates::against_crates(&bench, set),
                 Kernel::Spmm => spmm::against_mkl(&bench, set),
                 Kernel::SpmmShapes => spmm::shapes(&bench, set),
                 Kernel::Transpose => transpose::against_scipy(&bench, set),

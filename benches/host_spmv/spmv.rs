@@ -5,7 +5,6 @@ use crate::host_peers::{self, Real};
 use crate::support::{Cell, Set, ensure_close, median, once, tolerance};
 use sparsile::generate::random_values;
 use sparsile::{Csr, MulOptions, Result, Strategy, Vector};
-use std::hint::black_box;
 use std::time::Duration;
 
 pub fn against_peers<T: Real>(bench: &Bench, set: Set) -> Result<()> {
@@ -89,7 +88,7 @@ fn graphblas<T: Real>(bench: &Bench, a: &Csr<T>, x: &[T], ours: &[T]) -> Result<
 }
 
 pub fn strategies<T: Real>(bench: &Bench, set: Set) -> Result<()> {
-    let headers = ["classical", "load-balance", "merge-path", "automatic", "ratio to the best", "plain loop", "ratio"];
+    let headers = ["classical", "load-balance", "merge-path", "automatic", "ratio to the best"];
     bench.table(&format!("Strategies, {}", T::TYPE), set, &headers, |input| {
         let (exec, a) = (&bench.exec, input.matrix::<T>()?);
         let (x, mut y) = (random_values::<T>(a.cols(), 2)?, random_values::<T>(a.rows(), 3)?);
@@ -97,20 +96,7 @@ pub fn strategies<T: Real>(bench: &Bench, set: Set) -> Result<()> {
         for strategy in [Strategy::Classical, Strategy::LoadBalance, Strategy::MergePath, Strategy::Automatic] {
             times.push(median(exec, || a.mul_with(&x, &mut y, &MulOptions::new().strategy(strategy)))?);
         }
-        let (ours, best, automatic) = (y.clone(), times[0].min(times[1]).min(times[2]), times[3]);
-        let plain = median(exec, || plain_loop(&a, black_box(&x), black_box(&mut y)))?;
-        ensure_close("the plain loop", &ours, &y, tolerance::<T>())?;
-        let ratios = [Cell::speedup(best, automatic), Cell::Time(plain), Cell::speedup(plain, automatic)];
-        Ok(times.into_iter().map(Cell::Time).chain(ratios).collect())
+        let ratio = Cell::speedup(times[0].min(times[1]).min(times[2]), times[3]);
+        Ok(times.into_iter().map(Cell::Time).chain([ratio]).collect())
     })
-}
-
-fn plain_loop<T: Real>(a: &Csr<T>, x: &[T], y: &mut [T]) -> Result<()> {
-    let ((offsets, columns), values) = (a.pattern().as_slices()?, a.values().as_slice()?);
-    for (y, ends) in y.iter_mut().zip(offsets.windows(2)) {
-        let entries = ends[0] as usize..ends[1] as usize;
-        let terms = columns[entries.clone()].iter().zip(&values[entries]);
-        *y = terms.fold(T::ZERO, |sum, (&column, value)| sum.plus(value.times(x[column as usize])));
-    }
-    Ok(())
 }

@@ -12,6 +12,10 @@ pub(super) enum Address<'a> {
     Host(NonNull<u8>),
     /// An allocation, and the number of elements in it before the array.
     Device(&'a Allocation, usize),
+    /// Another crate's array with a negative stride. Borrowing an operand cannot fail, so each use
+    /// of it is refused instead.
+    #[allow(dead_code, reason = "only some features make one")]
+    Backwards,
 }
 
 /// Elements that a kernel reads, on the host or on a device.
@@ -76,11 +80,12 @@ impl<'a> Array<'a> {
 
     #[cold]
     fn host_access_error(&self, wanted: ElementType) -> crate::Error {
-        match self.allocation() {
-            Some(allocation) => {
+        match self.address {
+            Address::Device(allocation, _) => {
                 error!(WrongDevice, "the data is on {}, not on the host; move it with `to`", allocation.device().name())
             }
-            None => error!(Invalid, "the array holds {}, not {wanted}", self.element),
+            Address::Host(_) => error!(Invalid, "the array holds {}, not {wanted}", self.element),
+            Address::Backwards => error!(Unsupported, "an operand has a negative stride; copy it first"),
         }
     }
 
@@ -88,7 +93,7 @@ impl<'a> Array<'a> {
     /// array in it. A CUDA handle is a device pointer, and an OpenCL one is a `cl_mem`.
     pub fn device_memory(&self) -> Option<(Handle, usize)> {
         match self.address {
-            Address::Host(_) => None,
+            Address::Host(_) | Address::Backwards => None,
             Address::Device(allocation, offset) => Some((allocation.memory(), offset * self.element.size())),
         }
     }
@@ -101,7 +106,7 @@ impl<'a> Array<'a> {
     #[inline]
     pub(crate) fn allocation(&self) -> Option<&'a Allocation> {
         match self.address {
-            Address::Host(_) => None,
+            Address::Host(_) | Address::Backwards => None,
             Address::Device(allocation, _) => Some(allocation),
         }
     }
@@ -120,6 +125,7 @@ impl<'a> Array<'a> {
             // SAFETY: the range was just checked to lie inside the array.
             Address::Host(start) => Address::Host(unsafe { start.add(range.start * self.element.size()) }),
             Address::Device(allocation, offset) => Address::Device(allocation, offset + range.start),
+            Address::Backwards => Address::Backwards,
         };
         Self { len: range.len(), address, ..self }
     }
@@ -201,6 +207,9 @@ impl<'a> ArrayMut<'a> {
         unsafe {
             match (source.address, target.address) {
                 _ if bytes == 0 => {}
+                (Address::Backwards, _) | (_, Address::Backwards) => {
+                    return Err(source.host_access_error(source.element));
+                }
                 (Address::Host(from), Address::Host(to)) => to.copy_from_nonoverlapping(from, bytes),
                 (Address::Host(from), Address::Device(to, offset)) => {
                     to.upload(offset * size, NonNull::slice_from_raw_parts(from, bytes).as_ref())?;

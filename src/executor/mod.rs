@@ -14,6 +14,8 @@ mod array;
 mod buffer;
 mod discover;
 mod exec;
+#[cfg(any(feature = "faer", feature = "nalgebra", feature = "ndarray"))]
+mod foreign;
 mod host;
 mod memo;
 mod strided;

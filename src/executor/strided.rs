@@ -84,7 +84,13 @@ impl<'a> Strided<'a> {
             layout.col_stride,
             array.len()
         );
-        Ok(Self { span: array.slice(0..span), layout })
+        Ok(Self::spanning(array.slice(0..span), layout))
+    }
+
+    /// `span` must be exactly the layout's.
+    #[inline]
+    pub(super) fn spanning(span: Array<'a>, layout: Layout) -> Self {
+        Self { span, layout }
     }
 
     /// The element type.

@@ -1,5 +1,6 @@
 //! The public matrix and vector types. They check arguments once, then call the executor.
 
+mod access;
 mod blocks;
 mod cast;
 mod convert;
@@ -7,6 +8,7 @@ mod csc;
 mod csr;
 mod dense;
 mod dense_view;
+mod display;
 mod foreign;
 mod gather;
 mod multi_pattern;
@@ -30,6 +32,7 @@ mod unsorted;
 mod vector;
 mod view;
 
+pub use access::Row;
 pub use blocks::BlockCsr;
 pub use csc::Csc;
 pub use csr::Csr;
@@ -50,5 +53,7 @@ pub use unsorted::UnsortedCsr;
 pub use vector::Vector;
 pub use view::CsrView;
 
+#[cfg(any(feature = "faer", feature = "nalgebra", feature = "ndarray"))]
+pub(crate) use operand::sealed::Sealed;
 pub(crate) use sparse::sparse_methods;
 pub(crate) use spmv::{Multiply, products};

@@ -137,6 +137,11 @@ impl<T: Value, I: Index> Triplets<T, I> {
         &self.values
     }
 
+    /// Gives up the rows, the columns and the values.
+    pub fn into_arrays(self) -> (Vector<I>, Vector<I>, Vector<T>) {
+        (self.row_ids, self.column_ids, self.values)
+    }
+
     /// The list on `exec`. Nothing is copied if `exec` can use it where it is.
     pub fn to(&self, exec: &Exec) -> Result<Self> {
         let (row_ids, column_ids) = (self.row_ids.to(exec)?, self.column_ids.to(exec)?);

@@ -79,7 +79,9 @@ impl<'a> Parameters<'a> {
         let (allocation, start) = match array.map(|array| (array.address(), array.element().size())) {
             None | Some((_, 0)) => (None, 0),
             Some((Address::Device(allocation, start), _)) => (Some(allocation), start),
-            Some((Address::Host(_), _)) => return Err(error!(WrongDevice, "a kernel was given host memory")),
+            Some((Address::Host(_) | Address::Backwards, _)) => {
+                return Err(error!(WrongDevice, "a kernel was given host memory"));
+            }
         };
         self.push(Parameter::Memory(allocation, writes));
         Ok(start)
