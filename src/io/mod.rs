@@ -1,4 +1,5 @@
 //! Matrix files: Matrix Market, plain or gzipped, and SciPy's sparse `.npz` (feature `npz`).
+//! Graph files: see [`read_graph`].
 //!
 //! ```
 //! use sparsile::{Csr, Exec, io};
@@ -17,6 +18,7 @@
 
 mod assemble;
 mod file;
+mod graph;
 mod header;
 mod market;
 #[cfg(feature = "npz")]
@@ -27,6 +29,10 @@ mod text;
 mod write;
 
 pub use file::write_whole;
+pub use graph::{
+    GraphFile, GraphFormat, GraphOptions, NodeId, NodeIds, read_graph, read_graph_with, write_edge_list,
+    write_edge_list_with,
+};
 pub use header::{Field, Header, Symmetry};
 pub use read::{ReadOptions, Reader, read, read_dense, read_pattern, read_vector};
 pub use write::{WriteOptions, write, write_dense, write_dense_with, write_with};

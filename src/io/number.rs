@@ -109,7 +109,7 @@ fn not_a(what: &str, word: &[u8]) -> Error {
 }
 
 /// Also reads Fortran's `D` exponents.
-fn parse_float<F: FastFloat>(word: &[u8]) -> Option<F> {
+pub(super) fn parse_float<F: FastFloat>(word: &[u8]) -> Option<F> {
     fast_float2::parse(word).ok().or_else(|| {
         let plain: Vec<u8> = word.iter().map(|&byte| if matches!(byte, b'd' | b'D') { b'e' } else { byte }).collect();
         fast_float2::parse(plain).ok()
@@ -117,14 +117,14 @@ fn parse_float<F: FastFloat>(word: &[u8]) -> Option<F> {
 }
 
 /// Also reads `3.0` and `1e+05`, as far as an `f64` holds every whole number.
-fn parse_whole(word: &[u8]) -> Option<i128> {
+pub(super) fn parse_whole(word: &[u8]) -> Option<i128> {
     let exact = |real: &f64| real.fract() == 0.0 && real.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
     str::from_utf8(word).ok()?.parse().ok().or_else(|| Some(parse_float(word).filter(exact)? as i128))
 }
 
 /// The fast path for ids: a run of digits too short to overflow.
 #[inline(always)]
-fn scan_digits(text: &[u8]) -> Option<(u64, usize)> {
+pub(super) fn scan_digits(text: &[u8]) -> Option<(u64, usize)> {
     let (mut value, mut len) = (0u64, 0);
     while let Some(digit @ 0..=9) = text.get(len).map(|byte| byte.wrapping_sub(b'0')) {
         value = value.wrapping_mul(10).wrapping_add(digit.into());

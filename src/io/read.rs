@@ -61,14 +61,19 @@ impl ReadOptions {
     }
 
     fn ensure_allows(&self, header: &Header) -> Result<()> {
-        let (entries, limit) = (header.entries, self.max_entries);
-        ensure!(entries <= limit, Limit, "{entries} entries are over the limit of {limit}; raise max_entries");
-        self.ensure_backed(header, header.rows as u64, "rows")?;
-        self.ensure_backed(header, header.cols as u64, "columns")
+        self.ensure_few_enough(header.entries)?;
+        self.ensure_backed(header.max_nnz(), header.rows as u64, "rows")?;
+        self.ensure_backed(header.max_nnz(), header.cols as u64, "columns")
     }
 
-    fn ensure_backed(&self, header: &Header, count: u64, what: &str) -> Result<()> {
-        let (empty, limit) = (count.saturating_sub(header.max_nnz()), self.max_empty);
+    pub(super) fn ensure_few_enough(&self, entries: u64) -> Result<()> {
+        let limit = self.max_entries;
+        ensure!(entries <= limit, Limit, "{entries} entries are over the limit of {limit}; raise max_entries");
+        Ok(())
+    }
+
+    pub(super) fn ensure_backed(&self, entries: u64, count: u64, what: &str) -> Result<()> {
+        let (empty, limit) = (count.saturating_sub(entries), self.max_empty);
         ensure!(
             empty <= limit,
             Limit,
@@ -213,7 +218,7 @@ impl Source {
     /// Every element, row after row.
     fn elements<T: Scalar>(self, options: &ReadOptions) -> Result<Vec<T>> {
         let header = self.header();
-        options.ensure_backed(&header, header.positions(), "elements")?;
+        options.ensure_backed(header.max_nnz(), header.positions(), "elements")?;
         let len = ensure_fits::<usize>(header.positions(), "elements")?;
         let matrix: Csr<T, usize> = match self {
             Self::Market(source) if header.dense => return source.array(),

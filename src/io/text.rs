@@ -46,7 +46,32 @@ impl Text {
         }
     }
 
+    /// The next whole lines, without consuming them: a block's worth at the start of the text.
+    pub fn peek(&mut self) -> Result<&[u8]> {
+        if self.used == self.block.len() {
+            self.used = 0;
+            self.blocks.fill(&mut self.block)?;
+        }
+        Ok(&self.block[self.used..])
+    }
+
+    /// Gives `visit` each remaining line, blank ones included, on this thread.
+    pub fn for_each_line(mut self, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        while !self.peek()?.is_empty() {
+            let mut cursor = Cursor::new(&self.block[self.used..]);
+            while !cursor.rest.is_empty() {
+                visit(cursor.skip_line()).map_err(|cause| at_line(self.line, cause))?;
+                cursor.rest = cursor.rest.strip_prefix(b"\r").unwrap_or(cursor.rest);
+                cursor.rest = cursor.rest.strip_prefix(b"\n").unwrap_or(cursor.rest);
+                self.line += 1;
+            }
+            self.used = self.block.len();
+        }
+        Ok(())
+    }
+
     /// Parses the rest, which must hold `declared` records, and returns each block's result in order.
+    /// Only [`Cursor::next_record`] counts them.
     pub fn parse_blocks<P: Send>(
         self,
         declared: u64,
@@ -147,7 +172,7 @@ pub(super) struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     const COMMENT: u8 = b'%';
 
-    fn new(rest: &'a [u8]) -> Self {
+    pub fn new(rest: &'a [u8]) -> Self {
         Self { rest, lines: 0, records: 0 }
     }
 
@@ -164,6 +189,18 @@ impl<'a> Cursor<'a> {
             self.rest = rest;
         }
         false
+    }
+
+    /// Takes the next line that is not blank, from its first word on.
+    #[inline]
+    pub fn line(&mut self) -> Option<&'a [u8]> {
+        self.find_line().then(|| self.skip_line())
+    }
+
+    /// Whether only blanks are left.
+    pub fn is_at_end(&mut self) -> bool {
+        self.skip_blanks();
+        self.rest.is_empty()
     }
 
     /// Moves to the end of this line, and returns what it passed.

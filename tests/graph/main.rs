@@ -5,6 +5,7 @@ mod common;
 
 mod distributions;
 mod edges;
+mod files;
 mod loader;
 mod partition;
 mod query;

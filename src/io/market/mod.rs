@@ -5,4 +5,4 @@ mod read;
 mod write;
 
 pub(super) use read::Source;
-pub(super) use write::{write_array, write_coordinate};
+pub(super) use write::{write_array, write_coordinate, write_lines};

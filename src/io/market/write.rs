@@ -117,7 +117,7 @@ fn write_banner(out: &mut dyn Write, format: &str, field: Field, symmetry: Symme
 }
 
 /// Writes, in order, the text that `format` makes of each range of `0..count`.
-fn write_lines(
+pub(in crate::io) fn write_lines(
     out: &mut dyn Write,
     count: usize,
     format: &(dyn Fn(Range<usize>, &mut Vec<u8>) + Sync),

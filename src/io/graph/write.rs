@@ -1,0 +1,79 @@
+//! Writes edge lists.
+
+use super::edge_list::ISOLATED_MARK;
+use super::layout::NAMES_MARK;
+use super::{GraphFormat, NodeId, NodeIds, unzipped};
+use crate::error::ensure;
+use crate::graph::Graph;
+use crate::io::assemble::zeros;
+use crate::io::file::has_extension;
+use crate::io::market::write_lines;
+use crate::io::number::push_value;
+use crate::io::write_whole;
+use crate::{Exec, Index, Result};
+use std::path::Path;
+
+/// Writes a line for each edge, in order: its source, its target, and its weight if it has one.
+///
+/// Fields are separated by tabs, or by commas for `.csv`. A node with no edges gets a comment that
+/// [`read_graph`](super::read_graph) understands. Given edge ids are not written.
+pub fn write_edge_list<I: Index>(path: impl AsRef<Path>, graph: &Graph<I>) -> Result<()> {
+    write_edge_list_with(path, graph, &NodeIds::counted(0, graph.node_count()))
+}
+
+/// As [`write_edge_list`], calling the nodes by `ids`.
+pub fn write_edge_list_with<I: Index>(path: impl AsRef<Path>, graph: &Graph<I>, ids: &NodeIds) -> Result<()> {
+    ensure!(ids.len() == graph.node_count(), Shape, "there are {} ids for {} nodes", ids.len(), graph.node_count());
+    let (sources, targets) = (graph.sources().to(Exec::host())?, graph.targets().to(Exec::host())?);
+    let weights = graph.weights().map(|weights| weights.to(Exec::host())).transpose()?;
+    let (sources, targets) = (sources.as_slice()?, targets.as_slice()?);
+    let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+    write(path.as_ref(), sources.len(), &|edge| [sources[edge].to_usize(), targets[edge].to_usize()], weights, ids)
+}
+
+fn write(
+    path: &Path,
+    edges: usize,
+    ends: &(dyn Fn(usize) -> [usize; 2] + Sync),
+    weights: Option<&[f64]>,
+    ids: &NodeIds,
+) -> Result<()> {
+    ensure!(
+        GraphFormat::of(path) == GraphFormat::EdgeList,
+        Unsupported,
+        "{}: this name is for another format than an edge list; use .txt, .tsv or .csv",
+        path.display()
+    );
+    let separator = if has_extension(unzipped(path), "csv") { b',' } else { b'\t' };
+    let mut has_edges = zeros::<bool>(ids.len())?;
+    (0..edges).flat_map(ends).for_each(|node| has_edges[node] = true);
+    let push_id = |text: &mut Vec<u8>, node: usize| match ids.id(node).expect("there is an id for each node") {
+        NodeId::Number(number) => push_value(text, number),
+        name => text.extend(name.to_string().into_bytes()),
+    };
+    write_whole(path, |out| {
+        if ids.are_names() {
+            writeln!(out, "{NAMES_MARK}")?;
+        }
+        write_lines(out, edges, &|edges, text| {
+            for edge in edges {
+                let [source, target] = ends(edge);
+                push_id(text, source);
+                text.push(separator);
+                push_id(text, target);
+                if let Some(weights) = weights {
+                    text.push(separator);
+                    push_value(text, weights[edge]);
+                }
+                text.push(b'\n');
+            }
+        })?;
+        write_lines(out, ids.len(), &|nodes, text| {
+            for node in nodes.filter(|&node| !has_edges[node]) {
+                text.extend(ISOLATED_MARK.as_bytes());
+                push_id(text, node);
+                text.push(b'\n');
+            }
+        })
+    })
+}
