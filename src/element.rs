@@ -69,6 +69,15 @@ impl ElementType {
         }
     }
 
+    /// The type of each part of a complex number, and any other type itself.
+    pub(crate) const fn real(self) -> Self {
+        match self {
+            Self::C32 => Self::F32,
+            Self::C64 => Self::F64,
+            other => other,
+        }
+    }
+
     /// The unsigned type of the same width for a signed integer, and any other type itself.
     pub(crate) const fn unsigned(self) -> Self {
         match self {

@@ -154,6 +154,7 @@ fn faults_name_the_file_and_line() {
     }
     assert_refused(read(holding("")), ErrorKind::Parse, "no %%MatrixMarket banner");
     assert_refused(read(holding("Results\n")), ErrorKind::Parse, "line 1: expected the %%MatrixMarket banner");
+    assert_refused(read(holding("%%MatrixMarket\u{a0}matrix\n")), ErrorKind::Parse, "ordinary spaces");
     assert_refused(read(holding(b"a/a.mtx\0\0\0ustar\x0000")), ErrorKind::Parse, "tar archive");
     assert_refused(read(holding(vec![b'%'; 17 << 20])), ErrorKind::Parse, "over 16 MiB");
     assert_refused(read(named("absent.mtx")), ErrorKind::Io, "absent.mtx: cannot read");

@@ -19,6 +19,7 @@ mod spgemm;
 mod spmv;
 mod storage;
 mod structure;
+mod vector;
 
 pub use dense::{sddmm, spmm};
 pub use sample::sample;
@@ -26,6 +27,7 @@ pub use spgemm::*;
 pub use spmv::{spmv, spmv_semirings, spmv_types};
 pub use storage::storage;
 pub use structure::{structure, structure_types};
+pub use vector::{solvers, vectors};
 
 use crate::error::{ensure, error};
 use crate::{Csr, Exec, Index, MultiPattern, Number, Pattern, Result, Value};
@@ -37,6 +39,8 @@ pub fn all(exec: &Exec) -> Result<()> {
     sample(exec)?;
     structure(exec)?;
     structure_types(exec)?;
+    vectors(exec)?;
+    solvers(exec)?;
     spmv(exec)?;
     spmv_types(exec)?;
     spmv_semirings(exec)?;

@@ -45,7 +45,7 @@ impl<T: Element> DenseView<'_, T> {
         ids.ensure_below(self.rows(), what)
     }
 
-    fn gather_rows<I: Index>(&self, ids: &Vector<I>) -> Result<Dense<T>> {
+    pub(crate) fn gather_rows<I: Index>(&self, ids: &Vector<I>) -> Result<Dense<T>> {
         let mut rows = Dense::unwritten(self.exec(), ids.len(), self.cols())?.into_elements();
         if size_of::<T>() > 0 && !rows.is_empty() {
             let (source, host) = (self.strided, op::GatherRows::host::<T, I::Word>());

@@ -2,6 +2,7 @@
 
 mod access;
 mod blocks;
+mod block_inverse;
 mod cast;
 mod convert;
 mod csc;

@@ -164,7 +164,7 @@ impl<T: Value, I: Index> Triplets<T, I> {
         Ok((MultiPattern::with_repeats(offsets, columns, pattern, groups), order))
     }
 
-    fn compress(&self) -> Result<op::Compressed> {
+    pub(crate) fn compress(&self) -> Result<op::Compressed> {
         self.exec().compress(op::Compress {
             rows: self.rows,
             cols: self.cols,
@@ -178,18 +178,7 @@ impl<T: Value, I: Index> Triplets<T, I> {
 impl<T: Scalar, I: Index> Triplets<T, I> {
     /// The matrix, on the same executor. Repeats are summed in the order they were given.
     pub fn to_csr(&self) -> Result<Csr<T, I>> {
-        let (exec, values) = (self.exec(), self.values.array());
-        let op::Compressed { structure, order, groups } = self.compress()?;
-        let mut matrix = Csr::unwritten(&Pattern::from_structure(exec, self.cols, structure))?;
-        let sums = matrix.parts_mut()?.1;
-        match groups {
-            None => Vector::<I>::from_buffer(exec, order).gather::<T>(values, false, sums)?,
-            Some(groups) => {
-                let (order, groups, host) = (order.array(), groups.array(), op::SumGroups::host::<T, I::Word>());
-                exec.sum_groups(op::SumGroups { values, order, groups, sums, host })?;
-            }
-        }
-        Ok(matrix)
+        crate::AssemblyPlan::from_triplets(self)?.assemble(&self.values)
     }
 }
 

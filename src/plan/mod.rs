@@ -1,5 +1,7 @@
 //! Work on patterns that is done once and reused for any values.
 
+mod assembly;
+mod dirichlet;
 mod entry_map;
 mod galerkin;
 mod lookup;
@@ -8,6 +10,8 @@ mod sample;
 mod spgeam;
 mod spgemm;
 
+pub use assembly::AssemblyPlan;
+pub use dirichlet::Dirichlet;
 pub use entry_map::EntryMap;
 pub use galerkin::*;
 pub use lookup::{Lookup, LookupKind};

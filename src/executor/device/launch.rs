@@ -1,7 +1,7 @@
 //! Queues kernels, with their arguments.
 
 use super::program::{GROUP, Program, TEAM};
-use super::{Allocation, Argument, Device};
+use super::{Allocation, Argument, Device, Handle};
 use crate::error::{ensure, error};
 use crate::executor::array::Address;
 use crate::executor::op::Constant;
@@ -16,6 +16,10 @@ pub(super) enum Arg<'a> {
     /// `DENSE_IN(T, x)` or `DENSE_OUT(T, x)`: a pointer, a start and two strides.
     Dense(Strided<'a>, bool),
     Value(Constant),
+    /// A struct, by its bytes.
+    Struct(&'a [u8]),
+    /// Memory that no other queue uses.
+    Private(Handle),
     /// Bytes for `DYNAMIC_SHARED`.
     Local(usize),
 }
@@ -65,7 +69,7 @@ struct Parameters<'a> {
 enum Parameter<'a> {
     Memory(Option<&'a Allocation>, bool),
     Value(Constant),
-    Local(usize),
+    Ready(Argument<'a>),
 }
 
 impl<'a> Parameters<'a> {
@@ -101,7 +105,7 @@ impl Program<'_> {
             return Ok(());
         }
         ensure!(groups <= i32::MAX as usize, Overflow, "the kernel {kernel} would need {groups} groups");
-        let mut parameters = Parameters { list: [Parameter::Local(0); Argument::MAX_COUNT], len: 0 };
+        let mut parameters = Parameters { list: [Parameter::Memory(None, false); Argument::MAX_COUNT], len: 0 };
         for (at, &arg) in args.iter().enumerate() {
             match arg {
                 Arg::Array(array, writes) => {
@@ -116,7 +120,9 @@ impl Program<'_> {
                     }
                 }
                 Arg::Value(value) => parameters.push(Parameter::Value(value)),
-                Arg::Local(bytes) => parameters.push(Parameter::Local(bytes)),
+                Arg::Struct(bytes) => parameters.push(Parameter::Ready(Argument::Value(bytes))),
+                Arg::Private(memory) => parameters.push(Parameter::Ready(Argument::Memory(memory))),
+                Arg::Local(bytes) => parameters.push(Parameter::Ready(Argument::Local(bytes))),
             }
         }
         let parameters = &parameters.list[..parameters.len];
@@ -125,7 +131,7 @@ impl Program<'_> {
             *argument = match parameter {
                 Parameter::Memory(allocation, _) => Argument::Memory(allocation.map_or(0, Allocation::memory)),
                 Parameter::Value(value) => Argument::Value(value.bytes()),
-                Parameter::Local(bytes) => Argument::Local(*bytes),
+                Parameter::Ready(argument) => *argument,
             };
         }
         let memory = parameters.iter().filter_map(|parameter| match parameter {

@@ -28,6 +28,7 @@ struct State {
     spare_bytes: usize,
     in_use: usize,
     peak: usize,
+    arrivals: Option<Handle>,
 }
 
 /// Sixteen sizes to each doubling: at most a sixteenth is wasted.
@@ -47,6 +48,19 @@ impl Pool {
     pub fn take_peak(&self) -> usize {
         let state = &mut *lock(&self.state);
         std::mem::replace(&mut state.peak, state.in_use)
+    }
+
+    /// A `u32` for a kernel to count its finished groups in. It is zero between kernels.
+    pub fn arrivals(&self) -> Result<Handle> {
+        let (mut state, driver) = (lock(&self.state), self.queue.driver());
+        if let Some(memory) = state.arrivals {
+            return Ok(memory);
+        }
+        let zero = 0u32.to_ne_bytes();
+        let memory = driver.allocate(zero.len())?;
+        // SAFETY: the memory has this many bytes, and the copy is done with `zero` on return.
+        unsafe { driver.upload(memory, 0, &raw const zero[..], HostMemory::Ordinary) }?;
+        Ok(*state.arrivals.insert(memory))
     }
 
     pub fn release(&self) {
@@ -100,6 +114,10 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         self.release();
+        if let Some(memory) = lock(&self.state).arrivals {
+            // SAFETY: the pool got it from this driver, and nothing can launch a kernel any more.
+            unsafe { self.queue.driver().free(memory) };
+        }
     }
 }
 

@@ -55,12 +55,14 @@ macro_rules! descriptor {
 }
 
 mod blocks;
+mod block_inverse;
 mod cast;
 mod check;
 mod compress;
 mod convert;
 mod copy;
 mod filter;
+mod fused;
 mod gather;
 mod lookup;
 mod operands;
@@ -70,6 +72,7 @@ mod rows;
 mod sample;
 mod scale;
 mod sddmm;
+mod scatter;
 mod select;
 mod shares;
 mod sort;
@@ -80,12 +83,14 @@ mod spmv;
 mod transpose;
 
 pub use blocks::*;
+pub use block_inverse::*;
 pub use cast::*;
 pub use check::*;
 pub use compress::*;
 pub use convert::*;
 pub use copy::*;
 pub use filter::*;
+pub use fused::*;
 pub use gather::*;
 pub use lookup::*;
 pub use operands::*;
@@ -95,6 +100,7 @@ pub use rows::*;
 pub use sample::*;
 pub use scale::*;
 pub use sddmm::*;
+pub use scatter::*;
 pub use select::*;
 pub use shares::*;
 pub use sort::*;
@@ -159,6 +165,7 @@ executor! {
     blocks_to_csr(FromBlocks) -> Moved;
     build_lookup(BuildLookup) -> LookupTables;
     add_dense(AddDense) -> ();
+    block_inverse(BlockInverse) -> ();
     cast(Cast) -> Option<usize>;
     cast_indices(CastIndices) -> ();
     check_ids(CheckIds) -> Option<usize>;
@@ -166,6 +173,7 @@ executor! {
     check_pattern(CheckPattern) -> Option<PatternFault>;
     classify_items(ClassifyItems) -> Option<usize>;
     compress(Compress) -> Compressed;
+    constrain(Constrain) -> ();
     copy(CopyDense) -> ();
     csr_to_blocks(ToBlocks) -> Moved;
     csr_to_dense(ToDense) -> ();
@@ -174,6 +182,7 @@ executor! {
     fill(Fill) -> ();
     filter(Filter) -> Moved;
     find(Find) -> ();
+    fused(Fused) -> ();
     gather(Gather) -> ();
     gather_rows(GatherRows) -> ();
     mark_large(MarkLarge) -> ();
@@ -190,6 +199,7 @@ executor! {
     sequence(Sequence) -> ();
     sort_rows(SortRows) -> ();
     sddmm(Sddmm) -> ();
+    scatter(Scatter) -> ();
     spgeam(Spgeam) -> Valued;
     spgeam_pattern(SpgeamPattern) -> Merged;
     spgeam_values(SpgeamValues) -> ();

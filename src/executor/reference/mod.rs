@@ -1,12 +1,14 @@
 //! The oracle: plain serial loops that share no kernel code with any other executor.
 
 pub(super) mod blocks;
+pub(super) mod block_inverse;
 pub(super) mod cast;
 pub(super) mod check;
 pub(super) mod compress;
 pub(super) mod convert;
 pub(super) mod copy;
 pub(super) mod filter;
+pub(super) mod fused;
 pub(super) mod gather;
 pub(super) mod lookup;
 pub(super) mod pack;
@@ -14,6 +16,7 @@ pub(super) mod rows;
 pub(super) mod sample;
 pub(super) mod scale;
 pub(super) mod sddmm;
+pub(super) mod scatter;
 pub(super) mod select;
 pub(super) mod shares;
 pub(super) mod sort;

@@ -1,0 +1,44 @@
+//! Writing to listed places.
+
+use super::PatternRef;
+use crate::Scalar;
+use crate::executor::{Array, ArrayMut, Strided, StridedMut};
+use crate::index::Word;
+
+descriptor! {
+    /// Sends row `i` of the source to row `ids[i]` of the target. A vector has one column.
+    ///
+    /// Of the rows with one id, the last stays. Or, if it `adds`, all are added to the target's row
+    /// left to right, in the arithmetic type.
+    Scatter = scatter::scatter<T: Scalar, W: Word> -> ();
+    reads {
+        /// The values.
+        source: Strided<'a>,
+        /// A row of the target for each of theirs.
+        ids: Array<'a>,
+        /// Unless no id repeats: the rows of the source by id and then position, and where each
+        /// id's rows start in that list and the last end.
+        repeats: Option<(Array<'a>, Array<'a>)>,
+        /// Whether to add.
+        adds: bool,
+    }
+    writes {
+        /// As many columns as the source has.
+        target: StridedMut,
+    }
+}
+
+descriptor! {
+    /// Gives the fixed rows and columns of a square matrix the values of the identity.
+    Constrain = scatter::constrain<T: Scalar, W: Word> -> ();
+    reads {
+        /// The pattern.
+        pattern: PatternRef<'a>,
+        /// For each row and the column of its number, whether they are fixed.
+        fixed: Array<'a>,
+    }
+    writes {
+        /// A value for each entry. Most stay as they are.
+        values: ArrayMut,
+    }
+}

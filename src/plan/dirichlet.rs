@@ -1,0 +1,84 @@
+//! Fixing some unknowns of a linear system.
+
+use crate::error::ensure;
+use crate::executor::op;
+use crate::vector::IndexMap;
+use crate::{Csr, Float, Index, Operand, OperandMut, Pattern, Result, Vector};
+
+/// Fixes some unknowns of `A x = b`, and keeps the pattern of `A` and any symmetry of its values.
+///
+/// The fixed rows and columns become those of the identity, with their zeros stored. What the
+/// columns contributed moves to `b`. Applying the conditions allocates nothing.
+///
+/// ```
+/// use sparsile::{Csr, Dirichlet};
+///
+/// let mut a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 4], vec![0, 1, 0, 1], vec![2.0, -1.0, -1.0, 2.0])?;
+/// let mut b = [0.0, 1.0];
+/// Dirichlet::new(a.pattern(), vec![0])?.apply(&[5.0], &mut a, &mut b)?;
+/// assert_eq!((a.values().to_vec()?, b), (vec![1.0, 0.0, 0.0, 2.0], [5.0, 6.0]));
+/// # Ok::<(), sparsile::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Dirichlet<T: Float, I: Index = i32> {
+    pattern: Pattern<I>,
+    map: IndexMap<I>,
+    is_fixed: Vector<bool>,
+    /// The fixed values in their places, and zeros between them.
+    known: Vector<T>,
+}
+
+impl<T: Float, I: Index> Dirichlet<T, I> {
+    /// Takes the unknowns to fix, whose diagonal entries the square pattern must store.
+    pub fn new(pattern: &Pattern<I>, ids: impl Into<Vector<I>>) -> Result<Self> {
+        let (exec, rows, ids) = (pattern.exec(), pattern.rows(), ids.into());
+        ensure!(rows == pattern.cols(), Shape, "a {rows}x{} matrix is not square", pattern.cols());
+        exec.ensure_reaches(ids.array(), "the list of ids")?;
+        let map = IndexMap::new(rows, ids.to(exec)?)?;
+        let stored = crate::Lookup::with_kinds(pattern, &[])?.contains_all(map.ids(), map.ids())?;
+        if let Some(at) = stored.to_vec()?.iter().position(|&is_stored| !is_stored) {
+            let id = ids.get(at)?;
+            return Err(crate::error::error!(
+                Invalid,
+                "unknown {id} cannot be fixed: entry ({id}, {id}) is not stored"
+            ));
+        }
+        let mut is_fixed = Vector::zeros(exec, rows)?;
+        map.scatter(&stored, &mut is_fixed)?;
+        Ok(Self { pattern: pattern.clone(), map, is_fixed, known: Vector::zeros(exec, rows)? })
+    }
+
+    /// Changes `a` and `b` so that the unknown `ids[i]` comes out as `values[i]`. Where an id
+    /// repeats, its last value counts.
+    pub fn apply(
+        &mut self,
+        values: &(impl Operand<Element = T> + ?Sized),
+        a: &mut Csr<T, I>,
+        b: &mut (impl OperandMut<Element = T> + ?Sized),
+    ) -> Result<()> {
+        self.apply_to_rhs(values, a, b)?;
+        self.apply_to_matrix(a)
+    }
+
+    /// The change to `b` alone. `a` must be the matrix as it was before any conditions.
+    pub fn apply_to_rhs(
+        &mut self,
+        values: &(impl Operand<Element = T> + ?Sized),
+        a: &Csr<T, I>,
+        b: &mut (impl OperandMut<Element = T> + ?Sized),
+    ) -> Result<()> {
+        self.pattern.ensure_same(a.pattern(), "the matrix")?;
+        self.map.check(b.as_dense().strided, values.as_dense().strided)?;
+        self.map.scatter(values, &mut self.known)?;
+        a.mul_add(-T::ONE, &self.known, T::ONE, b)?;
+        self.map.scatter(values, b)
+    }
+
+    /// The change to the matrix alone.
+    pub fn apply_to_matrix(&self, a: &mut Csr<T, I>) -> Result<()> {
+        self.pattern.ensure_same(a.pattern(), "the matrix")?;
+        let (pattern, fixed, host) =
+            (self.pattern.operand(), self.is_fixed.array(), op::Constrain::host::<T, I::Word>());
+        self.pattern.exec().constrain(op::Constrain { pattern, fixed, values: a.parts_mut()?.1, host })
+    }
+}

@@ -1,0 +1,127 @@
+//! Krylov solvers for `A x = b`, whose iterates have the same bits on every executor.
+//!
+//! ```
+//! use sparsile::Csr;
+//! use sparsile::solve::{Jacobi, Method, Solver};
+//!
+//! let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 4], vec![0, 1, 0, 1], vec![4.0, 1.0, 1.0, 3.0])?;
+//! let mut x = [0.0; 2];
+//! let report = Solver::new(Method::Cg).preconditioner(&Jacobi::new(&a)?).solve(&a, &[5.0, 4.0], &mut x)?;
+//! assert!(report.converged() && (x[0] - 1.0).abs() < 1e-12);
+//! # Ok::<(), sparsile::Error>(())
+//! ```
+//!
+//! They use only the public API, and so serve as a model for solvers of your own.
+
+mod bicgstab;
+mod cg;
+mod gmres;
+mod jacobi;
+mod operator;
+mod report;
+mod restarts;
+mod system;
+
+pub use jacobi::Jacobi;
+pub use operator::{Collective, LinearOperator, from_fn};
+pub use report::{Progress, Report, Stop};
+
+use crate::{Float, Operand, OperandMut, Result};
+use std::fmt;
+use std::ops::ControlFlow;
+
+/// A Krylov method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Method {
+    /// Conjugate gradients, for a Hermitian definite matrix and preconditioner.
+    Cg,
+    /// BiCGStab, for any matrix. An iteration takes two products.
+    BiCgStab,
+    /// Restarted GMRES, for any matrix. Its residual never grows, but it keeps a vector for each
+    /// iteration since the last [restart](Solver::restart).
+    Gmres,
+}
+
+type Monitor<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>;
+
+/// A method and its settings.
+pub struct Solver<'a, T> {
+    method: Method,
+    tolerance: f64,
+    max_iterations: usize,
+    restart: usize,
+    preconditioner: Option<&'a dyn LinearOperator<T>>,
+    monitor: Option<Monitor<'a>>,
+    check_every: usize,
+}
+
+impl<'a, T: Float> Solver<'a, T> {
+    /// The default settings, with no preconditioner.
+    pub fn new(method: Method) -> Self {
+        let tolerance = if size_of::<T::Real>() == size_of::<f32>() { 1e-5 } else { 1e-8 };
+        Self {
+            method,
+            tolerance,
+            max_iterations: 10_000,
+            restart: 30,
+            preconditioner: None,
+            monitor: None,
+            check_every: 1,
+        }
+    }
+
+    /// The solve has converged once `|b - A x| <= tolerance |b|`. The default is 1e-8, and in single
+    /// precision 1e-5.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The most iterations. The default is 10,000.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    /// The iterations after which GMRES restarts. The default is 30.
+    pub fn restart(self, restart: usize) -> Self {
+        Self { restart, ..self }
+    }
+
+    /// An operator close to the inverse of `A`, such as [`Jacobi`]. It does not change the residual
+    /// that the tolerance applies to.
+    pub fn preconditioner(self, preconditioner: &'a dyn LinearOperator<T>) -> Self {
+        Self { preconditioner: Some(preconditioner), ..self }
+    }
+
+    /// Hears of every iteration, and can stop the solve.
+    pub fn monitor(self, monitor: impl FnMut(Progress) -> ControlFlow<()> + 'a) -> Self {
+        Self { monitor: Some(Box::new(monitor)), ..self }
+    }
+
+    /// Heeds the monitor's wish to stop only at multiples of this many iterations. The default is 1.
+    ///
+    /// In between, CG need not wait for a device, which on a small matrix takes longer than an
+    /// iteration. Without a monitor it runs ahead anyway.
+    pub fn check_every(self, check_every: usize) -> Self {
+        Self { check_every, ..self }
+    }
+
+    /// Improves `x`, which starts as the first guess.
+    ///
+    /// Not converging is no error: see the report. `x` is only ever replaced by a finite iterate.
+    /// Memory is allocated before the first iteration.
+    pub fn solve(
+        &mut self,
+        a: &dyn LinearOperator<T>,
+        b: &(impl Operand<Element = T> + ?Sized),
+        x: &mut (impl OperandMut<Element = T> + ?Sized),
+    ) -> Result<Report> {
+        restarts::solve(self, a, b.as_dense(), x.as_dense_mut()?)
+    }
+}
+
+impl<T> fmt::Debug for Solver<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Solver({:?}, to {:e} in at most {} iterations)", self.method, self.tolerance, self.max_iterations)
+    }
+}

@@ -1,0 +1,98 @@
+//! What a solver needs of a matrix or a preconditioner.
+
+use crate::vector::Pass;
+use crate::{Csc, Csr, CsrView, Exec, Float, Index, Packed, Pattern, Result, Vector, Widest};
+
+/// A linear map on vectors of `T`: any matrix, view or packed plan, a preconditioner, or your own.
+///
+/// A matrix may hold a narrower type than the vectors. For a closure, see [`from_fn`].
+pub trait LinearOperator<T: Float> {
+    /// The executor that the vectors must be on.
+    fn exec(&self) -> &Exec;
+
+    /// The lengths of the output and of the input; for a distributed operator, of this process's parts.
+    fn shape(&self) -> (usize, usize);
+
+    /// `y = A x`. The old `y` is not read.
+    fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()>;
+
+    /// The diagonal, if `apply` just multiplies by it. A solver then does so within its own passes.
+    fn as_diagonal(&self) -> Option<&Vector<T>> {
+        None
+    }
+
+    /// The processes that share the vectors, if there are several.
+    fn collective(&self) -> Option<&dyn Collective<T>> {
+        None
+    }
+}
+
+/// Processes that each hold a part of every vector. All of them make each call, and get one answer.
+pub trait Collective<T: Float> {
+    /// As [`Pass::run_with`], with each sum taken over the whole vectors.
+    fn run(&self, pass: &mut Pass<'_, T>, scalars: &mut Vector<T>) -> Result<()>;
+
+    /// The largest of the processes' values.
+    fn max(&self, value: u64) -> u64;
+
+    /// The first error that any process has.
+    fn agree(&self, outcome: Result<()>) -> Result<()>;
+}
+
+macro_rules! matrices {
+    ($([$($value:ident)?] $matrix:ty where $stored:ty;)*) => {$(
+        impl<T: Float, $($value: crate::Value,)? I: Index> LinearOperator<T> for $matrix
+        where
+            $stored: Widest<T, T>,
+        {
+            fn exec(&self) -> &Exec {
+                self.exec()
+            }
+
+            fn shape(&self) -> (usize, usize) {
+                (self.rows(), self.cols())
+            }
+
+            fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+                self.mul_into(x, y)
+            }
+        }
+    )*};
+}
+
+matrices! {
+    [A] Csr<A, I> where A;
+    [A] Csc<A, I> where A;
+    [A] CsrView<'_, A, I> where A;
+    [A] Packed<A, I> where A;
+    [] Pattern<I> where ();
+}
+
+/// The square operator of this size for which `apply(x, y)` sets `y = A x`.
+pub fn from_fn<T: Float>(
+    exec: &Exec,
+    size: usize,
+    apply: impl Fn(&Vector<T>, &mut Vector<T>) -> Result<()>,
+) -> impl LinearOperator<T> {
+    Closure { exec: exec.clone(), size, apply }
+}
+
+struct Closure<F> {
+    exec: Exec,
+    size: usize,
+    apply: F,
+}
+
+impl<T: Float, F: Fn(&Vector<T>, &mut Vector<T>) -> Result<()>> LinearOperator<T> for Closure<F> {
+    fn exec(&self) -> &Exec {
+        &self.exec
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        (self.size, self.size)
+    }
+
+    fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+        (self.apply)(x, y)
+    }
+}

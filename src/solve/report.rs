@@ -1,0 +1,72 @@
+//! What a solver tells its caller.
+
+use std::fmt;
+
+/// Why a solve ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stop {
+    /// The true residual is within the tolerance.
+    Converged,
+    /// The iterations ran out.
+    MaxIterations,
+    /// The monitor asked for it.
+    Monitor,
+    /// A restart brought no progress: the tolerance is too tight for the precision, the matrix is
+    /// singular, or GMRES restarts too soon.
+    Stagnated,
+    /// The method met a zero divisor, and a restart did not help: the matrix is singular or does not
+    /// suit the method.
+    Breakdown,
+    /// The input held NaN or infinity, or a number overflowed.
+    NotFinite,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Converged => "converged",
+            Self::MaxIterations => "the iterations ran out",
+            Self::Monitor => "the monitor asked to stop",
+            Self::Stagnated => "the residual stopped falling",
+            Self::Breakdown => "the method broke down",
+            Self::NotFinite => "a number is not finite",
+        })
+    }
+}
+
+/// How a solve ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[must_use = "the solve may not have converged"]
+pub struct Report {
+    /// The iterations that were done.
+    pub iterations: usize,
+    /// `|b - A x| / |b|`, computed from the `x` that was returned.
+    pub residual: f64,
+    /// Why it ended.
+    pub stop: Stop,
+}
+
+impl Report {
+    /// Whether the residual is within the tolerance.
+    pub fn converged(&self) -> bool {
+        self.stop == Stop::Converged
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} after {} iterations, with a residual of {:.2e}", self.stop, self.iterations, self.residual)
+    }
+}
+
+/// An iteration that is done.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Its number, from 1.
+    pub iteration: usize,
+    /// The method's own estimate of `|b - A x| / |b|`.
+    pub residual: f64,
+}

@@ -1,0 +1,106 @@
+//! Gathering from, and scattering to, a fixed list of places.
+
+use crate::error::ensure;
+use crate::executor::{Buffer, Strided, op};
+use crate::index::ensure_fits;
+use crate::{DenseView, DenseViewMut, Element, Index, Operand, OperandMut, Result, Scalar, Vector};
+use std::fmt;
+
+/// A list of places in a vector, or of rows in a dense matrix, in any order and with repeats.
+///
+/// The ids are checked once, so using the map neither waits for a device nor allocates.
+///
+/// ```
+/// let map = sparsile::vector::IndexMap::new(3, vec![2, 0, 2])?;
+/// let mut sums = [0.0; 3];
+/// map.scatter_add(&[1.0, 2.0, 4.0], &mut sums)?;
+/// assert_eq!(sums, [2.0, 0.0, 5.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
+pub struct IndexMap<I = i32> {
+    len: usize,
+    ids: Vector<I>,
+    /// The order and the groups of `op::Scatter`.
+    repeats: Option<(Buffer, Buffer)>,
+}
+
+impl<I: Index> IndexMap<I> {
+    /// Takes ids below `len`. The map runs on their executor.
+    pub fn new(len: usize, ids: impl Into<Vector<I>>) -> Result<Self> {
+        let ids = ids.into();
+        ensure_fits::<I>(len.max(ids.len()) as u64, "elements")?;
+        ids.ensure_below(len, "id")?;
+        let zeros = Vector::<I>::zeros(ids.exec(), ids.len())?;
+        let (row_ids, column_ids, host) = (ids.array(), zeros.array(), op::Compress::host::<I::Word>());
+        let sorted = ids.exec().compress(op::Compress { rows: len, cols: 1, row_ids, column_ids, host })?;
+        Ok(Self { len, repeats: sorted.groups.map(|groups| (sorted.order, groups)), ids })
+    }
+
+    /// The ids.
+    pub fn ids(&self) -> &Vector<I> {
+        &self.ids
+    }
+
+    /// `listed[i] = whole[ids[i]]`
+    pub fn gather<T: Element>(
+        &self,
+        whole: &(impl Operand<Element = T> + ?Sized),
+        listed: &mut (impl OperandMut<Element = T> + ?Sized),
+    ) -> Result<()> {
+        let (whole, mut listed) = (whole.as_dense(), listed.as_dense_mut()?);
+        self.check(whole.strided, listed.strided.strided())?;
+        match listed.strided.reborrow().into_array() {
+            Some(target) if size_of::<T>() == 0 || target.array().is_empty() => Ok(()),
+            Some(target) => {
+                let (source, ids, host) = (whole.strided, self.ids.array(), op::GatherRows::host::<T, I::Word>());
+                self.ids.exec().gather_rows(op::GatherRows { source, ids, target, host })
+            }
+            // Only an output with gaps needs a copy.
+            None => listed.copy_from(&whole.gather_rows(&self.ids)?),
+        }
+    }
+
+    /// `whole[ids[i]] = listed[i]`. Where an id repeats, the last value stays.
+    pub fn scatter<T: Scalar>(
+        &self,
+        listed: &(impl Operand<Element = T> + ?Sized),
+        whole: &mut (impl OperandMut<Element = T> + ?Sized),
+    ) -> Result<()> {
+        self.send(listed.as_dense(), false, whole.as_dense_mut()?)
+    }
+
+    /// `whole[ids[i]] += listed[i]`, in the order of the list.
+    pub fn scatter_add<T: Scalar>(
+        &self,
+        listed: &(impl Operand<Element = T> + ?Sized),
+        whole: &mut (impl OperandMut<Element = T> + ?Sized),
+    ) -> Result<()> {
+        self.send(listed.as_dense(), true, whole.as_dense_mut()?)
+    }
+
+    fn send<T: Scalar>(&self, listed: DenseView<'_, T>, adds: bool, whole: DenseViewMut<'_, T>) -> Result<()> {
+        self.check(whole.strided.strided(), listed.strided)?;
+        self.ids.exec().scatter(op::Scatter {
+            source: listed.strided,
+            ids: self.ids.array(),
+            repeats: self.repeats.as_ref().map(|(order, groups)| (order.array(), groups.array())),
+            adds,
+            target: whole.strided,
+            host: op::Scatter::host::<T, I::Word>(),
+        })
+    }
+
+    pub(crate) fn check(&self, whole: Strided<'_>, listed: Strided<'_>) -> Result<()> {
+        let (len, count) = (self.len, self.ids.len());
+        ensure!(whole.rows() == len, Shape, "the ids point into {len} elements, not {}", whole.rows());
+        ensure!(listed.rows() == count, Shape, "there are {} values for {count} ids", listed.rows());
+        ensure!(whole.cols() == listed.cols(), Shape, "{} and {} columns do not match", whole.cols(), listed.cols());
+        [whole, listed].iter().try_for_each(|operand| self.ids.exec().ensure_reaches(operand.span(), "a vector"))
+    }
+}
+
+impl<I: Index> fmt::Debug for IndexMap<I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "IndexMap({} ids below {}, on {})", self.ids.len(), self.len, self.ids.exec())
+    }
+}
