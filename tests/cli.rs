@@ -165,6 +165,53 @@ fn spmv_chooses_its_types() {
     }
 }
 
+fn solve_gives_one_answer(exec: &sparsile::Exec) -> sparsile::Result<()> {
+    let shell = Shell::new();
+    let command = |executor: &str| format!("solve gen:poisson:1/8000 --executor {executor} -o {executor}.mtx");
+    let expected = shell.reports(&command("reference"), json!({ "converged": true, "method": "cg", "rows": 1000 }));
+    assert!(expected["residual"].as_f64().unwrap() <= 1e-8);
+    shell.reports(
+        &command(exec.name()),
+        json!({ "iterations": expected["iterations"], "residual": expected["residual"] }),
+    );
+    assert_eq!(shell.text(&format!("{exec}.mtx")), shell.text("reference.mtx"));
+    Ok(())
+}
+
+common::on_every_executor!(solve_gives_one_answer);
+
+#[test]
+fn solve_takes_its_options() {
+    let shell = Shell::new()
+        .with("square.mtx", "coordinate real general/2 2 4/1 1 2/1 2 1/2 1 1/2 2 4")
+        .with("b.mtx", "array complex general/2 1/4 0/2 7")
+        .with("singular.mtx", "coordinate real symmetric/2 2 1/1 1 1");
+    for method in ["cg", "bicgstab", "gmres"] {
+        let command = format!("solve square.mtx --method {method} --preconditioner block-jacobi --rhs b.mtx -o x.mtx");
+        shell.reports(&command, json!({ "converged": true, "iterations": 1, "values": "Complex<f64>" }));
+        let x = sparsile::io::read_vector::<sparsile::Complex<f64>>(shell.0.path().join("x.mtx"))
+            .unwrap()
+            .to_vec()
+            .unwrap();
+        assert!(
+            (x[0] - sparsile::Complex::new(2.0, -1.0)).norm() + (x[1] - sparsile::Complex::new(0.0, 2.0)).norm()
+                < 1e-14
+        );
+    }
+    shell.succeed("solve gen:poisson:1/8000 --preconditioner none --precision f32 --history history.svg");
+    assert!(shell.text("history.svg").contains("<polyline"));
+
+    for arguments in ["singular.mtx", "gen:poisson:1/8000 --max-iterations 2"] {
+        let output = shell.run(&format!("solve {arguments} --json"));
+        assert_eq!(serde_json::from_slice::<Json>(&output.stdout).unwrap()["converged"], false);
+        assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("not converged"));
+    }
+    shell.fails("solve a.mtx", 1, "not square");
+    shell.fails("solve gen:poisson:1/8000 --rhs b.mtx", 1, "1000 and 2");
+    shell.fails("solve square.mtx --tol nan", 2, "--tol");
+    shell.fails("solve square.mtx --history history.png", 2, ".svg");
+}
+
 #[test]
 fn limits_can_be_raised() {
     let shell = Shell::new().with("wide.mtx", "coordinate real general/1 4294967297 1/1 4294967297 1");

@@ -5,6 +5,8 @@
 
 #![allow(dead_code, unused_imports, reason = "each benchmark uses a part of this")]
 
+pub mod poisson;
+
 mod inputs;
 mod table;
 mod timing;

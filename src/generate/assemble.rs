@@ -4,9 +4,10 @@ use crate::executor::zeroed;
 use crate::index::ensure_fits;
 use crate::{Index, Pattern, Result};
 use rayon::prelude::*;
+use std::ops::Range;
 
 /// A square pattern whose rows can be made in any order.
-pub(super) trait Recipe: Sync {
+pub(crate) trait Recipe: Sync {
     fn rows(&self) -> usize;
 
     /// How many columns `draw` gives.
@@ -19,17 +20,18 @@ pub(super) trait Recipe: Sync {
 /// Rows in one task.
 const BLOCK: usize = 2048;
 
-pub(super) fn assemble<I: Index>(recipe: &dyn Recipe) -> Result<Pattern<I>> {
-    let rows = recipe.rows();
+/// The rows in `range`, with all columns.
+pub(crate) fn assemble<I: Index>(recipe: &dyn Recipe, range: Range<usize>) -> Result<Pattern<I>> {
+    let rows = range.len();
     let mut offsets = zeroed::<I>(rows + 1)?;
-    let room = draws_by_block(recipe);
+    let room = draws_by_block(recipe, range.clone());
     let mut columns = zeroed::<I>(ensure_fits::<I>(room.iter().sum::<usize>() as u64, "drawn entries")?)?;
 
     let blocks = cut(&mut columns, &room).into_par_iter().zip(offsets[1..].par_chunks_mut(BLOCK)).enumerate();
     let kept: Vec<usize> = blocks
         .map(|(block, (columns, ends))| {
             let (mut drawn, mut len) = (Vec::new(), 0);
-            for (row, end) in (block * BLOCK..).zip(ends) {
+            for (row, end) in (range.start + block * BLOCK..).zip(ends) {
                 sorted_row(recipe, row, &mut drawn);
                 for (column, &id) in columns[len..len + drawn.len()].iter_mut().zip(&drawn) {
                     *column = I::from_usize(id);
@@ -52,11 +54,11 @@ pub(super) fn assemble<I: Index>(recipe: &dyn Recipe) -> Result<Pattern<I>> {
     offsets[1..].par_chunks_mut(BLOCK).zip(starts).for_each(|(ends, start)| {
         ends.iter_mut().for_each(|end| *end = I::from_usize(start + end.to_usize()));
     });
-    Pattern::new(rows, rows, offsets, columns)
+    Pattern::new(rows, recipe.rows(), offsets, columns)
 }
 
-fn draws_by_block(recipe: &dyn Recipe) -> Vec<usize> {
-    (0..recipe.rows()).into_par_iter().fold_chunks(BLOCK, || 0, |sum, row| sum + recipe.draws(row)).collect()
+fn draws_by_block(recipe: &dyn Recipe, rows: Range<usize>) -> Vec<usize> {
+    rows.into_par_iter().fold_chunks(BLOCK, || 0, |sum, row| sum + recipe.draws(row)).collect()
 }
 
 fn sorted_row(recipe: &dyn Recipe, row: usize, columns: &mut Vec<usize>) {

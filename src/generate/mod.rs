@@ -17,7 +17,7 @@ use crate::error::{ensure, error};
 use crate::executor::zeroed;
 use crate::random::Stream;
 use crate::{Csr, ElementType, Error, Index, Number, Pattern, Result, Scalar, Vector};
-use assemble::assemble;
+pub(crate) use assemble::{Recipe, assemble};
 use rayon::prelude::*;
 use recipes::{Circuit, Grid, Mesh, Rmat, Stencil, Uniform};
 use std::fmt;
@@ -41,32 +41,58 @@ pub enum Family {
     Rmat,
     /// 4 million rows of about 16 random columns.
     Uniform,
+    /// `Stencil7` with 6 on the diagonal and -1 beside it: positive definite, for solvers.
+    Poisson,
 }
 
 impl Family {
-    /// Every family.
+    /// The seven families with random values, which the benchmarks of kernels use.
     pub const ALL: [Self; 7] =
         [Self::Stencil7, Self::Stencil27, Self::Elasticity, Self::Mesh, Self::Circuit, Self::Rmat, Self::Uniform];
 
     /// The pattern with about `scale` times the rows of scale 1, and at least one.
     pub fn pattern<I: Index>(self, scale: f64) -> Result<Pattern<I>> {
+        let recipe = self.recipe::<I>(scale)?;
+        assemble(&*recipe, 0..recipe.rows())
+    }
+
+    /// [`Self::pattern`] with [`random_values`], or with the values of [`Self::Poisson`].
+    pub fn matrix<T: Scalar, I: Index>(self, scale: f64) -> Result<Csr<T, I>> {
+        self.with_values(&self.pattern(scale)?, 0, 0)
+    }
+
+    pub(crate) fn recipe<I: Index>(self, scale: f64) -> Result<Box<dyn Recipe>> {
         ensure!(scale > 0.0 && scale.is_finite(), Invalid, "the scale must be a positive number, not {scale}");
         let grid = |side: f64, unknowns| Grid::new::<I>((side * scale.cbrt()).round() as u64, unknowns);
         let rows = |rows: f64| crate::index::ensure_fits::<I>(((rows * scale) as u64).max(1), "rows");
-        match self {
-            Self::Stencil7 => assemble(&Stencil::new(grid(200.0, 1)?, 1)),
-            Self::Stencil27 => assemble(&Stencil::new(grid(128.0, 1)?, 3)),
-            Self::Elasticity => assemble(&Stencil::new(grid(64.0, 3)?, 3)),
-            Self::Mesh => assemble(&Mesh::new(grid(160.0, 1)?)?),
-            Self::Circuit => assemble(&Circuit(rows(8e6)?)),
-            Self::Rmat => rmat((22.0 + scale.log2()).round() as u32),
-            Self::Uniform => assemble(&Uniform(rows(4e6)?)),
-        }
+        Ok(match self {
+            Self::Stencil7 | Self::Poisson => Box::new(Stencil::new(grid(200.0, 1)?, 1)),
+            Self::Stencil27 => Box::new(Stencil::new(grid(128.0, 1)?, 3)),
+            Self::Elasticity => Box::new(Stencil::new(grid(64.0, 3)?, 3)),
+            Self::Mesh => Box::new(Mesh::new(grid(160.0, 1)?)?),
+            Self::Circuit => Box::new(Circuit(rows(8e6)?)),
+            Self::Rmat => Box::new(rmat_recipe::<I>((22.0 + scale.log2()).round() as u32)?),
+            Self::Uniform => Box::new(Uniform(rows(4e6)?)),
+        })
     }
 
-    /// [`Self::pattern`] with [`random_values`].
-    pub fn matrix<T: Scalar, I: Index>(self, scale: f64) -> Result<Csr<T, I>> {
-        with_random_values(&self.pattern(scale)?)
+    /// Gives values to rows that start at this row and this entry of the whole matrix.
+    pub(crate) fn with_values<T: Scalar, I: Index>(
+        self,
+        rows: &Pattern<I>,
+        row: usize,
+        entry: usize,
+    ) -> Result<Csr<T, I>> {
+        if self != Self::Poisson {
+            return Csr::from_pattern(rows, random_values_from(entry, rows.nnz(), 1)?);
+        }
+        let ((offsets, columns), mut values) = (rows.as_slices()?, zeroed::<T>(rows.nnz())?);
+        for (row, ends) in (row..).zip(offsets.windows(2)) {
+            for at in ends[0].to_usize()..ends[1].to_usize() {
+                values[at] = T::from_number(Number::Integer(if columns[at].to_usize() == row { 6 } else { -1 }));
+            }
+        }
+        Csr::from_pattern(rows, values)
     }
 
     fn name(self) -> &'static str {
@@ -78,6 +104,7 @@ impl Family {
             Self::Circuit => "circuit",
             Self::Rmat => "rmat",
             Self::Uniform => "uniform",
+            Self::Poisson => "poisson",
         }
     }
 }
@@ -92,8 +119,12 @@ impl FromStr for Family {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|family| family.name() == text).ok_or_else(|| {
-            error!(Invalid, "no family is called {text:?}; there are {}", Self::ALL.map(Self::name).join(", "))
+        Self::ALL.into_iter().chain([Self::Poisson]).find(|family| family.name() == text).ok_or_else(|| {
+            error!(
+                Invalid,
+                "no family is called {text:?}; there are {} and poisson",
+                Self::ALL.map(Self::name).join(", ")
+            )
         })
     }
 }
@@ -103,9 +134,14 @@ impl FromStr for Family {
 /// About 16 edges a node are drawn with the quadrant odds 0.57, 0.19, 0.19 and 0.05, and repeats
 /// are merged.
 pub fn rmat<I: Index>(levels: u32) -> Result<Pattern<I>> {
+    let recipe = rmat_recipe::<I>(levels)?;
+    assemble(&recipe, 0..recipe.rows())
+}
+
+fn rmat_recipe<I: Index>(levels: u32) -> Result<Rmat> {
     ensure!(levels < u64::BITS, Overflow, "2^{levels} rows overflow every index type");
     crate::index::ensure_fits::<I>(1 << levels, "rows")?;
-    assemble(&Rmat::new(levels)?)
+    Rmat::new(levels)
 }
 
 /// `pattern` with [`random_values`], on the pattern's executor.
@@ -118,10 +154,14 @@ pub fn with_random_values<T: Scalar, I: Index>(pattern: &Pattern<I>) -> Result<C
 /// Real numbers, and both parts of complex ones, lie between 0.5 and 1.5. Integers go from 1 to 9,
 /// and a `bool` is true half the time.
 pub fn random_values<T: Scalar>(len: usize, seed: u64) -> Result<Vec<T>> {
+    random_values_from(0, len, seed)
+}
+
+fn random_values_from<T: Scalar>(first: usize, len: usize, seed: u64) -> Result<Vec<T>> {
     const CHUNK: usize = 1 << 14;
-    let mut values = zeroed(len)?;
+    let mut values = zeroed(len.saturating_add(first % CHUNK))?;
     values.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, values)| {
-        let mut random = Stream::new(seed).branch(chunk as u64);
+        let mut random = Stream::new(seed).branch((first / CHUNK + chunk) as u64);
         values.fill_with(|| {
             T::from_number(match T::TYPE {
                 ElementType::Bool => Number::Integer(random.below(2) as i64),
@@ -133,5 +173,6 @@ pub fn random_values<T: Scalar>(len: usize, seed: u64) -> Result<Vec<T>> {
             })
         });
     });
+    values.drain(..first % CHUNK);
     Ok(values)
 }

@@ -57,12 +57,14 @@ pub struct Solver<'a, T> {
 }
 
 impl<'a, T: Float> Solver<'a, T> {
+    /// 1e-8, and in single precision 1e-5.
+    pub const DEFAULT_TOLERANCE: f64 = if size_of::<T::Real>() == size_of::<f32>() { 1e-5 } else { 1e-8 };
+
     /// The default settings, with no preconditioner.
     pub fn new(method: Method) -> Self {
-        let tolerance = if size_of::<T::Real>() == size_of::<f32>() { 1e-5 } else { 1e-8 };
         Self {
             method,
-            tolerance,
+            tolerance: Self::DEFAULT_TOLERANCE,
             max_iterations: 10_000,
             restart: 30,
             preconditioner: None,
@@ -71,8 +73,7 @@ impl<'a, T: Float> Solver<'a, T> {
         }
     }
 
-    /// The solve has converged once `|b - A x| <= tolerance |b|`. The default is 1e-8, and in single
-    /// precision 1e-5.
+    /// The solve has converged once `|b - A x| <= tolerance |b|`.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }

@@ -3,10 +3,12 @@
 mod bench;
 mod convert;
 mod devices;
+mod history;
 mod info;
 mod input;
 mod report;
 mod settings;
+mod solve;
 mod spmv;
 mod spy;
 
@@ -36,6 +38,8 @@ enum Command {
     Convert(convert::Convert),
     /// Multiply a matrix by a vector: y = A x
     Spmv(spmv::Spmv),
+    /// Solve A x = b
+    Solve(solve::Solve),
     /// Time an operation
     Bench(bench::Bench),
 }
@@ -47,6 +51,7 @@ fn run(Arguments { command, settings }: Arguments) -> Result<()> {
         Command::Info(info) => info.run(&settings, &exec)?,
         Command::Convert(convert) => convert.run(&settings, &exec)?,
         Command::Spmv(spmv) => spmv.run(&settings, &exec)?,
+        Command::Solve(solve) => solve.run(&settings, &exec)?,
         Command::Bench(bench) => bench.run(&settings, &exec)?,
     };
     report.print(settings.json)

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 pub struct Report {
     lines: Vec<(String, String)>,
     json: serde_json::Map<String, Json>,
+    failure: Option<Error>,
 }
 
 impl Report {
@@ -53,6 +54,11 @@ impl Report {
         self
     }
 
+    /// Makes the command fail, once the report is printed.
+    pub fn failing(self, cause: Error) -> Self {
+        Self { failure: Some(cause), ..self }
+    }
+
     pub fn print(self, as_json: bool) -> Result<()> {
         let mut out = io::stdout().lock();
         let printed = if as_json {
@@ -66,7 +72,7 @@ impl Report {
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Error::new(ErrorKind::Io, format!("cannot print: {cause}")))
             }
-            _ => Ok(()),
+            _ => self.failure.map_or(Ok(()), Err),
         }
     }
 }

@@ -1,8 +1,9 @@
 //! The options that every command takes.
 
 use clap::{Args, ValueEnum};
-use sparsile::io::ReadOptions;
+use sparsile::io::{ReadOptions, Reader};
 use sparsile::{Error, ErrorKind, Exec, Result};
+use std::path::PathBuf;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -71,6 +72,11 @@ impl Settings {
             ExecutorName::Open(exec) => Ok(exec.clone()),
             ExecutorName::Missing(kind, cause) => Err(Error::new(*kind, cause)),
         }
+    }
+
+    /// Opens the file of a vector, if one was named.
+    pub fn open(&self, path: &Option<PathBuf>) -> Result<Option<Reader>> {
+        path.as_ref().map(|path| Reader::open_with(path, &self.read_options())).transpose()
     }
 
     pub fn read_options(&self) -> ReadOptions {

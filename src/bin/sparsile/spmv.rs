@@ -29,7 +29,7 @@ pub struct Spmv {
 impl Spmv {
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let input = self.matrix.open(settings)?;
-        let x = self.x.as_ref().map(|path| Reader::open_with(path, &settings.read_options())).transpose()?;
+        let x = settings.open(&self.x)?;
         let is_complex = input.is_complex() || x.as_ref().is_some_and(|x| x.header().field() == Field::Complex);
         with_types!(settings, input, is_complex, |T, I| self.multiply::<T, I>(input.load(exec)?, x))
     }
@@ -56,7 +56,7 @@ impl Spmv {
     }
 }
 
-fn first_few<T: Scalar>(values: &[T]) -> String {
+pub fn first_few<T: Scalar>(values: &[T]) -> String {
     const SHOWN: usize = 5;
     let show = |value: &T| match value.to_number() {
         Number::Complex(re, im) => format!("{re:.5e}{im:+.5e}i"),

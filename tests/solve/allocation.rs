@@ -1,0 +1,63 @@
+//! Loops allocate nothing.
+
+use sparsile::generate::Family;
+use sparsile::solve::{Jacobi, Method, Solver};
+use sparsile::{AssemblyPlan, Csr, Dirichlet, Result};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: it hands every call to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// The inputs are small enough for all work to stay on this thread.
+fn allocations(work: impl FnOnce() -> Result<()>) -> Result<usize> {
+    let before = ALLOCATIONS.get();
+    work().map(|()| ALLOCATIONS.get() - before)
+}
+
+#[test]
+fn iterations() -> Result<()> {
+    let a: Csr<f64> = Family::Poisson.matrix(1.0 / 8000.0)?;
+    let blocks = Jacobi::with_blocks(&a, 2)?;
+    for method in [Method::Cg, Method::BiCgStab, Method::Gmres] {
+        let solve = |count: usize| {
+            let mut solver =
+                Solver::new(method).preconditioner(&blocks).tolerance(0.0).restart(4).max_iterations(count);
+            allocations(|| {
+                solver.solve(&a, &[1.0; 1000], &mut [0.0; 1000]).map(|report| assert_eq!(report.iterations, count))
+            })
+        };
+        solve(4)?;
+        assert_eq!(solve(4)?, solve(20)?, "{method:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn refills() -> Result<()> {
+    let plan = AssemblyPlan::new(2, 2, vec![0, 1, 0], vec![0, 1, 0])?;
+    let (mut a, mut conditions) = (plan.assemble(&[1.0; 3])?, Dirichlet::new(plan.pattern(), vec![1])?);
+    let mut refill =
+        || plan.assemble_into(&[2.0; 3], &mut a).and_then(|()| conditions.apply(&[1.0], &mut a, &mut [0.0; 2]));
+    refill()?;
+    assert_eq!(allocations(refill)?, 0);
+    Ok(())
+}

@@ -1,0 +1,18 @@
+//! Vector operations, assembly and solvers, on every executor.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod allocation;
+mod assembly;
+mod krylov;
+mod vectors;
+
+use sparsile::conformance::{solvers as solvers_conform, vectors as vectors_conform};
+use sparsile::{Element, Exec, Result, Vector};
+
+common::on_every_executor!(vectors_conform, solvers_conform);
+
+fn on<T: Element>(exec: &Exec, elements: &[T]) -> Result<Vector<T>> {
+    Vector::from_slice(exec, elements)
+}
