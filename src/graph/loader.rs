@@ -76,7 +76,7 @@ impl<I: Index> Loader<I> {
     }
 }
 
-/// The samples of one epoch. When none is ready, it draws the next few at once.
+/// The samples of one epoch. On Rayon it draws the next few at once, whenever none is ready.
 ///
 /// `skip` and `nth` sample nothing that they pass over, so `loader.epoch(e)?.skip(b)` starts at
 /// batch `b` at no cost.
@@ -100,17 +100,14 @@ impl<I: Index> Batches<'_, I> {
     }
 
     fn sample_ahead(&mut self) {
-        /// One batch can be queued while the host waits for another.
-        const ON_A_DEVICE: usize = 2;
-        let backend = self.loader.sampler.exec().backend();
-        let count = match backend {
-            Backend::Rayon(rayon) => 2 * rayon.threads(),
-            Backend::Device(_) => ON_A_DEVICE,
-            _ => 1,
+        let samples = match self.loader.sampler.exec().backend() {
+            Backend::Rayon(rayon) => {
+                let batches = Vec::from_iter(self.left.by_ref().take(2 * rayon.threads()));
+                rayon.install(|| batches.par_iter().with_max_len(1).map(|&batch| self.sample(batch)).collect())
+            }
+            // A GPU is parallel within a batch, and threads that share its queue only slow each other.
+            _ => Vec::from_iter(self.left.next().map(|batch| self.sample(batch))),
         };
-        let batches = Vec::from_iter(self.left.by_ref().take(count));
-        let sample_all = || batches.par_iter().with_max_len(1).map(|&batch| self.sample(batch)).collect::<Vec<_>>();
-        let samples = if let Backend::Rayon(rayon) = backend { rayon.install(sample_all) } else { sample_all() };
         self.ready = samples.into_iter();
     }
 }

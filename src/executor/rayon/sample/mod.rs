@@ -2,6 +2,7 @@
 //! each of which asks for memory well before it needs it.
 
 mod numbering;
+mod order;
 mod picks;
 mod step;
 mod weighted;
@@ -15,6 +16,15 @@ use numbering::Numbering;
 use step::Step;
 
 pub(crate) fn sample_rows<W: Word>(threads: &Rayon, op: op::SampleRows<'_>) -> Result<Option<Sampled>> {
+    /// From here on there will be several parallel passes, which start sooner from inside the pool.
+    const MANY_ROWS: usize = 256;
+    if op.start.len() < MANY_ROWS || threads.threads() == 1 {
+        return take_steps::<W>(threads, &op);
+    }
+    threads.install(|| rayon::scope(|_| take_steps::<W>(threads, &op)))
+}
+
+fn take_steps<W: Word>(threads: &Rayon, op: &op::SampleRows<'_>) -> Result<Option<Sampled>> {
     let mut places = op.start.to_vec::<W>()?;
     if places.iter().any(|id| id.to_usize() >= op.source.size) {
         return Ok(None);
@@ -22,7 +32,7 @@ pub(crate) fn sample_rows<W: Word>(threads: &Rayon, op: op::SampleRows<'_>) -> R
     let mut numbering = Numbering::<W>::new(op.source.memo, op.source.size)?;
     numbering.renumber(&mut places)?;
     let list = numbering.list().to_vec();
-    let steps = (0..op.steps.len()).map(|step| Step::new(threads, &op, step, &mut numbering)?.take(&mut numbering));
+    let steps = (0..op.steps.len()).map(|step| Step::new(threads, op, step, &mut numbering)?.take(&mut numbering));
     Ok(Some(Sampled::new(list.into(), places.into(), steps.collect::<Result<_>>()?)))
 }
 

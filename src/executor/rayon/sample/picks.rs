@@ -3,16 +3,17 @@
 use crate::index::Word;
 use crate::random::Stream;
 use std::collections::HashSet;
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
-/// Up to this many, comparing each with all the others beats hashing and sorting.
-pub(super) const FEW: usize = 48;
+/// Up to this many, comparing each with all the others beats hashing.
+const FEW: usize = 48;
 
 /// Slots that fill with positions.
 pub(super) struct Picks<'a, W> {
     slots: &'a mut [W],
     len: usize,
+    /// A bit for the low six bits of each position, which settles most searches.
+    summary: u64,
     /// The same positions, if there are many slots and they must differ.
     index: Option<HashSet<W>>,
 }
@@ -20,7 +21,7 @@ pub(super) struct Picks<'a, W> {
 impl<'a, W: Word> Picks<'a, W> {
     #[inline]
     pub fn new(slots: &'a mut [W], is_distinct: bool) -> Self {
-        Self { index: (is_distinct && slots.len() > FEW).then(HashSet::new), slots, len: 0 }
+        Self { index: (is_distinct && slots.len() > FEW).then(HashSet::new), slots, len: 0, summary: 0 }
     }
 
     /// How many slots are free.
@@ -31,7 +32,11 @@ impl<'a, W: Word> Picks<'a, W> {
 
     #[inline]
     pub fn contains(&self, position: usize) -> bool {
-        let position = W::from_usize(position);
+        self.summary >> (position % 64) & 1 != 0 && self.search(W::from_usize(position))
+    }
+
+    #[inline(never)]
+    fn search(&self, position: W) -> bool {
         match &self.index {
             Some(index) => index.contains(&position),
             None => self.slots[..self.len].iter().fold(false, |found, &slot| found | (slot == position)),
@@ -43,6 +48,7 @@ impl<'a, W: Word> Picks<'a, W> {
     pub fn push_if(&mut self, wanted: bool, position: usize) {
         self.slots[self.len] = W::from_usize(position);
         self.len += usize::from(wanted);
+        self.summary |= u64::from(wanted) << (position % 64);
         if let Some(index) = &mut self.index
             && wanted
         {
@@ -57,6 +63,6 @@ pub(super) fn distinct<W: Word>(mut random: Stream, items: Range<usize>, slots: 
     let mut picks = Picks::new(slots, true);
     for last in items.end - picks.missing()..items.end {
         let drawn = items.start + random.exactly_below((last - items.start) as u64 + 1) as usize;
-        picks.push_if(true, select_unpredictable(picks.contains(drawn), last, drawn));
+        picks.push_if(true, if picks.contains(drawn) { last } else { drawn });
     }
 }

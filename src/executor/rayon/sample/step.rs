@@ -1,7 +1,8 @@
-//! One step: count, draw, fetch, number and sort. Only the numbering is serial.
+//! One step: count, draw, fetch, number and sort.
 
 use super::numbering::Numbering;
-use super::picks::{self, FEW};
+use super::order::{merge, sort_rows};
+use super::picks;
 use super::weighted::{Classes, Draws};
 use crate::Result;
 use crate::executor::op::{self, Capacity, Choice, SampledStep, Structure};
@@ -9,10 +10,13 @@ use crate::executor::rayon::Rayon;
 use crate::executor::rayon::instructions::prefetch;
 use crate::executor::rayon::partition::by_work;
 use crate::executor::rayon::tasks::Disjoint;
-use crate::executor::{Buffer, zeroed};
+use crate::executor::zeroed;
 use crate::index::Word;
 use crate::random::Stream;
+use crate::executor::device::lock;
 use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// How many scattered reads are asked for ahead.
 const AHEAD: usize = 24;
@@ -34,6 +38,9 @@ pub(super) struct Step<'a, W> {
     /// For [`Choice::Columns`]: how many there are, and the greatest draw of those to take.
     candidates: usize,
     greatest: Option<u64>,
+    /// Where columns decide: where each row starts among all their items, and a bit for each item
+    /// that passes. Each row starts a word.
+    passing: Option<(Vec<W>, Vec<u64>)>,
 }
 
 impl<'a, W: Word> Step<'a, W> {
@@ -64,9 +71,13 @@ impl<'a, W: Word> Step<'a, W> {
             rows: rows.collect(),
             candidates: 0,
             greatest: None,
+            passing: None,
         };
         if let Choice::Columns(count) = step.choice {
             step.draw_columns(count, numbering)?;
+        }
+        if let Choice::Shared(_) | Choice::Columns(_) = step.choice {
+            step.passing = Some(step.mark_passing()?);
         }
         Ok(step)
     }
@@ -96,16 +107,41 @@ impl<'a, W: Word> Step<'a, W> {
         self.stream.branch(id.to_usize() as u64)
     }
 
-    /// The items of a row that the draws of their columns let through.
-    #[inline]
-    fn passing(&self, row: usize) -> impl Iterator<Item = usize> {
-        let items = self.items(row);
-        // A draw is below the limit exactly if `draw * len / 2^64` is below the count.
-        let limit = match self.choice {
-            Choice::Shared(count) => ((count as u128) << 64).div_ceil(items.len().max(1) as u128),
-            _ => self.greatest.map_or(0, |greatest| u128::from(greatest) + 1),
-        };
-        items.filter(move |&at| u128::from(self.draw_of(self.columns[at]).state()) < limit)
+    /// The greatest draw of a column that lets an item through, in a row of this length.
+    fn greatest_passing(&self, len: usize) -> Option<u64> {
+        match self.choice {
+            Choice::Shared(count) if count >= len => Some(u64::MAX),
+            // Up to here, `draw * len / 2^64` is below the count.
+            Choice::Shared(count) => (((count as u128) << 64).div_ceil(len as u128) as u64).checked_sub(1),
+            _ => self.greatest,
+        }
+    }
+
+    fn mark_passing(&self) -> Result<(Vec<W>, Vec<u64>)> {
+        let starts = self.offsets_of(|row| self.items(row).len())?;
+        let mut bits = zeroed::<u64>(words_of(&starts, self.rows.len()))?;
+        let shared = Disjoint::new(&mut bits);
+        self.for_rows(&starts, 2, &|rows| {
+            for row in rows {
+                if let Some(later) = self.rows.get(row + 2) {
+                    prefetch(self.columns.as_ptr().wrapping_add(later[1].to_usize()));
+                }
+                let columns = &self.columns[self.items(row)];
+                let Some(greatest) = self.greatest_passing(columns.len()) else { continue };
+                // SAFETY: each row, and so each word, belongs to one task.
+                let words = unsafe { shared.slice(words_of(&starts, row)..words_of(&starts, row + 1)) };
+                for (word, columns) in words.iter_mut().zip(columns.chunks(64)) {
+                    let passes = |&column: &W| u64::from(self.draw_of(column).state() <= greatest);
+                    *word = columns.iter().rfold(0, |word, column| word << 1 | passes(column));
+                }
+            }
+        });
+        Ok((starts, bits))
+    }
+
+    /// A row's words of [`Self::passing`].
+    fn marks(&self, row: usize) -> &[u64] {
+        self.passing.as_ref().map_or(&[], |(starts, bits)| &bits[words_of(starts, row)..words_of(starts, row + 1)])
     }
 
     /// Runs `task` on ranges of rows, whose work adds up to `ends`.
@@ -125,47 +161,57 @@ impl<'a, W: Word> Step<'a, W> {
         self.capacity.ensure(total as u64).map(|_| offsets)
     }
 
-    /// Where each row's items go, and where those start whose reading is the row's work.
-    fn count(&self) -> Result<(Vec<W>, Option<Vec<W>>)> {
-        let (own, len) = (usize::from(self.diagonal.is_some()), |row: usize| self.items(row).len());
-        Ok(match self.choice {
-            Choice::Distinct(count) => (self.offsets_of(|row| own + len(row).min(count))?, None),
-            Choice::Repeated(count) => (self.offsets_of(|row| own + if len(row) > 0 { count } else { 0 })?, None),
-            Choice::Shared(_) | Choice::Columns(_) => {
-                let (read, mut counts) = (self.offsets_of(len)?, zeroed::<usize>(self.rows.len())?);
-                let shared = Disjoint::new(&mut counts);
-                // SAFETY: each row belongs to one task.
-                self.for_rows(&read, 2, &|rows| {
-                    rows.for_each(|row| unsafe { shared.set(row, self.passing(row).count()) })
-                });
-                (self.offsets_of(|row| own + counts[row])?, Some(read))
-            }
-        })
-    }
-
     pub fn take(self, numbering: &mut Numbering<'_, W>) -> Result<SampledStep> {
-        let (offsets, read) = self.count()?;
+        let (own, len) = (usize::from(self.diagonal.is_some()), |row: usize| self.items(row).len());
+        let offsets = match self.choice {
+            Choice::Distinct(count) => self.offsets_of(|row| own + len(row).min(count)),
+            Choice::Repeated(count) => self.offsets_of(|row| own + if len(row) > 0 { count } else { 0 }),
+            _ => self.offsets_of(|row| self.marks(row).iter().fold(own, |sum, word| sum + word.count_ones() as usize)),
+        }?;
         let total = offsets[self.rows.len()].to_usize();
         let (mut columns, mut labels) = (zeroed::<W>(total)?, zeroed::<W>(total)?);
-        let mut pass = |columns: &mut [W], work: &[W], factor, task: &Pass<'_, W>| {
-            let (columns, labels) = (Disjoint::new(columns), Disjoint::new(&mut labels));
-            self.for_rows(work, factor, &|rows| {
-                let ends = &offsets[rows.start..=rows.end];
-                let items = ends[0].to_usize()..ends[rows.len()].to_usize();
-                // SAFETY: each row, and so each item, belongs to one task.
-                unsafe { task(rows.start, ends, columns.slice(items.clone()), labels.slice(items)) };
-            });
-        };
-        pass(&mut columns, read.as_ref().unwrap_or(&offsets), ITEM_WORK, &|first, ends, columns, labels| {
-            self.draw(first, ends, labels);
-            self.fetch(first, ends, columns, labels);
+        self.draw_and_number(&offsets, &mut columns, &mut labels, numbering)?;
+        let shared = (Disjoint::new(&mut columns), Disjoint::new(&mut labels));
+        self.for_rows(&offsets, 4, &|rows| {
+            let items = offsets[rows.start].to_usize()..offsets[rows.end].to_usize();
+            // SAFETY: each row, and so each item, belongs to one task.
+            let (columns, labels) = unsafe { (shared.0.slice(items.clone()), shared.1.slice(items)) };
+            sort_rows(&offsets[rows.start..=rows.end], columns, labels);
         });
-        numbering.renumber(&mut columns)?;
-        pass(&mut columns, &offsets, 2, &|_, ends, columns, labels| sort_rows(ends, columns, labels));
 
         let merged = if self.may_repeat { merge(&offsets, &columns)? } else { None };
         let list = numbering.list().to_vec();
         Ok(SampledStep::new(list.into(), Structure::new(offsets, columns), labels.into(), merged, self.candidates))
+    }
+
+    /// Parts of the rows are drawn in parallel. They must be numbered in order, which any thread
+    /// that finds the next part ready does while the others go on drawing.
+    fn draw_and_number(&self, offsets: &[W], columns: &mut [W], labels: &mut [W], numbering: &mut Numbering<'_, W>) -> Result<()> {
+        let (rows, before) = (self.rows.len(), |row: usize| offsets[row].to_usize() + row);
+        let tasks = self.threads.tasks_for(before(rows).saturating_mul(ITEM_WORK));
+        let (columns, labels, started) = (Disjoint::new(columns), Disjoint::new(labels), AtomicUsize::new(0));
+        let drawn = Vec::from_iter((0..tasks).map(|_| Mutex::new(None)));
+        let turn = Mutex::new((0, numbering));
+        let number_ready = |(next, numbering): &mut (usize, &mut Numbering<'_, W>)| {
+            while let Some(columns) = drawn.get(*next).and_then(|part| lock(part).take()) {
+                numbering.renumber(columns)?;
+                *next += 1;
+            }
+            Ok(())
+        };
+        self.threads.try_for_each(tasks, &|_| {
+            let part = started.fetch_add(1, Relaxed);
+            let rows = by_work(rows, &before, part, tasks);
+            let ends = &offsets[rows.start..=rows.end];
+            let items = ends[0].to_usize()..ends[rows.len()].to_usize();
+            // SAFETY: each row, and so each item, belongs to one part, and each part to one task.
+            let (columns, labels) = unsafe { (columns.slice(items.clone()), labels.slice(items)) };
+            self.draw(rows.start, ends, labels);
+            self.fetch(rows.start, ends, columns, labels);
+            *lock(&drawn[part]) = Some(columns);
+            turn.try_lock().map_or(Ok(()), |mut turn| number_ready(&mut turn))
+        })?;
+        number_ready(&mut lock(&turn))
     }
 
     /// Writes the positions of the items that the rows from `first` on take.
@@ -179,7 +225,15 @@ impl<'a, W: Word> Step<'a, W> {
             let set = |(slot, at): (&mut W, usize)| *slot = W::from_usize(at);
             match (self.choice, &mut weighted) {
                 _ if slots.is_empty() => {}
-                (Choice::Shared(_) | Choice::Columns(_), _) => slots.iter_mut().zip(self.passing(row)).for_each(set),
+                (Choice::Shared(_) | Choice::Columns(_), _) => {
+                    let mut slots = slots.iter_mut();
+                    for (&(mut word), first) in self.marks(row).iter().zip(items.step_by(64)) {
+                        for slot in slots.by_ref().take(word.count_ones() as usize) {
+                            set((slot, first + word.trailing_zeros() as usize));
+                            word &= word - 1;
+                        }
+                    }
+                }
                 (Choice::Distinct(_), _) if slots.len() == items.len() => slots.iter_mut().zip(items).for_each(set),
                 (_, Some(weighted)) => weighted.add(id.to_usize(), items.start, self.draw_of(id), slots),
                 (Choice::Distinct(_), None) => picks::distinct(self.draw_of(id), items, slots),
@@ -193,6 +247,7 @@ impl<'a, W: Word> Step<'a, W> {
     }
 
     /// Reads the items whose positions are in `labels`.
+    #[inline(never)]
     fn fetch(&self, first: usize, ends: &[W], columns: &mut [W], labels: &mut [W]) {
         // The slots for the diagonal read item 0 first, so that this loop need not know of rows.
         for at in 0..if self.columns.is_empty() { 0 } else { labels.len() } {
@@ -212,48 +267,7 @@ impl<'a, W: Word> Step<'a, W> {
     }
 }
 
-/// Work on some rows: the first, their offsets, and their columns and labels.
-type Pass<'a, W> = dyn Fn(usize, &[W], &mut [W], &mut [W]) + Sync + 'a;
-
-/// Sorts each row by column, keeping the order of repeats.
-fn sort_rows<W: Word>(ends: &[W], columns: &mut [W], labels: &mut [W]) {
-    let (mut many, mut few) = (Vec::new(), ([W::zero(); FEW], [W::zero(); FEW]));
-    for row in ends.windows(2) {
-        let items = (row[0] - ends[0]).to_usize()..(row[1] - ends[0]).to_usize();
-        let (len, columns, labels) = (items.len(), &mut columns[items.clone()], &mut labels[items]);
-        if len > FEW {
-            many.clear();
-            many.extend(columns.iter().copied().zip(labels.iter().copied()));
-            many.sort_by_key(|item| item.0);
-            (0..len).for_each(|at| (columns[at], labels[at]) = many[at]);
-            continue;
-        }
-        // Counting what goes before each item has no branch that depends on the data.
-        (0..len).for_each(|at| (few.0[at], few.1[at]) = (columns[at], labels[at]));
-        for (at, &column) in few.0[..len].iter().enumerate() {
-            let goes_before =
-                |&(other, &theirs): &(usize, &W)| theirs < column + W::from_usize(usize::from(other < at));
-            let rank = few.0[..len].iter().enumerate().filter(goes_before).count();
-            (columns[rank], labels[rank]) = (column, few.1[at]);
-        }
-    }
-}
-
-/// Sorted rows without their repeats, and where each entry's items start, if anything repeats.
-fn merge<W: Word>(offsets: &[W], columns: &[W]) -> Result<Option<(Structure, Buffer)>> {
-    let (mut ends, mut kept, mut groups) =
-        (zeroed(offsets.len())?, zeroed(columns.len() + 1)?, zeroed(columns.len() + 1)?);
-    let mut len = 0;
-    for (row, end) in offsets.windows(2).zip(&mut ends[1..]) {
-        let mut last = W::MISSING;
-        for at in row[0].to_usize()..row[1].to_usize() {
-            (kept[len], groups[len]) = (columns[at], W::from_usize(at));
-            len += usize::from(std::mem::replace(&mut last, columns[at]) != columns[at]);
-        }
-        *end = W::from_usize(len);
-    }
-    groups[len] = W::from_usize(columns.len());
-    kept.truncate(len);
-    groups.truncate(len + 1);
-    Ok((len < columns.len()).then(|| (Structure::new(ends, kept), groups.into())))
+/// The words of bits before a row.
+fn words_of<W: Word>(starts: &[W], row: usize) -> usize {
+    starts[row].to_usize() / 64 + row
 }

@@ -6,6 +6,8 @@ use crate::executor::op::{HostPattern, WeightClasses};
 use crate::executor::rayon::instructions::prefetch;
 use crate::index::Word;
 use crate::random::Stream;
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
 const SPAN: usize = WeightClasses::SPAN;
 
@@ -65,16 +67,6 @@ impl<'a, W: Word> Classes<'a, W> {
     }
 }
 
-/// A row that is still drawing.
-struct Row<'a, W> {
-    id: usize,
-    random: Stream,
-    picks: Picks<'a, W>,
-    /// The first item not yet taken, and the entry of its class.
-    first: usize,
-    entry: usize,
-}
-
 /// The tickets from `before` on stand for the items from `first` on, `2^shift` of them for each.
 #[derive(Clone, Copy, Default)]
 struct Run {
@@ -83,26 +75,70 @@ struct Run {
     shift: usize,
 }
 
+/// A row that is drawing.
+struct Row<'a, W> {
+    random: Stream,
+    picks: Picks<'a, W>,
+    /// The first item not yet taken, and its class.
+    first: usize,
+    top: usize,
+    /// The entries from that class on. Until the row starts, both ends hold its id.
+    entries: Range<usize>,
+    runs: usize,
+    tickets: u64,
+}
+
+impl<W: Word> Row<'_, W> {
+    /// Hands out tickets to the items from the first on. The run after the last gets no ticket.
+    #[inline]
+    fn list_runs(&mut self, classes: &Classes<'_, W>, runs: &mut Runs) {
+        let (mut entry, mut first) = (self.entries.start, self.first);
+        (self.top, self.runs, self.tickets) = (classes.class(entry), 0, 0);
+        while entry < self.entries.end {
+            let shift = SPAN.saturating_sub(classes.class(entry) - self.top);
+            runs[self.runs] = Run { before: self.tickets, first, shift };
+            entry = if shift == 0 { self.entries.end } else { entry + 1 };
+            self.tickets += ((classes.start(entry) - first) as u64) << shift;
+            (first, self.runs) = (classes.start(entry), self.runs + 1);
+        }
+        runs[self.runs..][..LIKELY_RUNS].iter_mut().for_each(|run| run.before = u64::MAX);
+    }
+}
+
+/// The first few runs have most tickets, and are searched without a branch.
+const LIKELY_RUNS: usize = 4;
+
+type Runs = [Run; SPAN + 1 + LIKELY_RUNS];
+
+struct Proposal<'a> {
+    row: usize,
+    item: usize,
+    weight: &'a f64,
+    draw: u64,
+}
+
 /// Collects rows, and fills their slots whenever there are enough.
 pub(super) struct Draws<'a, W> {
     classes: Classes<'a, W>,
     is_distinct: bool,
     rows: Vec<Row<'a, W>>,
-    /// This round's proposals, row after row: an item, and the draw that judges it.
-    proposals: Vec<(usize, u64)>,
+    runs: Vec<Runs>,
+    unfinished: Vec<usize>,
+    proposals: Vec<Proposal<'a>>,
 }
 
 impl<'a, W: Word> Draws<'a, W> {
-    const TOGETHER: usize = 48;
+    const TOGETHER: usize = 64;
 
     pub fn new(classes: Classes<'a, W>, is_distinct: bool) -> Self {
-        Self { classes, is_distinct, rows: Vec::new(), proposals: Vec::new() }
+        Self { classes, is_distinct, rows: Vec::new(), runs: Vec::new(), unfinished: Vec::new(), proposals: Vec::new() }
     }
 
     #[inline]
     pub fn add(&mut self, id: usize, first: usize, random: Stream, slots: &'a mut [W]) {
         prefetch(&raw const self.classes.pattern.offsets[id]);
-        self.rows.push(Row { id, random, picks: Picks::new(slots, self.is_distinct), first, entry: 0 });
+        let picks = Picks::new(slots, self.is_distinct);
+        self.rows.push(Row { random, picks, first, top: 0, entries: id..id, runs: 0, tickets: 0 });
         if self.rows.len() == Self::TOGETHER {
             self.finish();
         }
@@ -110,53 +146,55 @@ impl<'a, W: Word> Draws<'a, W> {
 
     /// Fills the slots of all rows added so far.
     pub fn finish(&mut self) {
-        let Self { classes, is_distinct, ref mut rows, ref mut proposals } = *self;
+        let Self { classes, is_distinct, ref mut rows, ref mut runs, ref mut unfinished, ref mut proposals } = *self;
         for row in rows.iter_mut() {
-            row.entry = classes.pattern.start(row.id);
-            prefetch(&raw const classes.pattern.columns[row.entry]);
-            classes.groups.inspect(|groups| prefetch(&raw const groups[row.entry]));
+            row.entries = classes.pattern.row(row.entries.start);
+            prefetch(&raw const classes.pattern.columns[row.entries.start]);
+            classes.groups.inspect(|groups| prefetch(&raw const groups[row.entries.start]));
         }
-        let mut runs = [Run::default(); SPAN + 1];
-        while !rows.is_empty() {
-            proposals.clear();
-            for row in rows.iter_mut() {
+        runs.resize(runs.len().max(rows.len()), Runs::default());
+        rows.iter_mut().zip(runs.iter_mut()).for_each(|(row, runs)| row.list_runs(&classes, runs));
+        unfinished.extend(0..rows.len());
+        while !unfinished.is_empty() {
+            for &number in unfinished.iter() {
+                let (row, runs) = (&mut rows[number], &mut runs[number]);
                 while is_distinct && row.picks.contains(row.first) {
                     row.first += 1;
-                    row.entry += usize::from(classes.start(row.entry + 1) == row.first);
+                    row.entries.start += usize::from(classes.start(row.entries.start + 1) == row.first);
+                    row.runs = 0;
                 }
-                let (runs, tickets) = list_runs(&classes, row, &mut runs);
-                proposals.extend((0..row.picks.missing().min(WeightClasses::ROUND)).map(|_| {
-                    let ticket = row.random.exactly_below(tickets);
-                    let run = runs[runs[1..].iter().filter(|run| run.before <= ticket).count()];
-                    let item = run.first + ((ticket - run.before) >> run.shift) as usize;
-                    prefetch(classes.weights.as_ptr().wrapping_add(item));
-                    (item, row.random.next())
-                }));
+                if row.runs == 0 {
+                    row.list_runs(&classes, runs);
+                }
+                let (mut random, tickets) = (row.random, row.tickets);
+                for _ in 0..row.picks.missing().min(WeightClasses::ROUND) {
+                    let (ticket, draw) = (random.exactly_below(tickets), random.next());
+                    let mut at =
+                        runs[1..LIKELY_RUNS].iter().map(|run| usize::from(run.before <= ticket)).sum::<usize>();
+                    while runs[at + 1].before <= ticket {
+                        at += 1;
+                    }
+                    let item = runs[at].first + ((ticket - runs[at].before) >> runs[at].shift) as usize;
+                    // A weight is above half its bound, so the lower half of draws need not read it.
+                    let is_sure = (draw >> 63 == 0) & (runs[at].shift > 0);
+                    let weight = select_unpredictable(is_sure, &f64::MAX, &classes.weights[item]);
+                    prefetch(weight);
+                    proposals.push(Proposal { row: number, item, weight, draw });
+                }
+                row.random = random;
             }
-            let mut proposals = proposals.iter();
-            rows.retain_mut(|row| {
-                let top = classes.class(row.entry);
-                for &(item, draw) in proposals.by_ref().take(row.picks.missing().min(WeightClasses::ROUND)) {
-                    let is_taken = is_distinct && row.picks.contains(item);
-                    row.picks.push_if(Weight::new(classes.weights[item]).passes(draw, top) & !is_taken, item);
-                }
-                row.picks.missing() > 0
-            });
+            for Proposal { row, item, weight, draw } in proposals.drain(..) {
+                let row = &mut rows[row];
+                let is_taken = is_distinct && row.picks.contains(item);
+                row.picks.push_if(Weight::new(*weight).passes(draw, row.top) & !is_taken, item);
+            }
+            let mut kept = 0;
+            for at in 0..unfinished.len() {
+                unfinished[kept] = unfinished[at];
+                kept += usize::from(rows[unfinished[at]].picks.missing() > 0);
+            }
+            unfinished.truncate(kept);
         }
+        rows.clear();
     }
-}
-
-/// The runs of a row's items from its first on, and the number of their tickets.
-#[inline]
-fn list_runs<'r, W: Word>(classes: &Classes<'_, W>, row: &Row<'_, W>, runs: &'r mut [Run]) -> (&'r [Run], u64) {
-    let (top, end) = (classes.class(row.entry), classes.pattern.start(row.id + 1));
-    let (mut entry, mut first, mut before, mut len) = (row.entry, row.first, 0, 0);
-    while entry < end {
-        let shift = SPAN.saturating_sub(classes.class(entry) - top);
-        runs[len] = Run { before, first, shift };
-        entry = if shift == 0 { end } else { entry + 1 };
-        before += ((classes.start(entry) - first) as u64) << shift;
-        (first, len) = (classes.start(entry), len + 1);
-    }
-    (&runs[..len], before)
 }
