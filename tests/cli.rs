@@ -151,6 +151,21 @@ fn bench_reports_what_it_achieved(exec: &sparsile::Exec) -> sparsile::Result<()>
 common::on_every_executor!(spmv_with_every_strategy, bench_reports_what_it_achieved);
 
 #[test]
+fn bench_samples_the_nodes_that_have_edges() {
+    let shell = Shell::new()
+        .with("g.mtx", "coordinate real general/4 4 3/1 2 1/2 3 0/4 3 2")
+        .with("negative.mtx", "coordinate real general/2 2 1/1 2 -1")
+        .with("empty.mtx", "coordinate real general/2 2 0");
+    // Each of the three hops takes every edge that can be drawn.
+    let report = shell.reports("bench sample g.mtx", json!({ "seeds": 2, "sampled_edges": 9, "weighted": false }));
+    assert!(report["median_seconds"].as_f64().unwrap() > 0.0 && report["setup_seconds"].as_f64().unwrap() > 0.0);
+    shell.reports("bench sample g.mtx --weighted", json!({ "sampled_edges": 6, "weighted": true }));
+    shell.fails("bench sample negative.mtx --weighted", 1, "weight -1");
+    shell.fails("bench sample empty.mtx", 1, "no entries");
+    shell.fails("bench sample a.mtx", 1, "square");
+}
+
+#[test]
 fn spmv_chooses_its_types() {
     let shell = Shell::new()
         .with("z.mtx", "array complex general/3 1/0 1/1 0/0 0")

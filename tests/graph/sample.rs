@@ -4,12 +4,13 @@ use crate::common::{assert_refused, dense, on_every_executor};
 use crate::graph_of;
 use sparsile::conformance::sample as conforms;
 use sparsile::executor::Rayon;
-use sparsile::graph::{Direction, Graph, Sample, SampleOptions, Sampler, added_edge_id};
+use sparsile::graph::{Direction, Graph, Loader, Sample, SampleOptions, Sampler, added_edge_id};
 use sparsile::{Dense, ErrorKind, Exec, Result, Vector};
 use std::collections::BTreeSet;
 
 on_every_executor!(
     conforms,
+    draws_are_as_documented,
     low_degrees_and_repeated_seeds,
     zero_weights_are_never_drawn,
     self_loops,
@@ -33,6 +34,26 @@ pub fn star(exec: &Exec, weights: &[f64]) -> Result<Graph> {
 
 fn first_edge_ids(sample: Sample) -> Result<Vec<i32>> {
     sample.blocks()[0].edge_ids().to_vec()
+}
+
+/// The answers are from a Python program written from `docs/graphs.md`, in exact fractions.
+fn draws_are_as_documented(exec: &Exec) -> Result<()> {
+    let graph =
+        star(exec, &Vec::from_iter((0..100).map(|edge| f64::from(edge % 10 + 1) / f64::from(1 << (edge % 3 * 2)))))?;
+    let cases: [(_, &[i32]); 5] = [
+        (SampleOptions::neighbours([5]), &[53, 77, 94, 7, 44]),
+        (SampleOptions::neighbours([5]).replace(true), &[55, 80, 96, 7, 44]),
+        (SampleOptions::neighbours([5]).weighted(true), &[66, 90, 36, 99, 39]),
+        (SampleOptions::labor([5]), &[34, 37, 47, 60, 75, 87]),
+        (SampleOptions::layers([5]), &[34, 37, 47, 75, 87]),
+    ];
+    for (options, edges) in cases {
+        let sampler = Sampler::new(&graph, &options.seed(42))?;
+        assert_eq!(first_edge_ids(sampler.sample(&Vector::from_slice(exec, &[0])?, 7)?)?, edges);
+    }
+    let loader = Loader::new(&Sampler::new(&graph, &SampleOptions::neighbours([]).seed(42))?, Vec::from_iter(0..6), 6)?;
+    assert_eq!(loader.epoch(3)?.next().expect("there is one batch")?.seeds().to_vec()?, [3, 0, 5, 4, 1, 2]);
+    Ok(())
 }
 
 fn low_degrees_and_repeated_seeds(exec: &Exec) -> Result<()> {
@@ -111,6 +132,8 @@ fn blocks_multiply(exec: &Exec) -> Result<()> {
     let hidden = far.mean::<f32>()?.mul(&inputs)?;
     assert_eq!(hidden.to_vec()?, [7.0, 70.0, 0.0, 0.0, 8.0, 80.0]);
     assert_eq!(near.mean::<f32>()?.mul(&hidden)?.to_vec()?, [2.0, 20.0]);
+    let wide = Dense::from_rows(4, 8, Vec::from_iter(0..32))?.to(exec)?;
+    assert_eq!(drawn.gather(&wide)?.to_vec()?, Vec::from_iter((0..16).chain(24..32).chain(16..24)));
     assert_refused(near.mean::<i32>(), ErrorKind::Unsupported, "floating-point");
     assert_refused(drawn.gather(&inputs.t()), ErrorKind::Shape, "2 rows of features for 4 nodes");
     Ok(())

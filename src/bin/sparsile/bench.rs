@@ -1,10 +1,12 @@
 //! `sparsile bench`
 
+use crate::bench_sample;
 use crate::input::{MATRIX_HELP, MatrixName, with_types};
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::spmv::Method;
 use clap::{Args, ValueEnum};
+use sparsile::graph::Graph;
 use sparsile::{Csr, Dense, Exec, Index, Result, Scalar, generate};
 use std::time::{Duration, Instant};
 
@@ -21,6 +23,9 @@ pub struct Bench {
     /// The dense columns of spmm, or the inner length of sddmm
     #[arg(long, value_name = "K", default_value = "16", value_parser = clap::value_parser!(u32).range(1..))]
     columns: u32,
+    /// For sample: draw edges in proportion to their values
+    #[arg(long)]
+    weighted: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -31,6 +36,8 @@ enum Operation {
     Spmm,
     /// U V at the entries of A
     Sddmm,
+    /// Three hops (15, 10, 5) of in-neighbours from 1,024 random nodes, where entry (u, v) is an edge from u to v
+    Sample,
 }
 
 impl Bench {
@@ -43,6 +50,8 @@ impl Bench {
                 Operation::Spmv => self.product(&matrix, 1, report),
                 Operation::Spmm => self.product(&matrix, self.columns as usize, report),
                 Operation::Sddmm => self.sddmm(matrix, report),
+                Operation::Sample if self.weighted => bench_sample::run(&Graph::from_csr(&matrix)?, report),
+                Operation::Sample => bench_sample::run(&Graph::from_pattern(matrix.pattern())?, report),
             }
         })
     }
@@ -96,7 +105,7 @@ fn time_dense<T: Scalar, I: Index>(
 }
 
 /// The median time of one call. Short calls are timed in batches, so that the clock does not show.
-fn median_seconds(exec: &Exec, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
+pub fn median_seconds(exec: &Exec, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
     const BATCH: Duration = Duration::from_millis(1);
     const BUDGET: Duration = Duration::from_secs(1);
     const SAMPLES: std::ops::Range<usize> = 5..101;

@@ -1,6 +1,7 @@
 //! The command line. Each command has a file with its arguments and a `run` that returns a report.
 
 mod bench;
+mod bench_sample;
 mod convert;
 mod devices;
 mod history;

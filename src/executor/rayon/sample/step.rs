@@ -5,6 +5,7 @@ use super::order::{merge, sort_rows};
 use super::picks;
 use super::weighted::{Classes, Draws};
 use crate::Result;
+use crate::executor::device::lock;
 use crate::executor::op::{self, Capacity, Choice, SampledStep, Structure};
 use crate::executor::rayon::Rayon;
 use crate::executor::rayon::instructions::prefetch;
@@ -13,7 +14,6 @@ use crate::executor::rayon::tasks::Disjoint;
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::random::Stream;
-use crate::executor::device::lock;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -186,7 +186,13 @@ impl<'a, W: Word> Step<'a, W> {
 
     /// Parts of the rows are drawn in parallel. They must be numbered in order, which any thread
     /// that finds the next part ready does while the others go on drawing.
-    fn draw_and_number(&self, offsets: &[W], columns: &mut [W], labels: &mut [W], numbering: &mut Numbering<'_, W>) -> Result<()> {
+    fn draw_and_number(
+        &self,
+        offsets: &[W],
+        columns: &mut [W],
+        labels: &mut [W],
+        numbering: &mut Numbering<'_, W>,
+    ) -> Result<()> {
         let (rows, before) = (self.rows.len(), |row: usize| offsets[row].to_usize() + row);
         let tasks = self.threads.tasks_for(before(rows).saturating_mul(ITEM_WORK));
         let (columns, labels, started) = (Disjoint::new(columns), Disjoint::new(labels), AtomicUsize::new(0));
