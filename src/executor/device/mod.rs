@@ -3,8 +3,8 @@
 //! To run on another GPU API, implement [`Driver`] and wrap it in a [`Device`], which is an
 //! [`Executor`].
 
-pub(super) mod blocks;
 pub(super) mod block_inverse;
+pub(super) mod blocks;
 pub(super) mod cast;
 pub(super) mod check;
 pub(super) mod compress;
@@ -18,8 +18,8 @@ pub(super) mod pack;
 pub(super) mod rows;
 pub(super) mod sample;
 pub(super) mod scale;
-pub(super) mod sddmm;
 pub(super) mod scatter;
+pub(super) mod sddmm;
 pub(super) mod select;
 pub(super) mod shares;
 pub(super) mod sort;

@@ -8,78 +8,106 @@ mod layout;
 
 use super::gather::gathered;
 use super::product::long_rows::LongRows;
-use super::product::{Update, resident_groups, update_args, with_compact};
+use super::product::tiles::Tiles;
+use super::product::{Update, update_args, with_compact};
 use super::program::{TEAM, bits_of};
+use super::spmv::{TILE, by_tiles};
 use super::{Device, args, source};
 use crate::Result;
-use crate::executor::op::{self, PackedLayout, RUN};
+use crate::executor::op::{self, PackedLayout, PatternRef, RUN};
+use crate::executor::{Array, Strided};
+use hot::HotColumns;
 use layout::Slices;
+
+/// The most slices that one team takes in turn.
+const TURNS: usize = 4;
+
+enum Layout {
+    Sliced(Slices),
+    /// Columns that need all their bits gain nothing from slices, so the entries keep their order.
+    Scattered(Option<HotColumns>),
+}
 
 pub(crate) fn pack(device: &Device, op: op::Pack<'_>) -> Result<PackedLayout> {
     LongRows::of(device, op.pattern)?;
-    let slices = Slices::new(device, op.pattern, op.element)?;
-    let slots = slices.slots;
-    Ok(PackedLayout::new(slices, slots))
+    if let Some(slices) = Slices::new(device, op.pattern, op.element)? {
+        let slots = slices.slots;
+        return Ok(PackedLayout::new(Layout::Sliced(slices), slots));
+    }
+    Tiles::of::<true, TILE>(device, op.pattern)?;
+    Ok(PackedLayout::new(Layout::Scattered(HotColumns::find(device, op.pattern)?), op.pattern.nnz()))
 }
 
 pub(crate) fn pack_values(device: &Device, mut op: op::PackValues<'_>) -> Result<()> {
-    let (slices, pattern) = (op.layout.get::<Slices>()?, op.pattern);
-    let defines = [
-        ("A", bits_of(op.values.element()).into()),
-        ("W", pattern.word().into()),
-        ("WIDE", slices.wide.into()),
-        ("RUN", RUN.into()),
-    ];
-    let args = args![
-        slices.count,
-        slices.pieces_len,
-        &slices.headers,
-        &slices.lanes,
-        &slices.pieces,
-        pattern.offsets,
-        op.values,
-        &mut op.packed
-    ];
-    device.program(source!("slices.cl", "pack_values.cl"), &defines).for_teams("pack_values", slices.count, args)
+    let Layout::Sliced(slices) = op.layout.get()? else {
+        return op.packed.copy_from(op.values);
+    };
+    let Slices { count, pieces_len, headers, lanes, pieces, .. } = slices;
+    let defines = [("A", bits_of(op.values.element()).into()), ("W", op.pattern.word().into()), ("RUN", RUN.into())];
+    let args = args![*count, *pieces_len, headers, lanes, pieces, op.pattern.offsets, op.values, &mut op.packed];
+    device.program(source!("slices.cl", "pack_values.cl"), &defines).for_teams("pack_values", *count, args)
 }
 
 pub(crate) fn packed_spmv(device: &Device, op: op::PackedSpmv<'_>) -> Result<()> {
-    let (slices, pattern, mut update) = (op.layout.get::<Slices>()?, op.pattern, Update::new(&op.product, op.y));
-    let long_rows = LongRows::of(device, pattern)?;
-    let mut partials = long_rows.partials(device, pattern, &update)?;
+    let (layout, pattern, mut update) = (op.layout.get()?, op.pattern, Update::new(&op.product, op.y));
     with_compact(device, op.product.x, op.product.x.as_array().is_some(), |x| {
-        let hot_x = slices.hot.as_ref().map(|hot| gathered(device, x.span(), hot.columns.array())).transpose()?;
-        let settings = [
-            ("WIDE", slices.wide.into()),
-            ("HAS_HOT", hot_x.is_some().into()),
-            ("AHEAD", 4.into()),
-            ("RESIDENT_GROUPS", resident_groups(&update).into()),
-        ];
-        let types = [op.packed.element(), x.element(), pattern.word()];
-        let program = update.program(device, source!("product.cl", "slices.cl", "packed_spmv.cl"), types, &settings);
+        let hot = match layout {
+            Layout::Sliced(slices) => return by_slices(device, pattern, slices, op.packed, x, &mut update),
+            Layout::Scattered(hot) => hot.as_ref(),
+        };
+        let tiles = Tiles::of::<true, TILE>(device, pattern)?;
+        let moved = hot.map(|hot| gathered(device, x.span(), hot.order.array())).transpose()?;
+        let (columns, x) =
+            hot.zip(moved.as_ref()).map_or((pattern.columns, x), |(hot, x)| (hot.places.array(), x.array().into()));
+        by_tiles(device, pattern, (columns, op.packed), x, &mut update, tiles)
+    })
+}
 
-        let piece_groups = slices.pieces_len.div_ceil(device.teams());
-        let groups = piece_groups + (slices.count - slices.pieces_len) / device.teams();
-        // Pieces are slow, so the last starts a little before the end.
-        let piece_share = ((piece_groups as u64) << 32).div_ceil((groups - groups / 16).max(piece_groups + 1) as u64);
-        let hot_len = hot_x.as_ref().map_or(0, |hot| hot.len());
-        let args = update_args![
-            update,
-            x,
-            hot_x.as_ref(),
-            hot_len as u32,
-            slices.pieces_len as u32,
-            piece_groups as u32,
-            piece_share as u32,
-            &slices.headers,
-            &slices.lanes,
-            &slices.pieces,
-            pattern.offsets,
-            &slices.lists,
-            op.packed,
-            partials.as_mut()
-        ];
-        program.launch("multiply_slices", groups, device.teams() * TEAM, args)
-    })?;
-    long_rows.finish(device, pattern, partials, &mut update)
+fn by_slices(
+    device: &Device,
+    pattern: PatternRef<'_>,
+    slices: &Slices,
+    values: Array<'_>,
+    x: Strided<'_>,
+    update: &mut Update<'_>,
+) -> Result<()> {
+    let long_rows = LongRows::of(device, pattern)?;
+    let mut partials = long_rows.partials(device, pattern, update)?;
+    // The most groups that leave each item the registers for its loads.
+    let resident = match update.alpha.element().size() {
+        ..=4 => 6,
+        8 => 5,
+        _ => 3,
+    } - usize::from(pattern.word().size() == 8);
+    let settings = [("MOST_TURNS", TURNS.into()), ("RESIDENT_GROUPS", resident.into())];
+    let types = [values.element(), x.element(), pattern.word()];
+    let program = update.program(device, source!("product.cl", "slices.cl", "packed_spmv.cl"), types, &settings);
+
+    let Slices { count, pieces_len, headers, lanes, pieces, lists, .. } = slices;
+    let (piece_groups, bundles) = (pieces_len.div_ceil(device.teams()), (count - pieces_len) / device.teams());
+    // A small matrix needs all the groups that it can have.
+    let turns = (bundles / (device.properties().compute_units * 32)).clamp(1, TURNS);
+    let groups = piece_groups + bundles.div_ceil(turns);
+    // Pieces are slow, so the last starts a little before the end.
+    let piece_share = ((piece_groups as u64) << 32).div_ceil((groups - groups / 16).max(piece_groups + 1) as u64);
+    let [pieces_len, piece_groups, bundles, turns] =
+        [*pieces_len, piece_groups, bundles, turns].map(|count| count as u32);
+    let args = update_args![
+        update,
+        x,
+        pieces_len,
+        piece_groups,
+        piece_share as u32,
+        bundles,
+        turns,
+        headers,
+        lanes,
+        pieces,
+        pattern.offsets,
+        lists,
+        values,
+        partials.as_mut()
+    ];
+    program.launch("multiply_slices", groups, device.teams() * TEAM, args)?;
+    long_rows.finish(device, pattern, partials, update)
 }

@@ -14,11 +14,6 @@ use crate::{ElementType, Result};
 /// such piece.
 pub(super) const PIECE: usize = RUN * RUN;
 
-/// The groups that share a compute unit in SpMV: all that fit, if the sums leave them the registers.
-pub(super) fn resident_groups(update: &Update<'_>) -> usize {
-    if update.alpha.element().size() <= 4 { 8 } else { 6 }
-}
-
 /// The arguments for `UPDATE_PARAMETERS`, which say how a sum gets into `y`.
 pub(super) struct Update<'a> {
     pub alpha: Constant,

@@ -46,7 +46,6 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
             ("WIDTH", width.into()),
             ("NARROW_ROW", if has_wide { RUN } else { EVEN_ROW }.into()),
             ("HAS_WIDE", has_wide.into()),
-            ("AHEAD", 4.into()),
             ("RESIDENT_GROUPS", if width * sum_size > WIDEST_LOAD { 4 } else { 5 }.into()),
         ];
         let types = [op.values.element(), x.element(), pattern.word()];

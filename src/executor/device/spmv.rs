@@ -1,13 +1,13 @@
 use super::product::long_rows::LongRows;
 use super::product::tiles::Tiles;
-use super::product::{Update, resident_groups, update_args, with_compact};
+use super::product::{Update, update_args, with_compact};
 use super::program::{GROUP, TEAM};
 use super::{Device, source};
 use crate::executor::op::{self, PatternRef};
 use crate::executor::{Array, Strided};
 use crate::{Result, Strategy};
 
-const TILE: usize = 2048;
+pub(super) const TILE: usize = 2048;
 /// In a tile, one item sums a row of up to this many entries.
 const NARROW_ROW: usize = 96;
 
@@ -16,12 +16,13 @@ pub(crate) fn spmv(device: &Device, op: op::Spmv<'_>) -> Result<()> {
     let (pattern, values, mut update) = (op.pattern, op.values, Update::new(&op.product, op.y));
     // Sums of rows repeat one input, and then tiles need not read the columns.
     let repeats = op.product.x.strides().0 == 0 && op.strategy != Strategy::Classical;
-    with_compact(device, op.product.x, repeats || op.product.x.as_array().is_some(), |x| match op.strategy {
-        Strategy::Classical => by_rows(device, pattern, values, x, &mut update),
-        Strategy::LoadBalance => {
-            by_tiles(device, pattern, values, x, &mut update, Tiles::of::<false, TILE>(device, pattern)?)
-        }
-        _ => by_tiles(device, pattern, values, x, &mut update, Tiles::of::<true, TILE>(device, pattern)?),
+    with_compact(device, op.product.x, repeats || op.product.x.as_array().is_some(), |x| {
+        let tiles = match op.strategy {
+            Strategy::Classical => return by_rows(device, pattern, values, x, &mut update),
+            Strategy::LoadBalance => Tiles::of::<false, TILE>(device, pattern)?,
+            _ => Tiles::of::<true, TILE>(device, pattern)?,
+        };
+        by_tiles(device, pattern, (pattern.columns, values), x, &mut update, tiles)
     })
 }
 
@@ -41,10 +42,11 @@ fn by_rows(
     program.for_teams("multiply_rows", rows.div_ceil(TEAM / lanes), args)
 }
 
-fn by_tiles(
+/// The `columns` may be other numbers than the pattern's, if `x` follows them.
+pub(super) fn by_tiles(
     device: &Device,
     pattern: PatternRef<'_>,
-    values: Array<'_>,
+    (columns, values): (Array<'_>, Array<'_>),
     x: Strided<'_>,
     update: &mut Update<'_>,
     tiles: &Tiles,
@@ -56,12 +58,12 @@ fn by_tiles(
         ("TILE", TILE.into()),
         ("NARROW_ROW", NARROW_ROW.into()),
         ("ONE_INPUT", (x.strides().0 == 0).into()),
-        ("RESIDENT_GROUPS", resident_groups(update).into()),
+        // All that fit, if the sums leave them the registers.
+        ("RESIDENT_GROUPS", if update.alpha.element().size() <= 4 { 8 } else { 6 }.into()),
     ];
     let program = update.program(device, source!("product.cl", "tiles.cl", "spmv_tiles.cl"), types, &settings);
     let has_wide = long_rows.longest > NARROW_ROW;
-    let args =
-        update_args![update, x, &tiles.records, has_wide, pattern.offsets, pattern.columns, values, partials.as_mut()];
+    let args = update_args![update, x, &tiles.records, has_wide, pattern.offsets, columns, values, partials.as_mut()];
     program.launch("multiply_tiles", tiles.len(), GROUP, args)?;
     long_rows.finish(device, pattern, partials, update)
 }

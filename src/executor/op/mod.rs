@@ -54,8 +54,8 @@ macro_rules! descriptor {
     };
 }
 
-mod blocks;
 mod block_inverse;
+mod blocks;
 mod cast;
 mod check;
 mod compress;
@@ -71,8 +71,8 @@ mod product;
 mod rows;
 mod sample;
 mod scale;
-mod sddmm;
 mod scatter;
+mod sddmm;
 mod select;
 mod shares;
 mod sort;
@@ -82,8 +82,8 @@ mod spmm;
 mod spmv;
 mod transpose;
 
-pub use blocks::*;
 pub use block_inverse::*;
+pub use blocks::*;
 pub use cast::*;
 pub use check::*;
 pub use compress::*;
@@ -99,8 +99,8 @@ pub use product::*;
 pub use rows::*;
 pub use sample::*;
 pub use scale::*;
-pub use sddmm::*;
 pub use scatter::*;
+pub use sddmm::*;
 pub use select::*;
 pub use shares::*;
 pub use sort::*;

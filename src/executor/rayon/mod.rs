@@ -1,7 +1,7 @@
 //! Tuned host kernels on a Rayon thread pool.
 
-pub(super) mod blocks;
 pub(super) mod block_inverse;
+pub(super) mod blocks;
 pub(super) mod cast;
 pub(super) mod check;
 pub(super) mod compress;
@@ -15,8 +15,8 @@ pub(super) mod pack;
 pub(super) mod rows;
 pub(super) mod sample;
 pub(super) mod scale;
-pub(super) mod sddmm;
 pub(super) mod scatter;
+pub(super) mod sddmm;
 pub(super) mod select;
 pub(super) mod shares;
 pub(super) mod sort;

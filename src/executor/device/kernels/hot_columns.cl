@@ -1,16 +1,14 @@
-// Counts stretches of GROUP entries, one in every SAMPLING.
-KERNEL(GROUP) count_uses(u64 sampled, u64 nnz, IN(W) columns, GLOBAL u32* uses) {
-    FOR_EACH(sample, sampled) {
-        u64 at = sample / GROUP * GROUP * SAMPLING + sample % GROUP;
-        if (at < nnz) ATOMIC_ADD(u32, uses + columns[at], 1);
-    }
+// A count stops near the top of its range, so that it cannot wrap to zero.
+KERNEL(GROUP) count_uses(u64 nnz, IN(W) columns, GLOBAL u32* uses) {
+    FOR_EACH(at, nnz)
+        if (sizeof(W) == 4 || ((volatile GLOBAL u32*)uses)[columns[at]] >> 31 == 0) ATOMIC_ADD(u32, uses + columns[at], 1);
 }
 
-KERNEL(GROUP) rank_uses(u64 cols, IN(u32) uses, u32 bits, OUT(u32) rarity) {
-    const u32 most = (1u << bits) - 1;
-    FOR_EACH(column, cols) rarity[column] = most - MIN(uses[column], most);
+// A class is a doubling of use. Few classes keep neighbours in order, so the input is cheap to gather.
+KERNEL(GROUP) classify_columns(u64 cols, IN(u32) uses, OUT(u32) classes, OUT(u32) is_used) {
+    FOR_EACH(column, cols) classes[column] = leading_zeros(uses[column]), is_used[column] = uses[column] != 0;
 }
 
-KERNEL(GROUP) label_columns(u64 cols, IN(u32) order, u32 hot_len, OUT(u32) labels) {
-    FOR_EACH(rank, cols) labels[order[rank]] = rank < hot_len ? rank : order[rank] + hot_len;
+KERNEL(GROUP) label_columns(u64 cols, IN(u32) order, OUT(W) labels) {
+    FOR_EACH(place, cols) labels[order[place]] = place;
 }

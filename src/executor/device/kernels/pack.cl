@@ -1,5 +1,5 @@
 #define PIECE (RUN * RUN)
-#define CAN_NARROW(low, high) (sizeof(WIDE) == 4 && (high) - (low) <= 0xffff)
+#define CAN_NARROW(low, high) ((high) - (low) <= 0xffff)
 
 // What a row brings to its slice: its length, and the range of its (column - row).
 typedef struct { i64 low, high; u32 len; } Row;
@@ -13,7 +13,7 @@ FUNCTION Header plan_slice(LOCAL const Row* rows, u32 list_count, bool shares_li
     }
     bool is_narrow = all.len > 0 && CAN_NARROW(all.low, all.high);
     Header header = {0, 0, is_narrow ? (u32)all.low : 0, (u8)all.len, (u8)list_count, is_narrow, shares_lists};
-    *bytes = all.len * (TEAM * value_size + list_count * (is_narrow ? 2 : sizeof(WIDE)));
+    *bytes = all.len * (TEAM * value_size + list_count * (is_narrow ? 2 : 4));
     return header;
 }
 
@@ -106,7 +106,7 @@ KERNEL(GROUP) size_slices(u64 count, u64 pieces_len, IN(Piece) found, IN(u32) or
             value_units[slice] = steps = header.steps;
         }
         headers[slice] = header;
-        list_units[slice] = (steps * header.list_count * (header.is_narrow ? 2 : sizeof(WIDE)) + LIST_UNIT - 1) / LIST_UNIT;
+        list_units[slice] = (steps * header.list_count * (header.is_narrow ? 2 : 4) + LIST_UNIT - 1) / LIST_UNIT;
     }
 }
 
@@ -115,7 +115,7 @@ KERNEL(GROUP) write_starts(u64 count, IN(u32) value_starts, IN(u32) list_starts,
 }
 
 KERNEL(TEAMS * TEAM) write_lists(u64 count, u64 pieces_len, IN(Header) headers, IN(u16) lanes, IN(Piece) pieces,
-                                 IN(W) offsets, IN(W) columns, u32 has_labels, IN(u32) labels, OUT(u8) lists) {
+                                 IN(W) offsets, IN(W) columns, OUT(u8) lists) {
     if (TEAM_ID >= count) return;
     const Header header = headers[TEAM_ID];
     const Lane lane = LANE_OF(TEAM_ID, header);
@@ -124,9 +124,9 @@ KERNEL(TEAMS * TEAM) write_lists(u64 count, u64 pieces_len, IN(Header) headers, 
     columns += offsets[lane.row] + lane.skipped;
     lists += (u64)header.lists * LIST_UNIT;
     _Pragma("unroll 8") for (u32 step = 0; step < lane.len; step++) {
-        const u32 slot = step * header.list_count + lane.list;
-        const WIDE column = has_labels && HOLDS_COLUMNS(header) ? labels[columns[step]] : columns[step];
+        const u32 slot = lane.list_start + step * lane.list_stride;
+        const u32 column = columns[step];
         if (header.is_narrow) ((GLOBAL u16*)lists)[slot] = (u16)(column - lane.origin);
-        else ((GLOBAL WIDE*)lists)[slot] = column - lane.origin;
+        else ((GLOBAL u32*)lists)[slot] = column - lane.origin;
     }
 }

@@ -4,8 +4,7 @@
 // keeps its order so that rows with the same (column - row) offsets can share one list of them.
 // A slice of a piece has a run in each lane, and counts its columns from 0.
 //
-// A list holds 16-bit offsets from `base` where they fit. Otherwise it holds WIDE ones, which wrap;
-// where lanes do not share lists, those are the columns themselves, or their labels.
+// A list holds 16-bit offsets from `base` where they fit. Otherwise it holds 32-bit ones, which wrap.
 
 typedef struct ALIGNED(16) {
     u32 values;  // in units of TEAM slots
@@ -13,8 +12,6 @@ typedef struct ALIGNED(16) {
     u32 base;
     u8 steps, list_count, is_narrow, shares_lists;
 } Header;
-
-#define HOLDS_COLUMNS(header) (!(header).is_narrow && !(header).shares_lists)
 
 typedef struct { W row, number; } Piece;
 
@@ -28,36 +25,31 @@ typedef struct {
     W row;
     // Whether the lane stores a row's sum. A slice of a piece has no such lane.
     bool has_row;
-    u32 len, list, value_stride;
+    // Where its offsets are among those of the slice: a shared list has no gaps.
+    u32 len, list_start, list_stride, value_stride;
     // What the list's offsets are added to.
-    WIDE origin;
+    u32 origin;
     // For a piece: the entries of its row before the lane's own.
     u64 skipped;
 } Lane;
 
-// In one load.
-FUNCTION Header read_header(GLOBAL const Header* from) {
-    union { Pair pair; Header header; } loaded;
-    loaded.pair = pair_cached((GLOBAL const Pair*)from);
-    return loaded.header;
-}
-
 FUNCTION Lane lane_of_piece(Piece piece, Header header) {
     // The last run may be short: `steps` is its length.
     const u32 len = LANE + 1 < header.list_count ? RUN : LANE < header.list_count ? header.steps : 0;
-    Lane lane = {piece.row, false, len, LANE, header.list_count, header.base, ((u64)piece.number * RUN + LANE) * RUN};
+    Lane lane = {piece.row, false, len, LANE, header.list_count, header.list_count, header.base,
+                 ((u64)piece.number * RUN + LANE) * RUN};
     return lane;
 }
 
 // `number` counts the slices of rows only.
-FUNCTION Lane lane_of_rows(u32 number, Header header, IN(u16) lanes) {
-    const W at = (W)number * TEAM + LANE;
-    const u32 bits = STREAM(u16, lanes + at), len = bits & 255;
-    const W row = header.shares_lists ? at : at / GROUP * GROUP + (bits >> 8);
-    const WIDE origin = HOLDS_COLUMNS(header) ? 0 : (WIDE)row + header.base;
-    Lane lane = {row, len != NO_ROW, len != NO_ROW ? len : 0, header.shares_lists ? bits >> 8 : LANE, TEAM, origin, 0};
+FUNCTION Lane lane_of_rows(u32 number, Header header, u32 bits) {
+    const W at = (W)number * TEAM + LANE, row = header.shares_lists ? at : at / GROUP * GROUP + (bits >> 8);
+    const u32 len = bits & 255, origin = (u32)row + header.base;
+    const u32 list_start = header.shares_lists ? (bits >> 8) * header.steps : LANE;
+    Lane lane = {row, len != NO_ROW, len != NO_ROW ? len : 0, list_start, header.shares_lists ? 1u : TEAM, TEAM, origin, 0};
     return lane;
 }
 
 #define LANE_OF(slice, header) \
-    ((slice) < pieces_len ? lane_of_piece(pieces[slice], header) : lane_of_rows((slice) - pieces_len, header, lanes))
+    ((slice) < pieces_len ? lane_of_piece(pieces[slice], header) \
+                          : lane_of_rows((slice) - pieces_len, header, lanes[((slice) - pieces_len) * TEAM + LANE]))

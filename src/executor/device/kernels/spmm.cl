@@ -11,6 +11,7 @@ typedef struct { W row; u16 first, len; u32 first_run; } Wide;
 
 #define MOST_WIDE (TILE / (NARROW_ROW + 1) + TILE / PIECE + 2)
 #define MOST_CREW 16
+#define AHEAD 4
 #define FOR_WIDTH UNROLL for (u32 part = 0; part < WIDTH; part++)
 
 FUNCTION Inputs load_inputs(GLOBAL const u8* from) {
@@ -50,7 +51,6 @@ FUNCTION Sums add_run(LOCAL const Entry* entries, u32 first, u32 end, GLOBAL con
     u32 left = end - first;
     entries += first;
     NO_UNROLL for (; left >= AHEAD; left -= AHEAD, entries += AHEAD) add_entries(&sums, AHEAD, entries, x, row_bytes);
-    if (AHEAD > 4 && left >= 4) add_entries(&sums, 4, entries, x, row_bytes), left -= 4, entries += 4;
     if (left == 3) add_entries(&sums, 3, entries, x, row_bytes);
     if (left == 2) add_entries(&sums, 2, entries, x, row_bytes);
     if (left == 1) add_entries(&sums, 1, entries, x, row_bytes);

@@ -1,5 +1,5 @@
-//! In a power-law matrix a few columns take most of the reads. Their inputs are gathered into one
-//! compact table, whose head then stays in each compute unit's own cache.
+//! In a power-law matrix a few columns take most of the reads. With columns renumbered by their use, the
+//! head of the input stays in each compute unit's own cache, and the rest is no longer than it must be.
 
 use crate::executor::Buffer;
 use crate::executor::device::gather::gathered;
@@ -7,44 +7,44 @@ use crate::executor::device::scan::Scan;
 use crate::executor::device::sort::{Payload, sort};
 use crate::executor::device::{Device, args, source};
 use crate::executor::op::PatternRef;
-use crate::{ElementType, Result};
+use crate::{ElementType, Index, Result};
 
-/// One stretch of entries in this many is counted.
-const SAMPLING: usize = 8;
-/// Uses beyond this many bits count alike.
-const COUNT_BITS: u32 = 16;
-/// The table pays if this many columns have an eighth of the entries.
+/// Renumbering pays if this many columns have an eighth of the entries.
 const HEAD: usize = 1 << 14;
-/// The most columns in the table.
-const TABLE: usize = 1 << 19;
+/// The bits of a column's class of use.
+const CLASS_BITS: u32 = 6;
 
-pub(in crate::executor::device) struct HotColumns {
-    /// The most used first.
-    pub columns: Buffer,
+pub(super) struct HotColumns {
+    /// The columns that have entries, the most used first.
+    pub order: Buffer,
+    /// For each entry, its column's place in `order`.
+    pub places: Buffer,
 }
 
 impl HotColumns {
-    /// The table, if one pays, and a label for each column: its place in the table, or else its own
-    /// number plus the table's length.
-    pub fn find(device: &Device, pattern: PatternRef<'_>) -> Result<Option<(Self, Buffer)>> {
-        let (cols, nnz) = (pattern.cols, pattern.nnz());
-        if cols < 4 * HEAD || nnz < 4 * cols {
+    /// The new numbers, if they pay.
+    pub fn find(device: &Device, pattern: PatternRef<'_>) -> Result<Option<Self>> {
+        let (cols, nnz, word) = (pattern.cols, pattern.nnz(), pattern.word());
+        if !(4 * HEAD..=<u32 as Index>::LIMIT).contains(&cols) || nnz < 4 * cols {
             return Ok(None);
         }
-        let program =
-            device.program(source!("hot_columns.cl"), &[("W", pattern.word().into()), ("SAMPLING", SAMPLING.into())]);
-        let (sampled, mut uses) = (nnz / SAMPLING, device.zeros(ElementType::U32, cols)?);
-        program.for_each("count_uses", sampled, args![sampled, nnz, pattern.columns, &mut uses])?;
-        let mut rarity = device.allocate(ElementType::U32, cols)?;
-        program.for_each("rank_uses", cols, args![cols, &uses, COUNT_BITS, &mut rarity])?;
-        let order = sort(device, rarity.array(), Payload::Positions(ElementType::U32), COUNT_BITS)?.payload;
+        let program = device.program(source!("hot_columns.cl"), &[("W", word.into())]);
+        let mut uses = device.zeros(ElementType::U32, cols)?;
+        program.for_each("count_uses", nnz, args![nnz, pattern.columns, &mut uses])?;
+        let (mut classes, mut is_used) =
+            (device.allocate(ElementType::U32, cols)?, device.allocate(ElementType::U32, cols)?);
+        program.for_each("classify_columns", cols, args![cols, &uses, &mut classes, &mut is_used])?;
+        let order = sort(device, classes.array(), Payload::Positions(ElementType::U32), CLASS_BITS)?.payload;
         let head = gathered(device, uses.array(), order.array().slice(0..HEAD))?;
-        if (Scan::new(device, head.array())?.total()? as usize) < sampled / 8 {
+        if (Scan::new(device, head.array())?.total()? as usize) < nnz / 8 {
             return Ok(None);
         }
-        let len = TABLE.min(cols / 2);
-        let mut labels = device.allocate(ElementType::U32, cols)?;
-        program.for_each("label_columns", cols, args![cols, &order, len as u32, &mut labels])?;
-        Ok(Some((Self { columns: device.copy_of(order.array().slice(0..len))? }, labels)))
+        let mut labels = device.allocate(word, cols)?;
+        program.for_each("label_columns", cols, args![cols, &order, &mut labels])?;
+        let used = Scan::new(device, is_used.array())?.total()? as usize;
+        Ok(Some(Self {
+            order: device.copy_of(order.array().slice(0..used))?,
+            places: gathered(device, labels.array(), pattern.columns)?,
+        }))
     }
 }

@@ -1,7 +1,5 @@
 //! Chooses each slice's rows and encoding, and writes its column lists.
 
-use super::hot::HotColumns;
-use crate::error::ensure;
 use crate::executor::Buffer;
 use crate::executor::device::program::{GROUP, TEAM};
 use crate::executor::device::scan::Scan;
@@ -26,17 +24,17 @@ pub(super) struct Slices {
     /// A `Piece` for each slice of a piece.
     pub pieces: Buffer,
     pub lists: Buffer,
-    /// The type of a column that does not fit 16 bits.
-    pub wide: ElementType,
     pub slots: usize,
-    pub hot: Option<HotColumns>,
 }
 
 impl Slices {
-    pub fn new(device: &Device, pattern: PatternRef<'_>, element: ElementType) -> Result<Self> {
+    /// The slices, unless they would save too little on the columns.
+    pub fn new(device: &Device, pattern: PatternRef<'_>, element: ElementType) -> Result<Option<Self>> {
         let (rows, nnz, word) = (pattern.rows(), pattern.nnz(), pattern.word());
-        let wide = if pattern.cols <= <u32 as crate::Index>::LIMIT { ElementType::U32 } else { ElementType::U64 };
-        let defines = [("W", word.into()), ("WIDE", wide.into()), ("RUN", RUN.into()), ("LIST_UNIT", LIST_UNIT.into())];
+        if pattern.cols > <u32 as crate::Index>::LIMIT {
+            return Ok(None);
+        }
+        let defines = [("W", word.into()), ("RUN", RUN.into()), ("LIST_UNIT", LIST_UNIT.into())];
         let program = device.program(source!("slices.cl", "pack.cl"), &defines);
         let (offsets, columns) = (pattern.offsets, pattern.columns);
 
@@ -94,33 +92,16 @@ impl Slices {
         let scans = [Scan::new(device, value_units.array())?, Scan::new(device, list_units.array())?];
         let [value_starts, list_starts] = [scans[0].offsets(ElementType::U32)?, scans[1].offsets(ElementType::U32)?];
         let [value_total, list_total] = [scans[0].total()?, scans[1].total()?];
-        ensure!(
-            value_total.max(list_total).max(2 * count as u64) <= u32::MAX.into(),
-            Overflow,
-            "{nnz} entries are too many to pack"
-        );
+        let (list_bytes, is_countable) =
+            (list_total as usize * LIST_UNIT, value_total.max(list_total).max(2 * count as u64) <= u32::MAX.into());
+        if list_bytes >= 3 * nnz || !is_countable {
+            return Ok(None);
+        }
 
         program.for_each("write_starts", count, args![count, &value_starts, &list_starts, &mut headers])?;
-
-        // Columns that need all their bits are scattered, and then some may be much used.
-        let list_bytes = list_total as usize * LIST_UNIT;
-        let hot =
-            if wide == ElementType::U32 && list_bytes >= 3 * nnz { HotColumns::find(device, pattern)? } else { None };
-        let (hot, labels) = hot.unzip();
         let mut lists = device.allocate(ElementType::U64, list_bytes / 8)?;
-        let args = args![
-            count,
-            pieces_len,
-            &headers,
-            &lanes,
-            &pieces,
-            offsets,
-            columns,
-            labels.is_some(),
-            labels.as_ref(),
-            &mut lists
-        ];
+        let args = args![count, pieces_len, &headers, &lanes, &pieces, offsets, columns, &mut lists];
         program.for_teams("write_lists", count, args)?;
-        Ok(Self { count, pieces_len, headers, lanes, pieces, lists, wide, slots: value_total as usize * TEAM, hot })
+        Ok(Some(Self { count, pieces_len, headers, lanes, pieces, lists, slots: value_total as usize * TEAM }))
     }
 }
