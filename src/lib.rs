@@ -42,3 +42,7 @@ pub use index::Index;
 pub use matrix::*;
 pub use plan::*;
 pub use scalar::{Number, Promote, Scalar, Value, Widest};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

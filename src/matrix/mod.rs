@@ -1,8 +1,8 @@
 //! The public matrix and vector types. They check arguments once, then call the executor.
 
 mod access;
-mod blocks;
 mod block_inverse;
+mod blocks;
 mod cast;
 mod convert;
 mod csc;
