@@ -41,7 +41,7 @@ pub use float::Float;
 pub use index::Index;
 pub use matrix::*;
 pub use plan::*;
-pub use scalar::{Number, Promote, Scalar, Value, Widest};
+pub use scalar::{Number, Ordered, Promote, Scalar, Value, Widest};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

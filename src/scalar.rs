@@ -186,6 +186,14 @@ scalar!(Complex<f64>, compute Self, zero Complex::new(0.0, 0.0), one Complex::ne
     |a, b| plus a + b, times a * b, negate -a, to Number::Complex(a.re, a.im),
     from Complex::new(a.parts().0, a.parts().1), conjugate a.conj());
 
+/// A number type that has an order and its own arithmetic: `f32`, `f64`, `i32` or `i64`. Sealed.
+pub trait Ordered: Scalar<Compute = Self> + PartialOrd {}
+
+impl Ordered for f32 {}
+impl Ordered for f64 {}
+impl Ordered for i32 {}
+impl Ordered for i64 {}
+
 /// The wider of two types that can meet in one product.
 ///
 /// Floating-point types mix with each other, and so do the two integer types.

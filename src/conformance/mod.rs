@@ -15,6 +15,7 @@
 mod dense;
 mod inputs;
 mod sample;
+mod scatter_min;
 mod spgemm;
 mod spmv;
 mod storage;
@@ -23,6 +24,7 @@ mod vector;
 
 pub use dense::{sddmm, spmm};
 pub use sample::sample;
+pub use scatter_min::scatter_min;
 pub use spgemm::*;
 pub use spmv::{spmv, spmv_semirings, spmv_types};
 pub use storage::storage;
@@ -46,6 +48,7 @@ pub fn all(exec: &Exec) -> Result<()> {
     spmv_semirings(exec)?;
     spmm(exec)?;
     sddmm(exec)?;
+    scatter_min(exec)?;
     spgemm(exec)?;
     spgemm_types(exec)?;
     spgemm_semirings(exec)?;

@@ -21,6 +21,7 @@ mod pinned;
 mod rows;
 mod scale;
 mod sddmm;
+mod scatter_min;
 mod select;
 mod sparse;
 mod spgeam;

@@ -17,6 +17,7 @@ pub(super) mod sample;
 pub(super) mod scale;
 pub(super) mod scatter;
 pub(super) mod sddmm;
+pub(super) mod scatter_min;
 pub(super) mod select;
 pub(super) mod shares;
 pub(super) mod sort;

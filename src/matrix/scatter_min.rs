@@ -1,0 +1,33 @@
+//! Lowering chosen elements of a vector.
+
+use super::Vector;
+use crate::error::ensure;
+use crate::executor::op;
+use crate::{Index, Ordered, Result};
+
+impl<T: Ordered> Vector<T> {
+    /// Lowers each element `ids[k]` to `values[k]`, if that is less. Ids may repeat, and NaNs are
+    /// passed over. The work follows the number of ids, not the vector's length.
+    ///
+    /// Tells for each value whether it is less than its element was before the call.
+    ///
+    /// ```
+    /// use sparsile::Vector;
+    ///
+    /// let mut best = Vector::from(vec![5.0, 5.0]);
+    /// let lowers = best.scatter_min(&Vector::from(vec![1, 0, 1]), &vec![2.0, 7.0, 3.0].into())?;
+    /// assert_eq!((best.to_vec()?, lowers.to_vec()?), (vec![5.0, 2.0], vec![true, false, true]));
+    /// # Ok::<(), sparsile::Error>(())
+    /// ```
+    pub fn scatter_min<I: Index>(&mut self, ids: &Vector<I>, values: &Self) -> Result<Vector<bool>> {
+        ensure!(ids.len() == values.len(), Shape, "there are {} values for {} ids", values.len(), ids.len());
+        self.exec().ensure_reaches(ids.array(), "the id array")?;
+        self.exec().ensure_reaches(values.array(), "the value array")?;
+        ids.ensure_below(self.len(), "position")?;
+        let mut lowers = Vector::unwritten(self.exec(), ids.len())?;
+        let ((exec, target), host) = (self.parts_mut()?, op::ScatterMin::host::<T, I::Word>());
+        let (ids, values) = (ids.array(), values.array());
+        exec.scatter_min(op::ScatterMin { ids, values, target, lowers: lowers.array_mut()?, host })?;
+        Ok(lowers)
+    }
+}
