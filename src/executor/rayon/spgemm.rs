@@ -21,17 +21,30 @@ use values::Terms;
 pub(super) use values::read;
 
 pub(crate) fn spgemm<K: SparseTypes>(threads: &Rayon, op: op::Spgemm<'_>) -> Result<Valued> {
-    let factors = Factors::<K::W>::survey(threads, op.shape)?;
-    let (offsets, columns) = structure(&factors, op.shape, op.capacity)?;
+    let (factors, terms) = (Factors::<K::W>::survey(threads, op.shape)?, Terms::<K>::new(op.shape, op.terms)?);
+    if let Some(mask) = factors.wanted {
+        return masked(&factors, &terms, mask, op.capacity);
+    }
+    let (offsets, columns) = pattern::find(&factors, op.capacity)?;
     let mut values = zeroed::<K::Y>(columns.len())?;
     let product = HostPattern { cols: factors.b.cols, base: 0, offsets: &offsets, columns: &columns };
-    Terms::<K>::new(op.shape, op.terms)?.sum(threads, &Schedule::new(&factors), product, &mut values)?;
+    terms.sum(threads, &Schedule::new(&factors), product, &mut values, None)?;
     Ok(Valued::new(Structure::new(offsets, columns), values))
 }
 
 pub(crate) fn spgemm_pattern<W: Word>(threads: &Rayon, op: op::SpgemmPattern<'_>) -> Result<Structure> {
-    let (offsets, columns) = structure(&Factors::<W>::survey(threads, op.shape)?, op.shape, op.capacity)?;
-    Ok(Structure::new(offsets, columns))
+    let factors = Factors::<W>::survey(threads, op.shape)?;
+    let Some(mask) = factors.wanted else {
+        return pattern::find(&factors, op.capacity).map(|(offsets, columns)| Structure::new(offsets, columns));
+    };
+    let (a, b) = (vec![(); factors.a.columns.len()], vec![(); factors.b.columns.len()]);
+    let terms = Terms::<Sparse<(), (), bool, W, PlusTimes>> {
+        a: (factors.a, &a, false),
+        b: (factors.b, &b, false),
+        alpha: Factor::One,
+        masked: true,
+    };
+    Ok(masked(&factors, &terms, mask, op.capacity)?.structure)
 }
 
 pub(crate) fn spgemm_prepare<W: Word>(threads: &Rayon, op: op::SpgemmPrepare<'_>) -> Result<SpgemmSchedule> {
@@ -40,13 +53,15 @@ pub(crate) fn spgemm_prepare<W: Word>(threads: &Rayon, op: op::SpgemmPrepare<'_>
 }
 
 pub(crate) fn spgemm_values<K: SparseTypes>(threads: &Rayon, op: op::SpgemmValues<'_>) -> Result<()> {
-    Terms::<K>::new(op.shape, op.terms)?.sum(threads, op.schedule.get()?, op.product.host()?, op.values.host()?)
+    Terms::<K>::new(op.shape, op.terms)?.sum(threads, op.schedule.get()?, op.product.host()?, op.values.host()?, None)
 }
 
 /// The patterns of a product, and what their row lengths tell about it.
 struct Factors<'a, W> {
     a: HostPattern<'a, W>,
     b: HostPattern<'a, W>,
+    /// The only positions to compute.
+    wanted: Option<HostPattern<'a, W>>,
     /// Positions that a complemented mask leaves out.
     excluded: Option<HostPattern<'a, W>>,
     algorithm: SpgemmAlgorithm,
@@ -60,7 +75,8 @@ struct Factors<'a, W> {
 impl<'a, W: Word> Factors<'a, W> {
     fn survey(threads: &'a Rayon, shape: SpgemmShape<'a>) -> Result<Self> {
         let (a, b) = (shape.a.host::<W>()?, shape.b.host::<W>()?);
-        let excluded = shape.mask.filter(|mask| !mask.wanted).map(|mask| mask.pattern.host::<W>()).transpose()?;
+        let mask = |wanted| shape.mask.filter(|mask| mask.wanted == wanted).map(|mask| mask.pattern.host()).transpose();
+        let (wanted, excluded) = (mask(true)?, mask(false)?);
         let add = |sums: [u64; 3], more: [u64; 3]| [0, 1, 2].map(|at| sums[at].saturating_add(more[at]));
         let totals = Mutex::new([0; 3]);
         let crew = Crew::for_work(threads, (a.rows() + a.columns.len()) as u64);
@@ -80,37 +96,32 @@ impl<'a, W: Word> Factors<'a, W> {
         })?;
         let [terms, at_least, at_most] = *jobs::lock(&totals);
         let crew = Crew::for_work(threads, terms.saturating_add(a.rows() as u64));
-        Ok(Self { a, b, excluded, algorithm: shape.algorithm, crew, terms, at_least, at_most })
+        Ok(Self { a, b, wanted, excluded, algorithm: shape.algorithm, crew, terms, at_least, at_most })
     }
 }
 
-/// The offsets and the columns of the product.
-fn structure<W: Word>(
-    factors: &Factors<'_, W>,
-    shape: SpgemmShape<'_>,
+/// Sums into all of the mask's entries, and keeps those that a term falls on.
+fn masked<K: SparseTypes>(
+    factors: &Factors<'_, K::W>,
+    terms: &Terms<'_, K>,
+    mask: HostPattern<'_, K::W>,
     capacity: Capacity,
-) -> Result<(Vec<W>, Vec<W>)> {
-    let Some(mask) = shape.mask.filter(|mask| mask.wanted) else { return pattern::find(factors, capacity) };
-    // The mask's entries that a term falls on are those that a Boolean product sets.
-    let (mask, crew) = (mask.pattern.host::<W>()?, factors.crew);
-    let mut is_hit = zeroed::<bool>(mask.columns.len())?;
-    let (a, b) = (vec![(); factors.a.columns.len()], vec![(); factors.b.columns.len()]);
-    let terms = Terms::<Sparse<(), (), bool, W, PlusTimes>> {
-        a: (factors.a, &a, false),
-        b: (factors.b, &b, false),
-        alpha: Factor::One,
-        masked: true,
-    };
-    terms.sum(crew.threads, &Schedule::new(factors), mask, &mut is_hit)?;
+) -> Result<Valued> {
+    let (crew, nnz) = (factors.crew, mask.columns.len());
+    let (mut sums, mut is_hit) = (zeroed::<K::Y>(nnz)?, zeroed::<bool>(nnz)?);
+    terms.sum(crew.threads, &Schedule::new(factors), mask, &mut sums, Some(&mut is_hit))?;
 
-    let hits = |row: usize| mask.row(row).filter(|&at| is_hit[at]);
     let weight = |row: usize| row + mask.start(row);
-    let (offsets, entries) = crew.offsets(mask.rows(), &weight, &|row| hits(row).count())?;
-    let mut columns = zeroed::<W>(capacity.ensure(entries)?)?;
-    crew.fill(&offsets, &weight, &mut columns[..], |rows, columns| {
-        rows.flat_map(hits).zip(columns).for_each(|(at, column)| *column = mask.columns[at]);
+    let length = |row: usize| is_hit[mask.row(row)].iter().filter(|&&is_hit| is_hit).count();
+    let (offsets, entries) = crew.offsets::<K::W>(mask.rows(), &weight, &length)?;
+    let entries = capacity.ensure(entries)?;
+    let (mut columns, mut values) = (zeroed::<K::W>(entries)?, zeroed::<K::Y>(entries)?);
+    crew.fill(&offsets, &weight, (&mut columns[..], &mut values[..]), |rows, (columns, values)| {
+        for (kept, at) in (mask.start(rows.start)..mask.start(rows.end)).filter(|&at| is_hit[at]).enumerate() {
+            (columns[kept], values[kept]) = (mask.columns[at], sums[at]);
+        }
     })?;
-    Ok((offsets, columns))
+    Ok(Valued::new(Structure::new(offsets, columns), values))
 }
 
 impl<'a, W: Word> HostPattern<'a, W> {

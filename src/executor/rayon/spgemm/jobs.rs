@@ -142,6 +142,12 @@ impl<T: Send> Split for &mut [T] {
     }
 }
 
+impl<A: Split> Split for Option<A> {
+    fn split(self, at: usize) -> (Self, Self) {
+        self.map(|slices| slices.split(at)).unzip()
+    }
+}
+
 impl<A: Split, B: Split> Split for (A, B) {
     fn split(self, at: usize) -> (Self, Self) {
         let (a, b) = (self.0.split(at), self.1.split(at));

@@ -79,6 +79,8 @@ pub(super) struct Scratch<W: Word> {
     pub heap: Heap<W>,
     pub table: Vec<W>,
     pub sums: Sums,
+    /// Which sums of a dense accumulator have a term.
+    pub marks: Vec<bool>,
 }
 
 /// Room for sums of any type, since a plan does not know which it will meet.

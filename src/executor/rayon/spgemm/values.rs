@@ -1,6 +1,6 @@
 //! Summing the terms of a product whose pattern is known.
 
-use super::jobs::{Crew, Jobs, lock};
+use super::jobs::{Crew, Jobs, Split, lock};
 use super::scratch::{Method, Schedule, Scratch};
 use super::{ensure_room, first_slot, prefetch};
 use crate::executor::Rayon;
@@ -30,31 +30,35 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         })
     }
 
-    /// Writes a value for each entry of `product`.
+    /// Writes a value for each entry of `product`, and sets the `hits` of those that a term falls on.
     pub fn sum(
         &self,
         threads: &Rayon,
         schedule: &Schedule<K::W>,
         product: HostPattern<'_, K::W>,
         values: &mut [K::Y],
+        hits: Option<&mut [bool]>,
     ) -> Result<()> {
         let (a, crew) = (self.a.0, Crew { threads, workers: schedule.scratch.len() });
         let weight = |row: usize| row + a.start(row) + product.start(row);
-        let jobs = Jobs::new(crew.cut_output(a.rows(), weight, |row| product.start(row), values));
+        let jobs = Jobs::new(crew.cut_output(a.rows(), weight, |row| product.start(row), (values, hits)));
         crew.run(&|worker| {
             let scratch = &mut *lock(&schedule.scratch[worker]);
             while let Some((rows, mut rest)) = jobs.take() {
                 for row in rows {
                     let columns = product.columns_of(row);
-                    let values;
-                    (values, rest) = rest.split_at_mut(columns.len());
+                    let (values, hits);
+                    ((values, hits), rest) = rest.split(columns.len());
                     if columns.is_empty() {
                         continue;
                     }
-                    match schedule.method(a.row(row).len(), columns) {
-                        Method::Dense(span) => self.by_column(row, columns, scratch.sums.get(span)?, values),
-                        Method::Hash(bits) => self.by_hash(row, columns, bits, scratch, values)?,
-                        Method::Heap => self.by_merging(row, columns, scratch, values)?,
+                    match (schedule.method(a.row(row).len(), columns), hits) {
+                        (Method::Dense(span), None) => self.by_column(row, columns, scratch.sums.get(span)?, values),
+                        (Method::Dense(span), Some(hits)) => {
+                            self.by_marks(row, columns, span, scratch, values, hits)?
+                        }
+                        (Method::Hash(bits), hits) => self.by_hash(row, columns, bits, scratch, values, hits)?,
+                        (Method::Heap, hits) => self.by_merging(row, columns, scratch, values, hits)?,
                     }
                 }
             }
@@ -79,6 +83,36 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         }
     }
 
+    /// [`Self::by_column`], which also marks the columns that it adds to.
+    #[inline(never)]
+    fn by_marks(
+        &self,
+        row: usize,
+        columns: &[K::W],
+        span: usize,
+        scratch: &mut Scratch<K::W>,
+        values: &mut [K::Y],
+        hits: &mut [bool],
+    ) -> Result<()> {
+        ensure_room(&mut scratch.marks, span)?;
+        let (first, sums, marks) = (columns[0].to_usize(), scratch.sums.get(span)?, &mut scratch.marks[..span]);
+        for at in columns.iter().map(|column| column.to_usize() - first) {
+            (sums[at], marks[at]) = (K::S::ZERO, false);
+        }
+        self.for_each_term(row, columns, |column, term| {
+            let at = column.to_usize().wrapping_sub(first);
+            if at < span {
+                (sums[at], marks[at]) = (K::S::add(sums[at], term), true);
+            }
+        });
+        for ((value, hit), at) in
+            values.iter_mut().zip(hits).zip(columns.iter().map(|column| column.to_usize() - first))
+        {
+            (*value, *hit) = (self.finish(sums[at]), marks[at]);
+        }
+        Ok(())
+    }
+
     #[inline(never)]
     fn by_hash(
         &self,
@@ -87,34 +121,44 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         bits: u32,
         scratch: &mut Scratch<K::W>,
         values: &mut [K::Y],
+        mut hits: Option<&mut [bool]>,
     ) -> Result<()> {
         ensure_room(&mut scratch.table, 1 << bits)?;
-        let (table, sums) = (&mut scratch.table[..1 << bits], scratch.sums.get::<K::C>(1 << bits)?);
+        let (table, sums) = (&mut scratch.table[..1 << bits], scratch.sums.get::<K::C>(columns.len())?);
+        // A slot holds an entry of the row.
         let slot_of = |table: &[K::W], column: K::W| {
             let mut slot = first_slot(column.to_usize(), bits);
-            while table[slot] != column && table[slot] != K::W::MISSING {
+            while columns.get(table[slot].to_usize()).is_some_and(|&held| held != column) {
                 slot = (slot + 1) & (table.len() - 1);
             }
             slot
         };
         table.fill(K::W::MISSING);
-        for &column in columns {
-            let slot = slot_of(table, column);
-            (table[slot], sums[slot]) = (column, K::S::ZERO);
+        sums.fill(K::S::ZERO);
+        for (entry, &column) in columns.iter().enumerate() {
+            table[slot_of(table, column)] = K::W::from_usize(entry);
         }
         // Terms that are masked out fall on empty slots.
         self.for_each_term(row, columns, |column, term| {
-            let sum = &mut sums[slot_of(table, column)];
-            *sum = K::S::add(*sum, term);
+            let entry = table[slot_of(table, column)].to_usize();
+            if let Some(sum) = sums.get_mut(entry) {
+                *sum = K::S::add(*sum, term);
+                hits.iter_mut().for_each(|hits| hits[entry] = true);
+            }
         });
-        for (value, &column) in values.iter_mut().zip(columns) {
-            *value = self.finish(sums[slot_of(table, column)]);
-        }
+        values.iter_mut().zip(sums).for_each(|(value, sum)| *value = self.finish(*sum));
         Ok(())
     }
 
     #[inline(never)]
-    fn by_merging(&self, row: usize, columns: &[K::W], scratch: &mut Scratch<K::W>, values: &mut [K::Y]) -> Result<()> {
+    fn by_merging(
+        &self,
+        row: usize,
+        columns: &[K::W],
+        scratch: &mut Scratch<K::W>,
+        values: &mut [K::Y],
+        mut hits: Option<&mut [bool]>,
+    ) -> Result<()> {
         let (mut at, mut sum) = (0, K::S::ZERO);
         scratch.heap.merge(&self.a.0, &self.b.0, row, |column, left, right| {
             while columns.get(at).is_some_and(|&open| open < column) {
@@ -123,6 +167,7 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
             }
             if columns.get(at) == Some(&column) {
                 sum = K::S::add(sum, K::S::mul(read(self.a.1[left], self.a.2), read(self.b.1[right], self.b.2)));
+                hits.iter_mut().for_each(|hits| hits[at] = true);
             }
         })?;
         for value in &mut values[at..] {
