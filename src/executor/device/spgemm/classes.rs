@@ -4,7 +4,8 @@
 //! | --- | --- | --- |
 //! | 0 | a bitmap in global memory | a sorted list of terms |
 //! | 1, 2 | a bitmap in local memory, the slowest rows first | pieces of a row, the slowest first |
-//! | 3 and up | a hash table, with 4, 8, ... 256 lanes | whole rows, by their lanes and their room |
+//! | 3 to 9 | a hash table, with 4, 8, ... 256 lanes | whole rows, with room for 32, 64, ... entries |
+//! | 10 to 15 | sorting, with 1, 2, ... 32 lanes | none: the pattern's classes serve again |
 
 use super::{Factors, joined};
 use crate::executor::device::program::{GROUP, Program};
@@ -13,9 +14,11 @@ use crate::executor::{Array, Buffer};
 use crate::{ElementType, Result};
 use std::ops::Range;
 
-const CLASSES: usize = 12;
-/// The first class whose rows are short enough for a part of a group.
-pub(super) const FIRST_SHORT: usize = 3;
+const CLASSES: usize = 16;
+/// The classes whose rows take a group or more.
+pub(super) const LONG: Range<usize> = 0..3;
+pub(super) const SHORT: Range<usize> = 3..10;
+pub(super) const SORTED: Range<usize> = 10..CLASSES;
 /// The most entries whose terms one team sums.
 pub(super) const PIECE: usize = 512;
 /// One item surveys a row of `A` with up to this many entries.
@@ -52,11 +55,13 @@ pub(super) enum Purpose<'a> {
 pub(super) struct Classes {
     /// The row of each item.
     pub items: Buffer,
-    /// For values, the piece of each item before [`FIRST_SHORT`].
+    /// For values, the piece of each item of classes 1 and 2.
     pub parts: Option<Buffer>,
     starts: [usize; CLASSES + 1],
     /// For the pattern, the least number of entries. For values, the terms of class 0.
     pub total: u64,
+    /// For values, how many times a piece narrows a row of `B` to its own columns.
+    pub clips: u64,
 }
 
 impl Classes {
@@ -69,22 +74,30 @@ impl Classes {
         };
         let classify = |tallies: &mut Buffer, items: Option<&mut Buffer>, parts: Option<&mut Buffer>| {
             let args = joined(&[
-                args![factors.rows, shape.b.cols, is_allowed, shape.a.offsets, &survey.terms, longest],
+                args![
+                    factors.rows,
+                    shape.b.cols,
+                    factors.key.is_some(),
+                    is_allowed,
+                    shape.a.offsets,
+                    &survey.terms,
+                    longest
+                ],
                 &factors.excluded[..1],
                 args![offsets, tallies, items, parts],
             ]);
             program.launch("classify", factors.rows.div_ceil(GROUP * ROWS_AN_ITEM), GROUP, &args)
         };
-        let mut tallies = device.zeros(ElementType::U64, 2 * CLASSES + 1)?;
+        let mut tallies = device.zeros(ElementType::U64, 2 * CLASSES + 2)?;
         classify(&mut tallies, None, None)?;
         let counts = tallies.array().to_vec::<u64>()?;
         let starts = std::array::from_fn(|class| counts[..class].iter().sum::<u64>() as usize);
         let mut items = device.allocate(factors.word, starts[CLASSES])?;
-        let mut parts = offsets.map(|_| device.allocate(factors.word, starts[FIRST_SHORT])).transpose()?;
+        let mut parts = offsets.map(|_| device.allocate(factors.word, starts[LONG.end])).transpose()?;
         if !items.is_empty() {
             classify(&mut tallies, Some(&mut items), parts.as_mut())?;
         }
-        Ok(Self { items, parts, starts, total: counts[CLASSES] })
+        Ok(Self { items, parts, starts, total: counts[CLASSES], clips: counts[2 * CLASSES + 1] })
     }
 
     /// The items of these classes.
@@ -92,10 +105,9 @@ impl Classes {
         self.starts[classes.start]..self.starts[classes.end]
     }
 
-    /// The classes from [`FIRST_SHORT`] that have items, counted from 0 and the longest rows first.
-    pub fn short(&self) -> impl Iterator<Item = (u32, Range<usize>)> {
-        let classes =
-            (FIRST_SHORT..CLASSES).rev().map(|class| ((class - FIRST_SHORT) as u32, self.of(class..class + 1)));
+    /// Those of these classes that have items, counted from 0 and the longest rows first.
+    pub fn each(&self, classes: Range<usize>) -> impl Iterator<Item = (u32, Range<usize>)> {
+        let classes = classes.enumerate().rev().map(|(rank, class)| (rank as u32, self.of(class..class + 1)));
         classes.filter(|(_, items)| !items.is_empty())
     }
 }
@@ -110,6 +122,9 @@ fn program<'a>(factors: &Factors<'a>) -> Program<'a> {
         ("W", factors.word.into()),
         ("CLASSES", CLASSES.into()),
         ("PIECE", PIECE.into()),
+        ("FIRST_SHORT", SHORT.start.into()),
+        ("FIRST_SORTED", SORTED.start.into()),
+        ("MOST_SORTED", super::sorted::MOST_TERMS.into()),
         ("SHORT_ROW", SHORT_ROW.into()),
         ("ROWS_AN_ITEM", ROWS_AN_ITEM.into()),
         // Tables are at most three quarters full.

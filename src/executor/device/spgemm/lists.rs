@@ -10,7 +10,7 @@ use crate::executor::device::rows::row_ids;
 use crate::executor::device::scan::Scan;
 use crate::executor::device::sort::{Payload, bits_below, sort};
 use crate::executor::device::{args, source};
-use crate::executor::op::Structure;
+use crate::executor::op::{Capacity, Structure};
 
 /// Terms by their entry of the product, and within an entry in ascending inner index.
 pub(super) struct Listed {
@@ -46,11 +46,21 @@ impl Listed {
     }
 }
 
-/// The `count` entries of `mask` at which `places`, the number kept so far, goes up.
-pub(super) fn keep_entries(factors: &Factors<'_>, mask: Rows<'_>, places: &Buffer, count: usize) -> Result<Structure> {
-    let (mut columns, nnz) = (factors.device.allocate(factors.word, count)?, mask.columns.len());
-    program(factors).for_each("keep_entries", nnz, args![nnz, places, mask.columns, &mut columns])?;
-    Ok(Structure::new(gathered(factors.device, places.array(), mask.offsets)?, columns))
+/// The entries of `mask` that are hit, and their positions in it.
+pub(super) fn keep_entries(
+    factors: &Factors<'_>,
+    mask: Rows<'_>,
+    hits: &Buffer,
+    capacity: Capacity,
+) -> Result<(Structure, Buffer)> {
+    let (device, nnz) = (factors.device, hits.len());
+    let scan = Scan::new(device, hits.array())?;
+    let places = scan.offsets(factors.word)?;
+    let mut positions = device.allocate(factors.word, capacity.ensure(scan.total()?)?)?;
+    program(factors).for_each("keep_entries", nnz, args![nnz, &places, &mut positions])?;
+    let (offsets, columns) =
+        (gathered(device, places.array(), mask.offsets)?, gathered(device, mask.columns, positions.array())?);
+    Ok((Structure::new(offsets, columns), positions))
 }
 
 fn program<'a>(factors: &Factors<'a>) -> Program<'a> {

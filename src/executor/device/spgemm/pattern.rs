@@ -1,6 +1,7 @@
 //! Finding the sorted columns of a product's rows: once to count them, and again to list them.
 
-use super::classes::{Classes, FIRST_SHORT, Purpose, Survey, slot_bits};
+use super::classes::{Classes, LONG, Purpose, SHORT, Survey, slot_bits};
+use super::sorted::Sorted;
 use super::{Factors, joined};
 use crate::executor::Buffer;
 use crate::executor::device::launch::Arg;
@@ -10,8 +11,14 @@ use crate::executor::device::{args, source};
 use crate::executor::op::{Capacity, Structure};
 use crate::{ElementType, Result, SpgemmAlgorithm};
 
-/// The pattern of a product with no mask, or with a complemented one.
-pub(super) fn find(factors: &Factors<'_>, survey: &Survey, longest: Buffer, capacity: Capacity) -> Result<Structure> {
+/// The pattern of a product with no mask, or with a complemented one, and the classes of its rows.
+/// The columns of the sorted classes are left for the caller to write.
+pub(super) fn find(
+    factors: &Factors<'_>,
+    survey: &Survey,
+    longest: Buffer,
+    capacity: Capacity,
+) -> Result<(Structure, Classes)> {
     let (device, word) = (factors.device, factors.word);
     let may_hash = factors.shape.algorithm != SpgemmAlgorithm::Dense;
     let classes = Classes::new(factors, survey, Purpose::Pattern { longest: longest.array(), may_hash })?;
@@ -23,11 +30,12 @@ pub(super) fn find(factors: &Factors<'_>, survey: &Survey, longest: Buffer, capa
     // Rows that are in no class have no terms, so their longest is already their length.
     let mut lengths = longest;
     finder.run(None, &mut lengths)?;
+    Sorted { factors, classes: &finder.classes }.count(&mut lengths)?;
     let scan = Scan::new(device, lengths.array())?;
     let offsets = scan.offsets(word)?;
     let mut columns = device.allocate(word, capacity.ensure(scan.total()?)?)?;
     finder.run(Some(&offsets), &mut columns)?;
-    Ok(Structure::new(offsets, columns))
+    Ok((Structure::new(offsets, columns), finder.classes))
 }
 
 struct Finder<'a> {
@@ -58,11 +66,11 @@ impl Finder<'_> {
             &patterns,
             args![offsets, output, Arg::Local(4 * window_words + staged_bytes)],
         ]);
-        bitmaps(factors, offsets.is_some()).launch("find_by_bitmap", classes.of(0..FIRST_SHORT).len(), GROUP, &args)?;
+        bitmaps(factors, offsets.is_some()).launch("find_by_bitmap", classes.of(LONG).len(), GROUP, &args)?;
 
         let source = source!("spgemm/factors.cl", "spgemm/hash.cl");
         let program = factors.program(source, Some(("SLOT_BITS", slot_bits(factors).into())));
-        for (class, items) in classes.short() {
+        for (class, items) in classes.each(SHORT) {
             let (lane_bits, terms) = (class + 2, &self.survey.terms);
             let rows = joined(&[args![items.start, items.len(), &classes.items, lane_bits], &patterns, args![terms]]);
             let groups = (items.len() << lane_bits).div_ceil(GROUP);

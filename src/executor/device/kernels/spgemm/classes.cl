@@ -48,34 +48,34 @@ KERNEL(TEAMS * TEAM) survey_long_rows(u64 rows, u64 nnz, FACTORS, GLOBAL W* term
 #define NO_CLASS CLASSES
 
 FUNCTION u32 pattern_class(W merged, W terms, u64 cols, bool may_hash) {
-    if (terms == 0) return NO_CLASS;
     u32 lane_bits = MAX(bits_for((terms - 1) / TERMS_A_LANE + 1), 2);
-    if (may_hash && lane_bits <= 8) return lane_bits + 1;
+    if (may_hash && lane_bits <= 8) return FIRST_SHORT + lane_bits - 2;
     if (merged > 8 * GROUP && cols / 32 <= terms) return 0;
     return terms > 256 * GROUP ? 1 : 2;
 }
 
 FUNCTION u32 value_class(W merged, W terms, W entries, W pieces, bool may_list) {
     if (entries == 0) return NO_CLASS;
-    if (pieces > 1) {
-        // Each piece looks at every merged row, which can cost far more than the terms do.
-        if (may_list && merged > 1024 && pieces / 4 > terms / merged) return 0;
-        return merged > 256 ? 1 : 2;
-    }
-    u32 room_bits = bits_for(entries), lane_bits = terms == 0 ? 0 : bits_for((terms - 1) / merged + 1);
-    lane_bits = MIN(MAX(MAX(lane_bits, 2) + 3, room_bits), 8) - 3;
-    return 3 + 2 * (lane_bits - 2) + (MAX(room_bits, lane_bits + 2) - lane_bits - 2);
+    if (pieces == 1) return FIRST_SHORT + MAX(bits_for(entries), 5) - 5;
+    // Each piece looks at every merged row, which can cost far more than the terms do.
+    if (may_list && merged > 1024 && pieces / 4 > terms / merged) return 0;
+    return merged > 256 ? 1 : 2;
 }
 
 // Without `items`, adds up each class's items in `tallies`, and after them a total: the least
 // number of entries, or the terms of class 0. With `items`, places them, counting in the next tallies.
+// The last tally is of the rows of B that pieces clip.
 // Rows are classed for their values if `c_offsets` is given, and else for their pattern.
-KERNEL(GROUP) classify(u64 rows, u64 cols, u32 is_allowed, IN(W) a_offsets, IN(W) terms, IN(W) longest,
+KERNEL(GROUP) classify(u64 rows, u64 cols, u32 may_sort, u32 is_allowed, IN(W) a_offsets, IN(W) terms, IN(W) longest,
                        IN(W) mask_offsets, IN(W) c_offsets, GLOBAL u64* tallies, OUT(W) items, OUT(W) parts) {
-    SHARED u32 counts[CLASSES];
+    SHARED u32 counts[CLASSES], split_count;
+    // The rows that have several pieces: each one's first item, and its place in the group.
+    SHARED W split_starts[GROUP * ROWS_AN_ITEM];
+    SHARED u16 split_rows[GROUP * ROWS_AN_ITEM];
     SHARED u64 starts[CLASSES], sums[GROUP / TEAM];
     TEAM_STATE(GROUP);
     if (LOCAL_ID < CLASSES) counts[LOCAL_ID] = 0;
+    if (LOCAL_ID == 0) split_count = 0;
     group_sync();
     u32 kinds[ROWS_AN_ITEM], ranks[ROWS_AN_ITEM], weights[ROWS_AN_ITEM];
     u64 total = 0, first = (u64)GROUP_ID * GROUP * ROWS_AN_ITEM + LOCAL_ID;
@@ -83,16 +83,19 @@ KERNEL(GROUP) classify(u64 rows, u64 cols, u32 is_allowed, IN(W) a_offsets, IN(W
         u64 row = first + at * GROUP;
         kinds[at] = NO_CLASS;
         weights[at] = 1;
-        if (row >= rows) continue;
-        W merged = a_offsets[row + 1] - a_offsets[row];
-        if (c_offsets) {
+        if (row >= rows || terms[row] == 0) continue;
+        W merged = a_offsets[row + 1] - a_offsets[row], slots = MAX(merged, terms[row]);
+        bool is_sorted = may_sort && slots <= MOST_SORTED;
+        if (!c_offsets) {
+            W excluded = mask_offsets ? mask_offsets[row + 1] - mask_offsets[row] : 0;
+            kinds[at] = is_sorted ? FIRST_SORTED + bits_for((slots - 1) / (MOST_SORTED / TEAM) + 1)
+                                  : pattern_class(merged, terms[row], cols, is_allowed);
+            total += longest[row] - MIN(longest[row], excluded);
+        } else if (!is_sorted) {
             W entries = c_offsets[row + 1] - c_offsets[row], pieces = (entries + PIECE - 1) / PIECE;
             kinds[at] = value_class(merged, terms[row], entries, pieces, is_allowed);
             if (kinds[at] == 0) total += terms[row]; else weights[at] = pieces;
-        } else {
-            W excluded = mask_offsets ? mask_offsets[row + 1] - mask_offsets[row] : 0;
-            kinds[at] = pattern_class(merged, terms[row], cols, is_allowed);
-            total += longest[row] - MIN(longest[row], excluded);
+            if (!items && weights[at] > 1) ATOMIC_ADD(u64, tallies + 2 * CLASSES + 1, (u64)merged * pieces);
         }
         if (kinds[at] != NO_CLASS) ranks[at] = ATOMIC_ADD(u32, counts + kinds[at], weights[at]);
     }
@@ -108,9 +111,20 @@ KERNEL(GROUP) classify(u64 rows, u64 cols, u32 is_allowed, IN(W) a_offsets, IN(W
     UNROLL for (u32 at = 0; at < ROWS_AN_ITEM; at++) {
         if (!items || kinds[at] == NO_CLASS) continue;
         u64 start = starts[kinds[at]] + ranks[at];
-        for (u32 part = 0; part < weights[at]; part++) {
-            items[start + part] = first + at * GROUP;
-            if (parts && kinds[at] < 3) parts[start + part] = part;
+        if (weights[at] == 1) {
+            items[start] = first + at * GROUP;
+        } else {
+            u32 split = ATOMIC_ADD(u32, &split_count, 1);
+            split_starts[split] = start;
+            split_rows[split] = at * GROUP + LOCAL_ID;
+        }
+    }
+    group_sync();
+    for (u32 split = TEAM_IN_GROUP; split < split_count; split += GROUP / TEAM) {
+        W row = first - LOCAL_ID + split_rows[split], entries = c_offsets[row + 1] - c_offsets[row];
+        for (W part = LANE; part <= (entries - 1) / PIECE; part += TEAM) {
+            items[split_starts[split] + part] = row;
+            parts[split_starts[split] + part] = part;
         }
     }
 }

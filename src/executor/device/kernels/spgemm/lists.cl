@@ -30,6 +30,6 @@ KERNEL(GROUP) order_terms(u64 count, IN(W) order, IN(W) starts, IN(W) lefts, FAC
 }
 
 // `places` has the number of kept entries before each entry, and last their total.
-KERNEL(GROUP) keep_entries(u64 nnz, IN(W) places, IN(W) columns, OUT(W) kept) {
-    FOR_EACH(entry, nnz) if (places[entry] != places[entry + 1]) kept[places[entry]] = columns[entry];
+KERNEL(GROUP) keep_entries(u64 nnz, IN(W) places, OUT(W) positions) {
+    FOR_EACH(entry, nnz) if (places[entry] != places[entry + 1]) positions[places[entry]] = entry;
 }

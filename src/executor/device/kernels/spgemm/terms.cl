@@ -1,6 +1,7 @@
 // The values of two sparse operands, of the types A and B, for arithmetic in C and a result in Y.
 
 #define TERMS IN(A) a_values, u32 conjugate_a, IN(B) b_values, u32 conjugate_b, u32 has_alpha, C alpha
+#define PASS_TERMS a_values, conjugate_a, b_values, conjugate_b, has_alpha, alpha
 #define A_VALUE(at) a_value(a_values, conjugate_a, at)
 #define B_VALUE(at) b_value(b_values, conjugate_b, at)
 #define FINISH(sum) rounded(has_alpha ? mul(alpha, sum) : (sum))
