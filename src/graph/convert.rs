@@ -51,7 +51,7 @@ impl<I: Index> Graph<I> {
     }
 }
 
-fn ensure_square(rows: usize, cols: usize) -> Result<()> {
+pub(super) fn ensure_square(rows: usize, cols: usize) -> Result<()> {
     ensure!(rows == cols, Shape, "a graph needs a square matrix, not a {rows}x{cols} one");
     Ok(())
 }

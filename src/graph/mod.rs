@@ -12,6 +12,7 @@
 //! ```
 
 mod adjacency;
+mod algorithms;
 mod convert;
 mod edges;
 mod loader;
@@ -25,6 +26,7 @@ mod sampler;
 mod subgraph;
 
 pub use adjacency::{Adjacency, Direction};
+pub use algorithms::*;
 pub use edges::Graph;
 pub use loader::{Batches, Loader};
 #[cfg(feature = "metis")]

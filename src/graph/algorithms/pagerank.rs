@@ -1,0 +1,135 @@
+//! PageRank, by power iteration.
+
+use super::{count, node_count};
+use crate::error::{ensure, error};
+use crate::semiring::MinPlus;
+use crate::vector::{self, Pass};
+use crate::{CsrView, ErrorKind, Index, MulOptions, Result, Vector, Widest};
+
+/// The options of [`pagerank`].
+#[derive(Clone, Copy, Debug)]
+pub struct PageRankOptions {
+    damping: f64,
+    tolerance: f64,
+    max_iterations: usize,
+}
+
+impl PageRankOptions {
+    /// A damping of 0.85, a tolerance of 1e-9, and at most 200 iterations.
+    pub fn new() -> Self {
+        Self { damping: 0.85, tolerance: 1e-9, max_iterations: 200 }
+    }
+
+    /// The chance, from 0 to 1, that the walk follows an edge instead of jumping to any node.
+    pub fn damping(self, damping: f64) -> Self {
+        Self { damping, ..self }
+    }
+
+    /// Stops once an iteration changes the ranks by at most this fraction of their Euclidean norm.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Stops after this many iterations, converged or not.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+}
+
+impl Default for PageRankOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// What [`pagerank`] found.
+#[derive(Clone, Debug)]
+pub struct PageRank {
+    ranks: Vector<f64>,
+    iterations: usize,
+    converged: bool,
+}
+
+impl PageRank {
+    /// Each node's share of a random walk's time. They add up to 1.
+    pub fn ranks(&self) -> &Vector<f64> {
+        &self.ranks
+    }
+
+    /// The number of products with the matrix.
+    pub fn iterations(&self) -> usize {
+        self.iterations
+    }
+
+    /// Whether the tolerance was met.
+    pub fn converged(&self) -> bool {
+        self.converged
+    }
+}
+
+/// The PageRank of each node. In a pattern all edges of a node are equally likely; in a matrix,
+/// as likely as their weights. From a node with no way out, the walk jumps to any node.
+///
+/// ```
+/// use sparsile::graph::{Graph, PageRankOptions, pagerank};
+///
+/// let graph = Graph::new(3, vec![0, 1, 2], vec![2, 2, 2])?;
+/// let found = pagerank(&graph.to_pattern()?, &PageRankOptions::new())?;
+/// assert!(found.converged() && (found.ranks().get(2)? - 0.9).abs() < 1e-12);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
+pub fn pagerank<'a, A: Widest<f64, f64, Arithmetic = f64>, I: Index>(
+    adjacency: impl Into<CsrView<'a, A, I>>,
+    options: &PageRankOptions,
+) -> Result<PageRank> {
+    let (adjacency, &PageRankOptions { damping, tolerance, max_iterations }) = (adjacency.into(), options);
+    ensure!((0.0..=1.0).contains(&damping), Invalid, "the damping must be from 0 to 1, not {damping}");
+    ensure!(tolerance >= 0.0, Invalid, "the tolerance must be 0 or more, not {tolerance}");
+    let (exec, nodes, incoming) = (adjacency.exec(), node_count(&adjacency)?, adjacency.t());
+    let ones = Vector::filled(exec, nodes, 1.0)?;
+    let inverses = inverse_out_weights(&adjacency, &ones)?;
+    let mut ranks = Vector::filled(exec, nodes, 1.0 / nodes as f64)?;
+    let (mut shares, mut next, mut norms) = (ranks.clone(), ranks.clone(), Vector::<f64>::zeros(exec, 2)?);
+    vector::multiply(&ranks, &inverses, &mut shares)?;
+    for iterations in 1..=max_iterations {
+        incoming.mul_add(damping, &shares, 0.0, &mut next)?;
+        // Whatever followed no edge has jumped.
+        let jumped = (1.0 - vector::dot(&ones, &next)?) / nodes as f64;
+        let mut pass = Pass::new();
+        let (old, new, share) = (pass.write(&mut ranks)?, pass.write(&mut next)?, pass.write(&mut shares)?);
+        let (one, inverse) = (pass.read(&ones)?, pass.read(&inverses)?);
+        pass.axpy(jumped, one, new).axpy(-1.0, new, old).assign(share, 1.0, new.times(inverse));
+        pass.dot(old, old, 0).dot(new, new, 1).run_with(&mut norms)?;
+        std::mem::swap(&mut ranks, &mut next);
+        let squares = norms.to_vec()?;
+        if squares[0].sqrt() <= tolerance * squares[1].sqrt() {
+            return Ok(PageRank { ranks, iterations, converged: true });
+        }
+    }
+    Ok(PageRank { ranks, iterations: max_iterations, converged: false })
+}
+
+/// One over the sum of each row. Where that sum is zero, no edge uses it, and it is just finite.
+fn inverse_out_weights<A: Widest<f64, f64, Arithmetic = f64>, I: Index>(
+    adjacency: &CsrView<'_, A, I>,
+    ones: &Vector<f64>,
+) -> Result<Vector<f64>> {
+    let (exec, nodes) = (ones.exec(), Vector::<I>::sequence(ones.exec(), ones.len())?);
+    let (mut zeros, mut sums) = (Vector::<f64>::zeros(exec, ones.len())?, ones.clone());
+    if const { size_of::<A>() > 0 } {
+        adjacency.mul_with(&zeros, &mut sums, &MulOptions::new().semiring(MinPlus))?;
+        let negative = count(&zeros.scatter_min(&nodes, &sums)?)?;
+        ensure!(
+            negative == 0,
+            Invalid,
+            "PageRank needs weights of 0 or more, but {negative} nodes have a negative one"
+        );
+    }
+    adjacency.mul_add(-1.0, ones, 0.0, &mut sums)?;
+    sums.scatter_min(&nodes, &Vector::filled(exec, ones.len(), -f64::MIN_POSITIVE)?)?;
+    vector::scale(-1.0, &mut sums)?;
+    sums.reciprocal().map_err(|cause| match cause.kind() {
+        ErrorKind::Invalid => error!(Invalid, "PageRank needs each node's weights to have a finite sum: {cause}"),
+        _ => cause,
+    })
+}
