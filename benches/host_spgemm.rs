@@ -15,14 +15,24 @@ use std::time::Duration;
 use support::{Args, Cell, Table};
 
 type Factors = [Csr<f64>; 2];
+type Timer = fn(&Factors, &Csr<f64>) -> Result<Duration>;
+
+/// These take long to build, so each is compared only with its feature.
+const RUST_PEERS: &[(&str, Timer)] = &[
+    #[cfg(feature = "faer")]
+    ("faer ratio", time_faer),
+    #[cfg(feature = "sprs")]
+    ("sprs ratio", time_sprs),
+];
 
 fn main() -> Result<()> {
     let (args, exec, mkl, graphblas) = (Args::parse(), Exec::default(), Mkl::load()?, GraphBlas::load()?);
     println!("{} threads; {}; {}\n", rayon::current_num_threads(), mkl.version()?, graphblas.version()?);
-    let headers = ["terms", "entries", "MKL", "GraphBLAS", "Rayon", "ratio", "faer ratio", "sprs ratio"];
+    let headers = ["terms", "entries", "MKL", "GraphBLAS", "Rayon", "ratio"];
+    let headers = [&headers[..], &Vec::from_iter(RUST_PEERS.iter().map(|peer| peer.0))].concat();
     for &set in &args.sets {
         let mut table =
-            Table::new(format!("SpGEMM, {set}"), headers.into_iter().chain(["plan", "numeric", "full / numeric"]));
+            Table::new(format!("SpGEMM, {set}"), headers.iter().copied().chain(["plan", "numeric", "full / numeric"]));
         for input in spgemm_support::inputs(&args, set, 1.0 / 64.0) {
             let input = input?;
             let factors = spgemm_support::factors(&input)?;
@@ -32,8 +42,10 @@ fn main() -> Result<()> {
             let (by_mkl, by_graphblas) = (time_mkl(&mkl, &factors, &c)?, time_graphblas(&graphblas, &factors, &c)?);
             let counts = [spgemm_support::terms(&factors)?, c.nnz()].map(Cell::Count);
             let times = [by_mkl, by_graphblas, ours].map(Cell::Time);
-            let peers = [by_mkl.min(by_graphblas), time_faer(&factors, &c)?, time_sprs(&factors, &c)?];
-            let ratios = peers.map(|peer| Cell::speedup(peer, ours));
+            let mut ratios = vec![Cell::speedup(by_mkl.min(by_graphblas), ours)];
+            for (_, time) in RUST_PEERS {
+                ratios.push(Cell::speedup(time(&factors, &c)?, ours));
+            }
             table.row(&input.name, counts.into_iter().chain(times).chain(ratios).chain(planned));
         }
         println!("{table}");
@@ -109,12 +121,14 @@ fn time_graphblas(graphblas: &GraphBlas, [a, b]: &Factors, ours: &Csr<f64>) -> R
 }
 
 /// The offsets, the columns and the values, with the unsigned indices that the Rust peers want.
+#[cfg(any(feature = "faer", feature = "sprs"))]
 fn arrays(matrix: &Csr<f64>) -> Result<(Vec<u32>, Vec<u32>, Vec<f64>)> {
     let (offsets, columns, values) = matrix.cast_index::<u32>()?.into_arrays();
     Ok((offsets.to_vec()?, columns.to_vec()?, values.to_vec()?))
 }
 
 /// faer stores by columns, so it takes the same arrays as the transposes, in the other order.
+#[cfg(feature = "faer")]
 fn time_faer([a, b]: &Factors, ours: &Csr<f64>) -> Result<Duration> {
     use faer::sparse::{SparseColMat, SymbolicSparseColMat, linalg::matmul::sparse_sparse_matmul};
     let transposed = |matrix: &Csr<f64>| {
@@ -133,6 +147,7 @@ fn time_faer([a, b]: &Factors, ours: &Csr<f64>) -> Result<Duration> {
     })
 }
 
+#[cfg(feature = "sprs")]
 fn time_sprs([a, b]: &Factors, ours: &Csr<f64>) -> Result<Duration> {
     let convert = |matrix: &Csr<f64>| {
         arrays(matrix).map(|(offsets, columns, values)| {

@@ -148,6 +148,25 @@ fn bench_reports_what_it_achieved(exec: &sparsile::Exec) -> sparsile::Result<()>
     Ok(())
 }
 
+fn multiply_and_its_benchmark(exec: &sparsile::Exec) -> sparsile::Result<()> {
+    let shell = Shell::new().with("b.mtx", "coordinate real general/3 2 3/1 2 5/2 1 7/3 1 9");
+    shell.reports(&format!("multiply a.mtx b.mtx -o c.mtx --executor {exec}"), json!({ "cols": 2, "nnz": 2 }));
+    assert_eq!(shell.text("c.mtx"), "coordinate real general/2 2 2/1 1 14.0/1 2 5.0");
+    let report = shell.reports(&format!("bench spgemm b.mtx --executor {exec}"), json!({ "product_nnz": 5 }));
+    assert!(["median_seconds", "setup_seconds", "planned_seconds"].iter().all(|&key| report[key].as_f64() > Some(0.0)));
+    Ok(())
+}
+
+#[test]
+fn multiply_transposes_and_chooses_its_types() {
+    let shell = Shell::new().with("z.mtx", "coordinate complex general/1 3 1/1 2 0 1");
+    shell.reports("multiply a.mtx z.mtx --transpose-b --algorithm heap -o c.mtx", json!({ "values": "Complex<f64>" }));
+    shell.fails("multiply a.mtx a.mtx -o c.mtx", 1, "needs a right factor with 3 rows");
+    shell.fails("multiply a.mtx a.mtx --algorithm fast -o c.mtx", 2, "heap");
+    assert_eq!(shell.text("c.mtx"), "coordinate complex general/2 1 1/1 1 0.0 2.0");
+}
+
+common::on_every_executor!(multiply_and_its_benchmark);
 common::on_every_executor!(spmv_with_every_strategy, bench_reports_what_it_achieved);
 
 #[test]

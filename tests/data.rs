@@ -85,6 +85,22 @@ fn check_matrix<T: Scalar>(exec: &Exec, host: Csr<T>, expected: &Expected<'_>) -
         a.mul_with::<_, Vector<T>, _>(&x, &mut y, &MulOptions::new().strategy(strategy))?;
         assert!(bits(parts(y)?) == oracle, "the bits of {file}, {strategy}");
     }
+    // The product of this one has over 2^31 entries, and tests/spgemm.rs sees it refused.
+    if file == "arrow.mtx.gz" { Ok(()) } else { check_product(&a, expected) }
+}
+
+fn check_product<T: Scalar>(a: &Csr<T>, expected: &Expected<'_>) -> Result<()> {
+    let (file, product) = (expected["file"], a.multiply(a.t())?);
+    assert_eq!(product.nnz().to_string(), expected["nnz_aat"], "nnz_aat of {file}");
+    let values = product.values().to_vec()?;
+    let square = |value: &T| Complex::<f64>::from_number(value.to_number()).norm_sqr();
+    let found = values.chunks(4096).map(|chunk| chunk.iter().map(square).sum::<f64>()).sum::<f64>().sqrt();
+    let wanted: f64 = expected["fro_aat"].parse().unwrap();
+    let close = wanted.is_finite() && (found - wanted).abs() <= 1e-12 * wanted;
+    assert!(
+        close || found == wanted || (found.is_nan() && wanted.is_nan()),
+        "fro_aat of {file}: {found}, not {wanted}"
+    );
     Ok(())
 }
 

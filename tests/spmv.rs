@@ -340,6 +340,27 @@ fn products_on_the_host_allocate_nothing_after_the_first() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn planned_sparse_products_on_the_host_allocate_nothing() -> Result<()> {
+    let pool = Rayon::with_threads(3)?;
+    pool.install(|| rayon::broadcast(|_| rayon::yield_now()));
+    for exec in [Exec::reference(), pool.clone().into()] {
+        let a: Csr<f64> = sparsile::generate::Family::Circuit.matrix(0.001)?.to(&exec)?;
+        let options = sparsile::SpgemmOptions::new().alpha(2.0).addend(&a);
+        let (plain, with_addend) =
+            (sparsile::SpgemmPlan::new(&a, &a)?, sparsile::SpgemmPlan::with_options(&a, &a, &options)?);
+        let (mut c, mut d) = (plain.zeros::<f64>()?, with_addend.zeros()?);
+        pool.install(|| {
+            with_addend.multiply_with(&a, &a, &mut d, &options)?;
+            let products =
+                || plain.multiply_into(&a, &a, &mut c).and(with_addend.multiply_with(&a, &a, &mut d, &options));
+            assert_eq!(allocations::in_this_pool(products)?, 0, "on {exec}");
+            Ok::<_, sparsile::Error>(())
+        })?;
+    }
+    Ok(())
+}
+
 mod allocations {
     use std::alloc::{GlobalAlloc, Layout, System};
     use std::cell::Cell;

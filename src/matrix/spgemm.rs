@@ -182,6 +182,14 @@ impl<I: Index> Pattern<I> {
 }
 
 impl<A: Value, I: Index> CsrView<'_, A, I> {
+    /// `A B`. Entries whose terms cancel stay stored.
+    pub fn multiply<'b, B: ValueFor<T>, T: Scalar>(&self, b: impl Into<CsrView<'b, B, I>>) -> Result<Csr<T, I>>
+    where
+        A: ValueFor<T>,
+    {
+        self.multiply_with(b, &SpgemmOptions::new())
+    }
+
     /// `alpha A B + beta D`, with a semiring, a mask or an algorithm.
     pub fn multiply_with<'b, B: ValueFor<T>, T: Scalar, S: Semiring<T::Compute>>(
         &self,

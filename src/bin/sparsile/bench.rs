@@ -2,12 +2,14 @@
 
 use crate::bench_sample;
 use crate::input::{MATRIX_HELP, MatrixName, with_types};
+use crate::multiply::ALGORITHM_HELP;
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::spmv::Method;
 use clap::{Args, ValueEnum};
 use sparsile::graph::Graph;
 use sparsile::{Csr, Dense, Exec, Index, Result, Scalar, generate};
+use sparsile::{SpgemmAlgorithm, SpgemmOptions, SpgemmPlan};
 use std::time::{Duration, Instant};
 
 #[derive(Args)]
@@ -26,6 +28,8 @@ pub struct Bench {
     /// For sample: draw edges in proportion to their values
     #[arg(long)]
     weighted: bool,
+    #[arg(long, value_name = "NAME", default_value_t, help = ALGORITHM_HELP)]
+    algorithm: SpgemmAlgorithm,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -38,6 +42,8 @@ enum Operation {
     Sddmm,
     /// Three hops (15, 10, 5) of in-neighbours from 1,024 random nodes, where entry (u, v) is an edge from u to v
     Sample,
+    /// C = A A, or A times its transpose if it is not square
+    Spgemm,
 }
 
 impl Bench {
@@ -52,6 +58,7 @@ impl Bench {
                 Operation::Sddmm => self.sddmm(matrix, report),
                 Operation::Sample if self.weighted => bench_sample::run(&Graph::from_csr(&matrix)?, report),
                 Operation::Sample => bench_sample::run(&Graph::from_pattern(matrix.pattern())?, report),
+                Operation::Spgemm => self.spgemm(&matrix, report),
             }
         })
     }
@@ -62,6 +69,22 @@ impl Bench {
         let (start, prepared) = (exec.wait().map(|()| Instant::now())?, self.strategy.prepare(matrix)?);
         let report = report.fact("strategy", self.strategy.name());
         time_dense(matrix, width, report, start, &mut || prepared.mul_into(&x, &mut y))
+    }
+
+    /// The median is that of the whole product, and the set-up that of a plan for its values alone.
+    fn spgemm<T: Scalar, I: Index>(&self, a: &Csr<T, I>, report: Report) -> Result<Report> {
+        let (exec, options) = (a.exec(), SpgemmOptions::new().algorithm(self.algorithm));
+        let b = if a.rows() == a.cols() { a.clone() } else { a.transpose()? };
+        let median = median_seconds(exec, &mut || a.multiply_with(&b, &options).map(drop))?;
+
+        let start = Instant::now();
+        let plan = SpgemmPlan::with_options(a, &b, &options)?;
+        exec.wait()?;
+        let setup = start.elapsed().as_secs_f64();
+        let mut c = plan.zeros::<T>()?;
+        let planned = median_seconds(exec, &mut || plan.multiply_into(a, &b, &mut c))?;
+        let report = report.fact("product_nnz", c.nnz()).fact("algorithm", self.algorithm.to_string());
+        Ok(report.seconds("median", median).seconds("setup", setup).seconds("planned", planned))
     }
 
     fn sddmm<T: Scalar, I: Index>(&self, matrix: Csr<T, I>, report: Report) -> Result<Report> {

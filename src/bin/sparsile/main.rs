@@ -7,6 +7,7 @@ mod devices;
 mod history;
 mod info;
 mod input;
+mod multiply;
 mod report;
 mod settings;
 mod solve;
@@ -41,6 +42,8 @@ enum Command {
     Spmv(spmv::Spmv),
     /// Solve A x = b
     Solve(solve::Solve),
+    /// Multiply two sparse matrices: C = A B
+    Multiply(multiply::Multiply),
     /// Time an operation
     Bench(bench::Bench),
 }
@@ -53,6 +56,7 @@ fn run(Arguments { command, settings }: Arguments) -> Result<()> {
         Command::Convert(convert) => convert.run(&settings, &exec)?,
         Command::Spmv(spmv) => spmv.run(&settings, &exec)?,
         Command::Solve(solve) => solve.run(&settings, &exec)?,
+        Command::Multiply(multiply) => multiply.run(&settings, &exec)?,
         Command::Bench(bench) => bench.run(&settings, &exec)?,
     };
     report.print(settings.json)
