@@ -171,7 +171,7 @@ fn results_that_are_too_large_are_refused(exec: &Exec) -> Result<()> {
     let column = ones(exec, 1 << 20, 1)?;
     assert_refused(column.multiply(column.t()), ErrorKind::Overflow, "use 64-bit indices");
     let wide = column.pattern().cast_index::<i64>()?;
-    assert_refused(wide.multiply(wide.t()), ErrorKind::OutOfMemory, "");
+    assert_refused(wide.multiply(wide.t()), ErrorKind::OutOfMemory, "not enough memory");
     // A mask makes the same product small. Only the Reference still looks at each of its 2^40 terms.
     if exec.name() != "reference" {
         let corner = Pattern::new(1 << 20, 1 << 20, [vec![0], vec![1; 1 << 20]].concat(), vec![5])?.to(exec)?;

@@ -102,6 +102,7 @@ fn factors() -> Vec<(Shape, Shape)> {
         (power_law("power law", 1200), power_law("", 1200)),
         (Shape::banded("lengths around powers of two", 42, |_| vec![0]), Shape::scattered("", 20_000, around_powers())),
         (Shape::scattered("dense", 70, [70; 20]), Shape::scattered("", 150, [150; 70])),
+        (Shape::scattered("small and dense", 22, [22; 90]), Shape::scattered("", 22, [22; 22])),
         (
             Shape::scattered("one enormous row", 30_000, [2, 25_000, 0, 1025]),
             Shape::scattered("", 700_000, (0..30_000).map(|row| row % 4)),

@@ -120,12 +120,36 @@ fn a_random_graph_agrees_with_plain_loops(exec: &Exec) -> Result<()> {
     Ok(())
 }
 
+fn public_graphs_give_their_expected_values(exec: &Exec) -> Result<()> {
+    let Some(folder) = common::data("graphs") else { return Ok(()) };
+    let table = std::fs::read_to_string(folder.join("expected.tsv")).unwrap();
+    let (names, lines) = table.split_once('\n').unwrap();
+    assert!(!lines.is_empty());
+    for line in lines.lines() {
+        let expected = |name| names.split('\t').zip(line.split('\t')).find(|&(column, _)| column == name).unwrap().1;
+        let graph: Graph = sparsile::io::read_graph(folder.join(expected("file")))?.to_graph()?;
+        let edges = graph.to_pattern()?.to(exec)?;
+        // Nodes are numbered in the order of their ids.
+        let search = bfs(&edges.add(edges.t())?, 0)?;
+        for (name, found) in [
+            ("components", connected_components(&edges)?.count()),
+            ("triangles", count_triangles(&edges)? as usize),
+            ("bfs_depth", search.depth()),
+            ("bfs_reached", search.reached()),
+        ] {
+            assert_eq!(found.to_string(), expected(name), "{name} of {}", expected("file"));
+        }
+    }
+    Ok(())
+}
+
 common::on_every_executor!(
     small_graphs_by_hand,
     shortest_paths_by_hand,
     pagerank_by_hand,
     bad_arguments_are_refused,
     a_random_graph_agrees_with_plain_loops,
+    public_graphs_give_their_expected_values,
 );
 
 /// Counts the entries of the left factors and the matrices that it is given.

@@ -4,18 +4,20 @@ use crate::error::ensure;
 use crate::index::ensure_fits;
 use crate::{Element, Exec, Index, Result};
 
-/// How many entries a new matrix may have, by its index type and the host's memory.
+/// How many entries a new matrix may have, by its index type and its executor's memory.
 #[derive(Clone, Copy)]
 pub struct Capacity {
     fits: fn(u64, &str) -> Result<usize>,
-    /// What an entry takes of the host's memory. A device's allocator refuses by itself.
-    host_bytes: usize,
+    entry_bytes: usize,
+    /// All of a device's memory. Its allocator knows what is free, but only after the counting.
+    device_bytes: Option<u64>,
 }
 
 impl Capacity {
     #[inline]
     pub(crate) fn of<T: Element, I: Index>(exec: &Exec) -> Self {
-        Self { fits: ensure_fits::<I>, host_bytes: if exec.is_host() { size_of::<T>() + size_of::<I>() } else { 0 } }
+        let device_bytes = exec.device().map(|device| device.properties().memory as u64);
+        Self { fits: ensure_fits::<I>, entry_bytes: size_of::<T>() + size_of::<I>(), device_bytes }
     }
 
     /// Refuses a result that has at least this many entries, if that is too many.
@@ -23,9 +25,9 @@ impl Capacity {
         /// Below this, asking the system costs more than a noticeable part of the work.
         const WORTH_ASKING: u64 = 64 << 20;
         let count = (self.fits)(entries, "or more entries")?;
-        let bytes = entries.saturating_mul(self.host_bytes as u64);
+        let bytes = entries.saturating_mul(self.entry_bytes as u64);
         if bytes >= WORTH_ASKING
-            && let Some(available) = available_memory()
+            && let Some(available) = self.device_bytes.or_else(available_memory)
         {
             ensure!(
                 bytes <= available,

@@ -91,7 +91,7 @@ FUNCTION u32 expand(Team team, LOCAL Room* room, W row, u32 lane_bits, bool has_
 #ifdef C
             C factors[AT_ONCE], values[AT_ONCE];
 #endif
-            UNROLL for (u32 at = 0; at < AT_ONCE; at++) {
+            UNROLL_WITH_WARPS for (u32 at = 0; at < AT_ONCE; at++) {
                 Stretch stretch = room->shared.walk.stretches[take_step(room->shared.walk.heads[step + at], &begun)];
                 // Lanes past the end take the last term again, so that no load waits behind a branch.
                 u32 place = MIN((step + at) * TEAM + LANE, total - 1);
@@ -102,7 +102,7 @@ FUNCTION u32 expand(Team team, LOCAL Room* room, W row, u32 lane_bits, bool has_
                 values[at] = B_VALUE(place + stretch.shift);
 #endif
             }
-            UNROLL for (u32 at = 0; at < AT_ONCE; at++) {
+            UNROLL_WITH_WARPS for (u32 at = 0; at < AT_ONCE; at++) {
                 if (has_keys) room->keys[SPREAD(slots[at])] = (KEY)columns[at] << SLOT_BITS | slots[at];
 #ifdef C
                 room->terms[slots[at]] = mul(factors[at], values[at]);
@@ -126,28 +126,28 @@ FUNCTION void order_pair(KEY* keys, u32 low, u32 high) {
 FUNCTION void exchange(Team team, LOCAL Room* room, KEY* keys, u32 distance, bool reverses, bool keeps_less) {
     KEY others[KEYS];
 #if HAS_WARPS
-    UNROLL for (u32 at = 0; at < KEYS; at++) others[at] = TEAM_READ(KEY, team, keys[reverses ? KEYS - 1 - at : at], LANE ^ distance);
+    UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++) others[at] = TEAM_READ(KEY, team, keys[reverses ? KEYS - 1 - at : at], LANE ^ distance);
 #else
     team_sync();
     for (u32 at = 0; at < KEYS; at++) room->keys[LANE * KEYS + at] = keys[reverses ? KEYS - 1 - at : at];
     team_sync();
     for (u32 at = 0; at < KEYS; at++) others[at] = room->keys[(LANE ^ distance) * KEYS + at];
 #endif
-    UNROLL for (u32 at = 0; at < KEYS; at++) keys[at] = keeps_less ? min(keys[at], others[at]) : max(keys[at], others[at]);
+    UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++) keys[at] = keeps_less ? min(keys[at], others[at]) : max(keys[at], others[at]);
 }
 
 // Sorts each row's keys into its lanes' registers. Returns a bit for each key that starts an entry.
 FUNCTION u32 sort_keys(Team team, LOCAL Room* room, u32 lane_bits, u32 terms, KEY* keys) {
     u32 lane = LANE & LAST_LANE, held = MIN(terms - MIN(terms, lane * KEYS), KEYS);
-    UNROLL for (u32 at = 0; at < KEYS; at++) {
+    UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++) {
         keys[at] = MISSING(KEY);
         if (at < held) keys[at] = room->keys[LANE * (KEYS + 1) + at];
     }
     // Batcher's odd-even merges within a lane, then bitonic ones between lanes.
-    UNROLL for (u32 level = 0; level < KEY_BITS; level++) {
-        UNROLL for (u32 finer = 0; finer < KEY_BITS; finer++) {
+    UNROLL_WITH_WARPS for (u32 level = 0; level < KEY_BITS; level++) {
+        UNROLL_WITH_WARPS for (u32 finer = 0; finer < KEY_BITS; finer++) {
             u32 gap = 1 << level >> finer;
-            UNROLL for (u32 at = 0; at < KEYS; at++)
+            UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++)
                 if (gap > 0 && ((at & gap) == 0) == (finer == 0) && at >> (level + 1) == (at + gap) >> (level + 1))
                     order_pair(keys, at, at + gap);
         }
@@ -155,14 +155,14 @@ FUNCTION u32 sort_keys(Team team, LOCAL Room* room, u32 lane_bits, u32 terms, KE
     NO_UNROLL for (u32 width = 1; width <= LAST_LANE; width *= 2) {
         exchange(team, room, keys, 2 * width - 1, true, !(lane & width));
         NO_UNROLL for (u32 gap = width / 2; gap > 0; gap /= 2) exchange(team, room, keys, gap, false, !(lane & gap));
-        UNROLL for (u32 finer = 1; finer <= KEY_BITS; finer++) {
-            UNROLL for (u32 at = 0; at < KEYS; at++)
+        UNROLL_WITH_WARPS for (u32 finer = 1; finer <= KEY_BITS; finer++) {
+            UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++)
                 if (!(at & KEYS >> finer)) order_pair(keys, at, at + (KEYS >> finer));
         }
     }
     KEY last = TEAM_READ(KEY, team, keys[KEYS - 1], LANE - 1);
     u32 heads = lane == 0 || (last ^ keys[0]) >= SLOTS;
-    UNROLL for (u32 at = 1; at < KEYS; at++)
+    UNROLL_WITH_WARPS for (u32 at = 1; at < KEYS; at++)
         if ((keys[at - 1] ^ keys[at]) >= SLOTS) heads |= 1 << at;
     return heads & ((1 << held) - 1);
 }
@@ -174,7 +174,7 @@ FUNCTION u32 list_entries(Team team, LOCAL Room* room, W c_start, u32 lane_bits,
     team_sync();
     Row row = {c_start - entry, LANE * KEYS + terms};
     if ((LANE & LAST_LANE) == 0) room->rows[LANE >> lane_bits] = row;
-    UNROLL for (u32 at = 0; at < KEYS; at++) {
+    UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++) {
         if (heads >> at & 1) room->keys[SPREAD(entry)] = (keys[at] & ~(KEY)(SLOTS - 1)) | (LANE * KEYS + at);
         entry += heads >> at & 1;
     }
@@ -198,7 +198,7 @@ KERNEL(SUMMING_TEAMS * TEAM) count_by_sorting(ROWS, FACTORS, OUT(W) lengths, u64
     u32 before = TEAM_READ(u32, team, through - count_ones(heads), LANE & ~LAST_LANE);
     if (lengths && row != MISSING(W) && (LANE & LAST_LANE) == LAST_LANE) lengths[row] = through - before;
     if (orders) {
-        UNROLL for (u32 word = 0; word < ORDER_WORDS; word++) ORDER_AT(word) = order_word(keys, heads, word);
+        UNROLL_WITH_WARPS for (u32 word = 0; word < ORDER_WORDS; word++) ORDER_AT(word) = order_word(keys, heads, word);
     }
 }
 
@@ -239,7 +239,7 @@ KERNEL(SUMMING_TEAMS * TEAM) sum_by_sorting(ROWS, FACTORS, IN(W) c_offsets, TERM
     W c_start = row == MISSING(W) ? 0 : c_offsets[row];
     u32 terms = expand(team, room, row, lane_bits, true, PASS_FACTORS, PASS_TERMS);
     u32 heads = sort_keys(team, room, lane_bits, terms, keys);
-    UNROLL for (u32 word = 0; word < KEYS / 2; word++) room->shared.order[LANE * ORDER_WORDS + word] = order_word(keys, heads, word);
+    UNROLL_WITH_WARPS for (u32 word = 0; word < KEYS / 2; word++) room->shared.order[LANE * ORDER_WORDS + word] = order_word(keys, heads, word);
     u32 entries = list_entries(team, room, c_start, lane_bits, terms, keys, heads);
     sum_entries(room, entries, lane_bits, has_alpha, alpha, c_columns, values);
 }
@@ -250,9 +250,9 @@ KERNEL(SUMMING_TEAMS * TEAM) sum_in_order(ROWS, FACTORS, IN(W) c_offsets, TERMS,
     KEY no_keys[KEYS] = {0};
     W c_start = row == MISSING(W) ? 0 : c_offsets[row];
     u32 order[ORDER_WORDS];
-    UNROLL for (u32 word = 0; word < ORDER_WORDS; word++) order[word] = STREAM(u32, &ORDER_AT(word));
+    UNROLL_WITH_WARPS for (u32 word = 0; word < ORDER_WORDS; word++) order[word] = STREAM(u32, &ORDER_AT(word));
     u32 terms = expand(team, room, row, lane_bits, false, PASS_FACTORS, PASS_TERMS);
-    UNROLL for (u32 word = 0; word < KEYS / 2; word++) room->shared.order[LANE * ORDER_WORDS + word] = order[word];
+    UNROLL_WITH_WARPS for (u32 word = 0; word < KEYS / 2; word++) room->shared.order[LANE * ORDER_WORDS + word] = order[word];
     u32 entries = list_entries(team, room, c_start, lane_bits, terms, no_keys, order[KEYS / 2]);
     sum_entries(room, entries, lane_bits, has_alpha, alpha, 0, values);
 }

@@ -1,0 +1,174 @@
+//! Triangle counts and PageRank on Rayon beside GraphBLAS, and the times of the other algorithms.
+
+mod host_peers;
+mod support;
+
+use clap::Parser;
+use host_peers::graphblas::{Handle, Object};
+use host_peers::{GraphBlas, call};
+use sparsile::graph::{PageRankOptions, bfs, connected_components, count_triangles, pagerank, shortest_paths};
+use sparsile::{Csr, Exec, Pattern, Result, SpgemmOptions, generate::with_random_values};
+use std::ptr::null_mut;
+use std::time::Duration;
+use support::{Args, Cell, Input, Table, ensure_close, median, once};
+
+#[derive(Parser)]
+struct Options {
+    #[command(flatten)]
+    args: Args,
+    /// The algorithms
+    #[arg(long, value_delimiter = ',', default_value = "triangles,pagerank,searches")]
+    algorithms: Vec<Algorithm>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Algorithm {
+    Triangles,
+    Pagerank,
+    Searches,
+}
+
+const ITERATIONS: usize = 20;
+const DAMPING: f64 = 0.85;
+
+fn main() -> Result<()> {
+    let (Options { args, algorithms }, peer) = (Options::parse(), GraphBlas::load()?);
+    println!("{} threads; {}\n", rayon::current_num_threads(), peer.version()?);
+    for (&set, algorithm) in args.sets.iter().flat_map(|set| algorithms.iter().map(move |algorithm| (set, algorithm))) {
+        let (title, headers): (_, &[&str]) = match algorithm {
+            Algorithm::Triangles => {
+                ("Triangles", &["triangles", "GraphBLAS", "product", "ratio", "all steps", "ratio"])
+            }
+            Algorithm::Pagerank => ("PageRank", &["GraphBLAS", "Rayon", "ratio"]),
+            Algorithm::Searches => ("Searches", &["depth", "BFS", "shortest paths", "components"]),
+        };
+        let mut table = Table::new(format!("{title}, {set}"), headers.iter().copied());
+        for input in args.inputs(set, 0.25) {
+            let Input { name, pattern } = input?;
+            if pattern.rows() == pattern.cols() {
+                let cells = match algorithm {
+                    Algorithm::Triangles => triangles(&peer, &pattern.add(pattern.t())?),
+                    Algorithm::Pagerank => ranks(&peer, &pattern),
+                    Algorithm::Searches => searches(&pattern),
+                };
+                table.row(&name, cells?);
+            }
+        }
+        println!("{table}");
+    }
+    Ok(())
+}
+
+/// These take seconds, so each is timed once. The peer gets the graph sorted by degree and cut
+/// into triangles for nothing, and the fastest of its four masked products.
+fn triangles(peer: &GraphBlas, graph: &Pattern) -> Result<Vec<Cell>> {
+    let (exec, offsets) = (graph.exec(), graph.as_slices()?.0);
+    let (count, all_steps) = once(exec, || count_triangles(graph))?;
+    let mut order = Vec::from_iter(0..graph.rows() as i32);
+    order.sort_by_key(|&node| offsets[node as usize + 1] - offsets[node as usize]);
+    let sorted = graph.select(&order, &order)?.pattern().clone();
+    let (lower, upper) = (sorted.lower(-1)?.pattern().clone(), sorted.upper(1)?.pattern().clone());
+    let options = SpgemmOptions::<i64>::new().mask(&upper);
+    let product = once(exec, || upper.view().multiply_with(&upper, &options))?.1;
+
+    let [lower, upper] = [lower, upper].map(|half| peer.matrix(&with_random_values::<f64, _>(&half)?));
+    let (lower, upper, mut best) = (lower?, upper?, Duration::MAX);
+    let (saxpy, dot) = ("GrB_DESC_S", "GrB_DESC_ST1");
+    for (a, b, method) in
+        [(&upper, &upper, saxpy), (&upper, &lower, dot), (&lower, &upper, dot), (&lower, &lower, saxpy)]
+    {
+        let (theirs, time) = once(exec, || peer_triangles(peer, graph.rows(), a, b, method))?;
+        assert_eq!(theirs, count, "GraphBLAS counts other triangles");
+        eprintln!("GraphBLAS with {method}: {time:.2?}");
+        best = best.min(time);
+    }
+    let ours = [product, all_steps].into_iter().flat_map(|time| [Cell::Time(time), Cell::speedup(best, time)]);
+    Ok([Cell::Count(count as usize), Cell::Time(best)].into_iter().chain(ours).collect())
+}
+
+/// The sum of `A B` or `A B^T`, masked by `A`.
+fn peer_triangles(peer: &GraphBlas, nodes: usize, a: &Object, b: &Object, descriptor: &str) -> Result<u64> {
+    let (mut c, mut sum, none): (Handle, i64, Handle) = (null_mut(), 0, null_mut());
+    let [element, semiring, plus, descriptor] =
+        ["GrB_INT64", "GxB_PLUS_PAIR_INT64", "GrB_PLUS_MONOID_INT64", descriptor].map(|name| peer.builtin(name));
+    // SAFETY: these are the functions' types, and the objects are live.
+    unsafe {
+        call!(peer.library, "GrB_Matrix_new", &mut c => *mut Handle, element? => Handle, nodes => usize, nodes => usize)?;
+        call!(peer.library, "GrB_mxm", c => Handle, a.handle => Handle, none => Handle, semiring? => Handle,
+            a.handle => Handle, b.handle => Handle, descriptor? => Handle)?;
+        call!(peer.library, "GrB_Matrix_reduce_INT64", &mut sum => *mut i64, none => Handle, plus? => Handle,
+            c => Handle, none => Handle)?;
+        call!(peer.library, "GrB_Matrix_free", &mut c => *mut Handle)?;
+    }
+    Ok(sum as u64)
+}
+
+/// Both sides have the transpose at hand, and the peer the degrees too.
+fn ranks(peer: &GraphBlas, graph: &Pattern) -> Result<Vec<Cell>> {
+    let (nodes, offsets) = (graph.rows(), graph.as_slices()?.0);
+    let options = PageRankOptions::new().damping(DAMPING).tolerance(0.0).max_iterations(ITERATIONS);
+    let found = pagerank(graph, &options)?;
+    let ours = median(graph.exec(), || pagerank(graph, &options).map(drop))?;
+
+    let incoming = peer.matrix(&with_random_values::<f64, _>(graph.transpose()?.pattern())?)?;
+    let factors = Vec::from_iter(offsets.windows(2).map(|ends| DAMPING / f64::from(ends[1] - ends[0]).max(1.0)));
+    let [factors, shares, mut ranks, mut next] = [(); 4].map(|()| peer.vector(&factors).expect("GraphBLAS has memory"));
+    let names = ["GrB_TIMES_FP64", "GrB_PLUS_FP64", "GrB_MINUS_FP64", "GrB_ABS_FP64", "GxB_PLUS_SECOND_FP64"];
+    let [times, plus, minus, abs, semiring] = names.map(|name| peer.builtin(name).expect("GraphBLAS has it"));
+    let (all, monoid, none): (_, _, Handle) =
+        (peer.builtin("GrB_ALL")?, peer.builtin("GrB_PLUS_MONOID_FP64")?, null_mut());
+    // SAFETY: here and below these are the functions' types, and the objects are live.
+    let assign = |vector: &Object, with: Handle, value: f64| unsafe {
+        call!(peer.library, "GrB_Vector_assign_FP64", vector.handle => Handle, none => Handle, with => Handle,
+            value => f64, all => Handle, nodes => usize, none => Handle)
+    };
+    let binary = |function: &str, target: &Object, with: Handle, operation: Handle, [a, b]: [&Object; 2]| {
+        // SAFETY: as above.
+        unsafe {
+            call!(peer.library, function, target.handle => Handle, none => Handle, with => Handle,
+                operation => Handle, a.handle => Handle, b.handle => Handle, none => Handle)
+        }
+    };
+    let sum = |vector: &Object| {
+        let mut sum = 0.0;
+        // SAFETY: as above.
+        unsafe {
+            call!(peer.library, "GrB_Vector_reduce_FP64", &mut sum => *mut f64, none => Handle, monoid => Handle,
+                vector.handle => Handle, none => Handle)
+        }
+        .map(|()| sum)
+    };
+    let theirs = host_peers::median(|| {
+        assign(&ranks, none, 1.0 / nodes as f64)?;
+        for _ in 0..found.iterations() {
+            binary("GrB_Vector_eWiseMult_BinaryOp", &shares, none, times, [&ranks, &factors])?;
+            assign(&next, none, 0.0)?;
+            binary("GrB_mxv", &next, plus, semiring, [&incoming, &shares])?;
+            assign(&next, plus, (1.0 - sum(&next)?) / nodes as f64)?;
+            binary("GrB_Vector_eWiseMult_BinaryOp", &ranks, none, minus, [&ranks, &next])?;
+            // SAFETY: as above.
+            unsafe {
+                call!(peer.library, "GrB_Vector_apply", ranks.handle => Handle, none => Handle, none => Handle,
+                    abs => Handle, ranks.handle => Handle, none => Handle)?;
+            }
+            sum(&ranks)?;
+            std::mem::swap(&mut ranks, &mut next);
+        }
+        Ok(())
+    })?;
+    ensure_close("GraphBLAS", found.ranks().as_slice()?, &peer.elements::<f64>(&ranks, nodes)?, 1e-8)?;
+    Ok(vec![Cell::Time(theirs), Cell::Time(ours), Cell::speedup(theirs, ours)])
+}
+
+/// From the node with the most edges.
+fn searches(graph: &Pattern) -> Result<Vec<Cell>> {
+    let (exec, offsets, lengths): (_, _, Csr<f64>) =
+        (Exec::default(), graph.as_slices()?.0, with_random_values(graph)?);
+    let source = (0..graph.rows()).max_by_key(|&node| offsets[node + 1] - offsets[node]).unwrap_or(0);
+    Ok(vec![
+        Cell::Count(bfs(graph, source)?.depth()),
+        Cell::Time(median(&exec, || bfs(graph, source).map(drop))?),
+        Cell::Time(median(&exec, || shortest_paths(&lengths, source).map(drop))?),
+        Cell::Time(median(&exec, || connected_components(graph).map(drop))?),
+    ])
+}
