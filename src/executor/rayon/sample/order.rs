@@ -34,9 +34,9 @@ pub(super) fn sort_rows<W: Word>(ends: &[W], columns: &mut [W], labels: &mut [W]
 fn rank<W: Word, const N: usize>(columns: &[W; N], len: usize, mut put: impl FnMut(usize, usize)) {
     let mut ranks = [W::zero(); N];
     for (other, &theirs) in (0_i32..).zip(&columns[..len]) {
-        for at in 0..N {
-            let bound = columns[at] + W::from_usize(usize::from(other < at as i32));
-            ranks[at] += W::from_usize(usize::from(theirs < bound));
+        for (at, (rank, &column)) in ranks.iter_mut().zip(columns).enumerate() {
+            let bound = column + W::from_usize(usize::from(other < at as i32));
+            *rank += W::from_usize(usize::from(theirs < bound));
         }
     }
     ranks[..len].iter().enumerate().for_each(|(from, to)| put(from, to.to_usize()));

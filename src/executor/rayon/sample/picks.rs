@@ -49,9 +49,14 @@ impl<'a, W: Word> Picks<'a, W> {
         self.slots[self.len] = W::from_usize(position);
         self.len += usize::from(wanted);
         self.summary |= u64::from(wanted) << (position % 64);
-        if let Some(index) = &mut self.index
-            && wanted
-        {
+        if self.index.is_some() {
+            self.note(wanted, position);
+        }
+    }
+
+    #[cold]
+    fn note(&mut self, wanted: bool, position: usize) {
+        if let (Some(index), true) = (&mut self.index, wanted) {
             index.insert(W::from_usize(position));
         }
     }

@@ -6,7 +6,6 @@ use crate::executor::op::{HostPattern, WeightClasses};
 use crate::executor::rayon::instructions::prefetch;
 use crate::index::Word;
 use crate::random::Stream;
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 const SPAN: usize = WeightClasses::SPAN;
@@ -89,6 +88,12 @@ struct Row<'a, W> {
 }
 
 impl<W: Word> Row<'_, W> {
+    /// How many its next round makes.
+    #[inline]
+    fn proposals(&self) -> usize {
+        self.picks.missing().min(WeightClasses::ROUND)
+    }
+
     /// Hands out tickets to the items from the first on. The run after the last gets no ticket.
     #[inline]
     fn list_runs(&mut self, classes: &Classes<'_, W>, runs: &mut Runs) {
@@ -110,11 +115,12 @@ const LIKELY_RUNS: usize = 4;
 
 type Runs = [Run; SPAN + 1 + LIKELY_RUNS];
 
-struct Proposal<'a> {
+#[derive(Clone, Copy, Default)]
+struct Proposal {
     row: usize,
     item: usize,
-    weight: &'a f64,
     draw: u64,
+    weight: f64,
 }
 
 /// Collects rows, and fills their slots whenever there are enough.
@@ -124,19 +130,20 @@ pub(super) struct Draws<'a, W> {
     rows: Vec<Row<'a, W>>,
     runs: Vec<Runs>,
     unfinished: Vec<usize>,
-    proposals: Vec<Proposal<'a>>,
+    /// Room for a round's proposals, and for the numbers of those that must read their weight.
+    proposals: Vec<Proposal>,
+    unsure: Vec<usize>,
 }
 
 impl<'a, W: Word> Draws<'a, W> {
-    const TOGETHER: usize = 64;
+    const TOGETHER: usize = 256;
 
     pub fn new(classes: Classes<'a, W>, is_distinct: bool) -> Self {
-        Self { classes, is_distinct, rows: Vec::new(), runs: Vec::new(), unfinished: Vec::new(), proposals: Vec::new() }
+        Self { classes, is_distinct, rows: vec![], runs: vec![], unfinished: vec![], proposals: vec![], unsure: vec![] }
     }
 
     #[inline]
     pub fn add(&mut self, id: usize, first: usize, random: Stream, slots: &'a mut [W]) {
-        prefetch(&raw const self.classes.pattern.offsets[id]);
         let picks = Picks::new(slots, self.is_distinct);
         self.rows.push(Row { random, picks, first, top: 0, entries: id..id, runs: 0, tickets: 0 });
         if self.rows.len() == Self::TOGETHER {
@@ -146,55 +153,85 @@ impl<'a, W: Word> Draws<'a, W> {
 
     /// Fills the slots of all rows added so far.
     pub fn finish(&mut self) {
-        let Self { classes, is_distinct, ref mut rows, ref mut runs, ref mut unfinished, ref mut proposals } = *self;
-        for row in rows.iter_mut() {
-            row.entries = classes.pattern.row(row.entries.start);
-            prefetch(&raw const classes.pattern.columns[row.entries.start]);
-            classes.groups.inspect(|groups| prefetch(&raw const groups[row.entries.start]));
+        self.start();
+        while !self.unfinished.is_empty() {
+            let (count, unsure) = self.propose();
+            self.read_weights(unsure);
+            self.judge(count);
+        }
+        self.rows.clear();
+    }
+
+    #[inline(never)]
+    fn start(&mut self) {
+        let Self { classes, rows, runs, .. } = self;
+        rows.iter_mut().for_each(|row| row.entries = classes.pattern.row(row.entries.start));
+        for row in rows.iter() {
+            prefetch(classes.pattern.columns.as_ptr().wrapping_add(row.entries.start));
+            classes.groups.inspect(|groups| prefetch(groups.as_ptr().wrapping_add(row.entries.start)));
         }
         runs.resize(runs.len().max(rows.len()), Runs::default());
-        rows.iter_mut().zip(runs.iter_mut()).for_each(|(row, runs)| row.list_runs(&classes, runs));
-        unfinished.extend(0..rows.len());
-        while !unfinished.is_empty() {
-            for &number in unfinished.iter() {
-                let (row, runs) = (&mut rows[number], &mut runs[number]);
-                while is_distinct && row.picks.contains(row.first) {
-                    row.first += 1;
-                    row.entries.start += usize::from(classes.start(row.entries.start + 1) == row.first);
-                    row.runs = 0;
-                }
-                if row.runs == 0 {
-                    row.list_runs(&classes, runs);
-                }
-                let (mut random, tickets) = (row.random, row.tickets);
-                for _ in 0..row.picks.missing().min(WeightClasses::ROUND) {
-                    let (ticket, draw) = (random.exactly_below(tickets), random.next());
-                    let mut at =
-                        runs[1..LIKELY_RUNS].iter().map(|run| usize::from(run.before <= ticket)).sum::<usize>();
-                    while runs[at + 1].before <= ticket {
-                        at += 1;
-                    }
-                    let item = runs[at].first + ((ticket - runs[at].before) >> runs[at].shift) as usize;
-                    // A weight is above half its bound, so the lower half of draws need not read it.
-                    let is_sure = (draw >> 63 == 0) & (runs[at].shift > 0);
-                    let weight = select_unpredictable(is_sure, &f64::MAX, &classes.weights[item]);
-                    prefetch(weight);
-                    proposals.push(Proposal { row: number, item, weight, draw });
-                }
-                row.random = random;
+        rows.iter_mut().zip(runs).for_each(|(row, runs)| row.list_runs(classes, runs));
+        let room = rows.iter().map(Row::proposals).sum::<usize>().max(self.proposals.len());
+        self.proposals.resize(room, Proposal::default());
+        self.unsure.resize(room, 0);
+        self.unfinished.extend(0..rows.len());
+    }
+
+    /// Returns the number of proposals, and of the unsure ones.
+    #[inline(never)]
+    fn propose(&mut self) -> (usize, usize) {
+        let (classes, proposals, unsure) = (&self.classes, &mut self.proposals[..], &mut self.unsure[..]);
+        let (mut count, mut unsure_count) = (0, 0);
+        for &number in &self.unfinished {
+            let (row, runs) = (&mut self.rows[number], &mut self.runs[number]);
+            while self.is_distinct && row.picks.contains(row.first) {
+                row.first += 1;
+                row.entries.start += usize::from(classes.start(row.entries.start + 1) == row.first);
+                row.runs = 0;
             }
-            for Proposal { row, item, weight, draw } in proposals.drain(..) {
-                let row = &mut rows[row];
-                let is_taken = is_distinct && row.picks.contains(item);
-                row.picks.push_if(Weight::new(*weight).passes(draw, row.top) & !is_taken, item);
+            if row.runs == 0 {
+                row.list_runs(classes, runs);
             }
-            let mut kept = 0;
-            for at in 0..unfinished.len() {
-                unfinished[kept] = unfinished[at];
-                kept += usize::from(rows[unfinished[at]].picks.missing() > 0);
+            let (mut random, tickets) = (row.random, row.tickets);
+            for proposal in &mut proposals[count..][..row.proposals()] {
+                let (ticket, draw) = (random.exactly_below(tickets), random.next());
+                let mut at = runs[1..LIKELY_RUNS].iter().map(|run| usize::from(run.before <= ticket)).sum::<usize>();
+                while runs[at + 1].before <= ticket {
+                    at += 1;
+                }
+                let item = runs[at].first + ((ticket - runs[at].before) >> runs[at].shift) as usize;
+                // A weight is above half its bound, so the lower half of draws pass whatever it is.
+                *proposal = Proposal { row: number, item, draw, weight: f64::MAX };
+                unsure[unsure_count] = count;
+                unsure_count += usize::from((draw >> 63 != 0) | (runs[at].shift == 0));
+                count += 1;
             }
-            unfinished.truncate(kept);
+            row.random = random;
         }
-        rows.clear();
+        (count, unsure_count)
+    }
+
+    /// A loop this short has many more reads in flight than prefetching from a longer one has.
+    #[inline(never)]
+    fn read_weights(&mut self, count: usize) {
+        let (weights, proposals) = (self.classes.weights, &mut self.proposals[..]);
+        self.unsure[..count].iter().for_each(|&at| proposals[at].weight = weights[proposals[at].item]);
+    }
+
+    #[inline(never)]
+    fn judge(&mut self, count: usize) {
+        let (rows, unfinished, is_distinct) = (&mut self.rows[..], &mut self.unfinished, self.is_distinct);
+        for &Proposal { row, item, draw, weight } in &self.proposals[..count] {
+            let row = &mut rows[row];
+            let is_taken = is_distinct && row.picks.contains(item);
+            row.picks.push_if(Weight::new(weight).passes(draw, row.top) & !is_taken, item);
+        }
+        let mut kept = 0;
+        for at in 0..unfinished.len() {
+            unfinished[kept] = unfinished[at];
+            kept += usize::from(rows[unfinished[at]].picks.missing() > 0);
+        }
+        unfinished.truncate(kept);
     }
 }
