@@ -15,7 +15,7 @@ fn main() -> Result<()> {
         None => Family::Stencil7.matrix(0.25)?,
     };
     let a = host.to(&exec)?;
-    let x = Vector::filled(&exec, a.cols(), 1.0)?;
+    let x = Vector::filled(&exec, a.cols(), 1f64)?;
     println!("{a:?}");
 
     // What plain CSR must move. A packed matrix moves less, so it can seem to pass the memory's limit.

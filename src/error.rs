@@ -39,6 +39,30 @@ pub enum ErrorKind {
     Conformance,
 }
 
+#[cfg(feature = "mpi")]
+impl ErrorKind {
+    /// For sending a kind to another process, by its number.
+    pub(crate) const ALL: [Self; 14] = {
+        use ErrorKind::*;
+        [
+            Shape,
+            OutOfRange,
+            Invalid,
+            Overflow,
+            WrongDevice,
+            WrongPattern,
+            Unavailable,
+            Unsupported,
+            OutOfMemory,
+            Device,
+            Parse,
+            Io,
+            Limit,
+            Conformance,
+        ]
+    };
+}
+
 /// An error whose message names the cause.
 pub struct Error(Box<(ErrorKind, String)>);
 

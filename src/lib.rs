@@ -12,6 +12,8 @@
 //! ```
 
 pub mod conformance;
+#[cfg(feature = "mpi")]
+pub mod distributed;
 pub mod executor;
 pub mod generate;
 pub mod graph;

@@ -61,6 +61,11 @@ impl Family {
         self.with_values(&self.pattern(scale)?, 0, 0)
     }
 
+    /// The number of rows at this scale.
+    pub fn rows(self, scale: f64) -> Result<usize> {
+        Ok(self.recipe::<i64>(scale)?.rows())
+    }
+
     pub(crate) fn recipe<I: Index>(self, scale: f64) -> Result<Box<dyn Recipe>> {
         ensure!(scale > 0.0 && scale.is_finite(), Invalid, "the scale must be a positive number, not {scale}");
         let grid = |side: f64, unknowns| Grid::new::<I>((side * scale.cbrt()).round() as u64, unknowns);

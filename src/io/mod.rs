@@ -17,6 +17,8 @@
 //! and the work runs on the current Rayon pool. [`Reader`] shows the header first, and takes limits.
 
 mod assemble;
+#[cfg(feature = "mpi")]
+mod batches;
 mod file;
 mod graph;
 mod header;
@@ -36,6 +38,9 @@ pub use graph::{
 pub use header::{Field, Header, Symmetry};
 pub use read::{ReadOptions, Reader, read, read_dense, read_pattern, read_vector};
 pub use write::{WriteOptions, write, write_dense, write_dense_with, write_with};
+
+#[cfg(feature = "mpi")]
+pub(crate) use batches::{Entry, write_in_batches};
 
 #[cfg(not(feature = "npz"))]
 fn npz_missing() -> crate::Error {

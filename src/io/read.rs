@@ -60,7 +60,7 @@ impl ReadOptions {
         Self { max_empty, ..self }
     }
 
-    fn ensure_allows(&self, header: &Header) -> Result<()> {
+    pub(super) fn ensure_allows(&self, header: &Header) -> Result<()> {
         self.ensure_few_enough(header.entries)?;
         self.ensure_backed(header.max_nnz(), header.rows as u64, "rows")?;
         self.ensure_backed(header.max_nnz(), header.cols as u64, "columns")
@@ -101,12 +101,12 @@ impl Default for ReadOptions {
 /// # Ok::<(), sparsile::Error>(())
 /// ```
 pub struct Reader {
-    path: PathBuf,
-    options: ReadOptions,
+    pub(super) path: PathBuf,
+    pub(super) options: ReadOptions,
     source: Source,
 }
 
-enum Source {
+pub(super) enum Source {
     Market(market::Source),
     #[cfg(feature = "npz")]
     Npz(super::npz::Source),
@@ -156,7 +156,7 @@ impl Reader {
     }
 
     /// Checks the header against the limits and the value type `T`, then reads on.
-    fn finish<T: Stored, R>(self, read: impl FnOnce(Source) -> Result<R>) -> Result<R> {
+    pub(super) fn finish<T: Stored, R>(self, read: impl FnOnce(Source) -> Result<R>) -> Result<R> {
         let header = self.header();
         let checked = || {
             self.options.ensure_allows(&header)?;

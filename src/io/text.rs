@@ -77,10 +77,25 @@ impl Text {
         declared: u64,
         parse: &(dyn Fn(&mut Cursor<'_>) -> Result<P> + Sync),
     ) -> Result<Vec<P>> {
+        let mut parts = Vec::new();
+        self.visit_blocks(declared, parse, &mut |part| {
+            parts.push(part);
+            Ok(())
+        })?;
+        Ok(parts)
+    }
+
+    /// As [`Self::parse_blocks`], but hands each result to `visit`, on this thread.
+    pub fn visit_blocks<P: Send>(
+        self,
+        declared: u64,
+        parse: &(dyn Fn(&mut Cursor<'_>) -> Result<P> + Sync),
+        visit: &mut dyn FnMut(P) -> Result<()>,
+    ) -> Result<()> {
         let Self { mut blocks, mut block, used, mut line } = self;
         block.drain(..used);
         let (mut current, mut ahead) = (vec![block], Vec::new());
-        let (mut parts, mut records) = (Vec::new(), 0);
+        let mut records = 0;
         while !current.is_empty() {
             let parse_one = |block| {
                 let mut cursor = Cursor::new(block);
@@ -96,7 +111,7 @@ impl Text {
                     return Err(at_line(line + Cursor::new(block).lines_before(declared - records), cause));
                 }
                 line += lines;
-                parts.push(part.map_err(|cause| at_line(line, cause))?);
+                visit(part.map_err(|cause| at_line(line, cause))?)?;
                 records += found;
             }
             read?;
@@ -106,7 +121,7 @@ impl Text {
             let cause = error!(Parse, "too few entries: the file ends after {records} of the {declared} declared");
             return Err(at_line(line, cause));
         }
-        Ok(parts)
+        Ok(())
     }
 }
 

@@ -68,9 +68,13 @@ pub fn write_dense_with(
     options: &WriteOptions,
 ) -> Result<()> {
     let (path, dense) = (path.as_ref(), dense.as_dense());
-    ensure_honest_name(path)?;
-    ensure!(!has_extension(path, "npz"), Unsupported, "{}: .npz is for sparse matrices; use .mtx", path.display());
+    ensure_array_name(path)?;
     market::write_array(path, (dense.rows(), dense.cols()), &dense.to_vec()?, options)
+}
+
+pub(super) fn ensure_array_name(path: &Path) -> Result<()> {
+    ensure!(!has_extension(path, "npz"), Unsupported, "{}: .npz is for sparse matrices; use .mtx", path.display());
+    ensure_honest_name(path)
 }
 
 /// Refuses a name that promises a format other than the one the file would have.

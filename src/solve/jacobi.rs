@@ -12,7 +12,7 @@ pub struct Jacobi<T: Float, I: Index = i32>(Inverse<T, I>);
 #[derive(Clone, Debug)]
 enum Inverse<T: Float, I: Index> {
     Diagonal(Vector<T>),
-    Blocks(Csr<T, I>),
+    Blocks(Box<Csr<T, I>>),
 }
 
 impl<T: Float, I: Index> Jacobi<T, I> {
@@ -24,7 +24,7 @@ impl<T: Float, I: Index> Jacobi<T, I> {
     /// Inverts blocks of `size` rows, up to 64. The unknowns of one node make a good block.
     pub fn with_blocks<'a>(matrix: impl Into<CsrView<'a, T, I>>, size: usize) -> Result<Self> {
         let inverse = matrix.into().invert_diagonal_blocks(size)?;
-        Ok(Self(if size == 1 { Inverse::Diagonal(inverse.into_arrays().2) } else { Inverse::Blocks(inverse) }))
+        Ok(Self(if size == 1 { Inverse::Diagonal(inverse.into_arrays().2) } else { Inverse::Blocks(inverse.into()) }))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a solver needs of a matrix or a preconditioner.
 
 use crate::vector::Pass;
-use crate::{Csc, Csr, CsrView, Exec, Float, Index, Packed, Pattern, Result, Vector, Widest};
+use crate::{BlockCsr, Csc, Csr, CsrView, Exec, Float, Index, Packed, Pattern, Result, Vector, Widest};
 
 /// A linear map on vectors of `T`: any matrix, view or packed plan, a preconditioner, or your own.
 ///
@@ -40,8 +40,8 @@ pub trait Collective<T: Float> {
 }
 
 macro_rules! matrices {
-    ($([$($value:ident)?] $matrix:ty where $stored:ty;)*) => {$(
-        impl<T: Float, $($value: crate::Value,)? I: Index> LinearOperator<T> for $matrix
+    ($([$($value:ident: $bound:ident)?] $matrix:ty where $stored:ty;)*) => {$(
+        impl<T: Float, $($value: crate::$bound,)? I: Index> LinearOperator<T> for $matrix
         where
             $stored: Widest<T, T>,
         {
@@ -61,10 +61,11 @@ macro_rules! matrices {
 }
 
 matrices! {
-    [A] Csr<A, I> where A;
-    [A] Csc<A, I> where A;
-    [A] CsrView<'_, A, I> where A;
-    [A] Packed<A, I> where A;
+    [A: Value] Csr<A, I> where A;
+    [A: Value] Csc<A, I> where A;
+    [A: Value] CsrView<'_, A, I> where A;
+    [A: Value] Packed<A, I> where A;
+    [A: Scalar] BlockCsr<A, I> where A;
     [] Pattern<I> where ();
 }
 

@@ -216,6 +216,11 @@ impl<'a, T: Float> Pass<'a, T> {
         self.launch(Some(scalars.ok_or_else(|| error!(Invalid, "the scalars must have no gaps"))?), None)
     }
 
+    #[cfg(feature = "mpi")]
+    pub(crate) fn length(&self) -> Option<usize> {
+        self.frame.map(|(_, length)| length)
+    }
+
     pub(crate) fn steps(&self) -> Result<&[Step]> {
         self.steps.all("steps")
     }
@@ -223,7 +228,7 @@ impl<'a, T: Float> Pass<'a, T> {
     /// With `block_sums`, which the caller has sized, the sums go there instead of to the scalars.
     pub(crate) fn launch(&mut self, scalars: Option<ArrayMut<'_>>, block_sums: Option<ArrayMut<'_>>) -> Result<()> {
         let (exec, length) = self.frame.ok_or_else(|| error!(Invalid, "the pass has no vector"))?;
-        if let Some(scalars) = &scalars {
+        for scalars in scalars.iter().chain(&block_sums) {
             exec.ensure_reaches(scalars.array(), "the vector of scalars")?;
         }
         let count = scalars.as_ref().map_or(0, |scalars| scalars.array().len());

@@ -66,6 +66,11 @@ impl Input {
         self.field() == Field::Complex
     }
 
+    /// Whether arithmetic with this vector is complex.
+    pub fn is_complex_with(&self, vector: &Option<Reader>) -> bool {
+        self.is_complex() || vector.as_ref().is_some_and(|vector| vector.header().field() == Field::Complex)
+    }
+
     /// The width that was asked for, or else the narrowest that is sure to fit.
     pub fn index_width(&self, settings: &Settings) -> IndexWidth {
         /// Past this scale, R-MAT rounds up to 2^27 rows of 16 entries.
@@ -108,18 +113,21 @@ macro_rules! with_index {
 /// Evaluates `$body` with the types `$T` and `$I` set to the values and indices to load `$input` in.
 macro_rules! with_types {
     ($settings:expr, $input:expr, $is_complex:expr, |$T:ident, $I:ident| $body:expr) => {{
-        use $crate::settings::Precision;
         let width = $input.index_width($settings);
+        with_types!($settings, $is_complex, |$T| $crate::input::with_index!(width, |$I| $body))
+    }};
+    ($settings:expr, $is_complex:expr, |$T:ident| $body:expr) => {{
+        use $crate::settings::Precision;
         match ($is_complex, $settings.precision) {
-            (false, Precision::F64) => with_types!(@as f64, width, $T, $I, $body),
-            (false, Precision::F32) => with_types!(@as f32, width, $T, $I, $body),
-            (true, Precision::F64) => with_types!(@as sparsile::Complex<f64>, width, $T, $I, $body),
-            (true, Precision::F32) => with_types!(@as sparsile::Complex<f32>, width, $T, $I, $body),
+            (false, Precision::F64) => with_types!(@as f64, $T, $body),
+            (false, Precision::F32) => with_types!(@as f32, $T, $body),
+            (true, Precision::F64) => with_types!(@as sparsile::Complex<f64>, $T, $body),
+            (true, Precision::F32) => with_types!(@as sparsile::Complex<f32>, $T, $body),
         }
     }};
-    (@as $value:ty, $width:ident, $T:ident, $I:ident, $body:expr) => {{
+    (@as $value:ty, $T:ident, $body:expr) => {{
         type $T = $value;
-        $crate::input::with_index!($width, |$I| $body)
+        $body
     }};
 }
 

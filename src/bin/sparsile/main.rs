@@ -4,6 +4,8 @@ mod bench;
 mod bench_sample;
 mod convert;
 mod devices;
+#[cfg(feature = "mpi")]
+mod distributed;
 mod history;
 mod info;
 mod input;
@@ -63,7 +65,23 @@ fn run(Arguments { command, settings }: Arguments) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    let Err(cause) = run(Arguments::parse()) else {
+    let arguments = Arguments::parse();
+    let is_distributed = match &arguments.command {
+        Command::Spmv(spmv) => spmv.spread.distributed,
+        Command::Solve(solve) => solve.spread.distributed,
+        _ => false,
+    };
+    if !is_distributed {
+        return exit(run(arguments));
+    }
+    #[cfg(feature = "mpi")]
+    return distributed::main(arguments.command, &arguments.settings);
+    #[cfg(not(feature = "mpi"))]
+    exit(Err(sparsile::Error::new(ErrorKind::Unavailable, "this build has no MPI; enable sparsile's `mpi` feature")))
+}
+
+fn exit(outcome: Result<()>) -> ExitCode {
+    let Err(cause) = outcome else {
         return ExitCode::SUCCESS;
     };
     let mut line = Vec::from_iter(cause.to_string().lines().map(str::trim)).join(" ");

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 #[command(next_help_heading = "Options of every command")]
 pub struct Settings {
     /// reference, rayon, cuda[:N] or opencl[:N]
-    #[arg(long, global = true, default_value = "rayon", value_name = "NAME", value_parser = ExecutorName::parse)]
-    executor: ExecutorName,
+    #[arg(long, global = true, default_value = "rayon", value_name = "NAME", value_parser = executor_name)]
+    pub executor: String,
     /// Threads on the host [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
@@ -45,33 +45,39 @@ pub enum IndexWidth {
     Wide,
 }
 
-/// An unknown name is bad usage, while a missing device is a failure to report later.
-#[derive(Clone)]
-enum ExecutorName {
-    Open(Exec),
-    Missing(ErrorKind, String),
+/// The options of the commands that can run under `mpirun`.
+#[derive(Args)]
+pub struct Spread {
+    /// Spread the rows over the ranks of an MPI job
+    #[arg(long)]
+    pub distributed: bool,
+    /// The rank of each row, as METIS writes parts [default: consecutive rows, by their entries]
+    #[arg(long, value_name = "FILE", requires = "distributed")]
+    pub assignment: Option<PathBuf>,
 }
 
-impl ExecutorName {
-    fn parse(name: &str) -> Result<Self> {
-        match name.parse() {
-            Ok(exec) => Ok(Self::Open(exec)),
-            Err(cause) if cause.kind() == ErrorKind::Invalid => Err(cause),
-            Err(cause) => Ok(Self::Missing(cause.kind(), cause.to_string())),
-        }
+/// An unknown name is bad usage. A device is not opened yet: a rank may choose another, and a missing
+/// one is a failure to report later.
+fn executor_name(name: &str) -> Result<String> {
+    let (kind, ordinal) = name.split_once(':').unwrap_or((name, "0"));
+    if !(matches!(kind, "cuda" | "opencl") && ordinal.parse::<usize>().is_ok()) {
+        name.parse::<Exec>()?;
     }
+    Ok(name.into())
 }
 
 impl Settings {
     /// Starts the threads, which reading and writing files use too, and returns the executor.
     pub fn start(&self) -> Result<Exec> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from));
+        self.start_threads(0)?;
+        self.executor.parse()
+    }
+
+    /// Starts as many threads as were asked for, or else `default`, where 0 is one for each core.
+    pub fn start_threads(&self, default: usize) -> Result<()> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(default, usize::from));
         pool.build_global()
-            .map_err(|cause| Error::new(ErrorKind::Unavailable, format!("cannot start the threads: {cause}")))?;
-        match &self.executor {
-            ExecutorName::Open(exec) => Ok(exec.clone()),
-            ExecutorName::Missing(kind, cause) => Err(Error::new(*kind, cause)),
-        }
+            .map_err(|cause| Error::new(ErrorKind::Unavailable, format!("cannot start the threads: {cause}")))
     }
 
     /// Opens the file of a vector, if one was named.

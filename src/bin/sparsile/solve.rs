@@ -3,12 +3,12 @@
 use crate::history::History;
 use crate::input::{Input, MATRIX_HELP, MatrixName, with_types};
 use crate::report::Report;
-use crate::settings::Settings;
+use crate::settings::{Settings, Spread};
 use crate::spmv::first_few;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use sparsile::generate::Family;
-use sparsile::io::{self, Field, Reader, Symmetry};
+use sparsile::io::{self, Reader, Symmetry};
 use sparsile::solve::{self, Jacobi, LinearOperator, Solver};
 use sparsile::{Csr, Error, ErrorKind, Exec, Float, Index, Result, Vector};
 use std::cell::{Cell, OnceCell};
@@ -50,6 +50,8 @@ pub struct Solve {
     /// Write x as a Matrix Market array, even if it has not converged
     #[arg(short, long, value_name = "X")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    pub spread: Spread,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -81,7 +83,7 @@ fn name_of(choice: impl ValueEnum) -> String {
 impl Solve {
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let (input, b) = (self.matrix.open(settings)?, settings.open(&self.rhs)?);
-        let is_complex = input.is_complex() || b.as_ref().is_some_and(|b| b.header().field() == Field::Complex);
+        let is_complex = input.is_complex_with(&b);
         let method = self.method(&input);
         with_types!(settings, input, is_complex, |T, I| self.solve::<T, I>(method, input.load(exec)?, b))
     }
@@ -114,12 +116,10 @@ impl Solve {
 
         let (products, packed) = (Cell::new(0), OnceCell::new());
         let a = solve::from_fn(exec, rows, |x: &Vector<T>, y| {
-            if products.replace(products.get() + 1) == PRODUCTS_BEFORE_PACKING {
-                // The bits are the same either way, so a lack of memory need not end the solve.
-                match matrix.pack() {
-                    Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {}
-                    outcome => drop(packed.set(outcome?)),
-                }
+            if products.replace(products.get() + 1) == PRODUCTS_BEFORE_PACKING
+                && let Some(made) = was_packed(matrix.pack())?
+            {
+                packed.get_or_init(|| made);
             }
             match packed.get() {
                 Some(packed) => packed.mul_into(x, y),
@@ -177,5 +177,33 @@ impl Solve {
             report = report.failing(cause);
         }
         Ok((x, report))
+    }
+}
+
+#[cfg(feature = "mpi")]
+impl Solve {
+    pub fn run_on(self, ranks: &sparsile::distributed::Ranks, settings: &Settings) -> Result<Report> {
+        use crate::distributed::{describe, input_vector, output_vector};
+        let (input, b) = (ranks.agree(self.matrix.open(settings))?, ranks.agree(settings.open(&self.rhs))?);
+        with_types!(settings, input.is_complex_with(&b), |T| {
+            let mut a = self.spread.load::<T>(ranks, &self.matrix, self.block_size().unwrap_or(1), settings)?;
+            let (b, jacobi) = (
+                input_vector(a.rows(), &self.rhs, settings)?,
+                self.block_size().map(|size| a.jacobi(size)).transpose()?,
+            );
+            // A matrix that is worth spreading takes many iterations, if it may.
+            let packed = self.max_iterations > 2 * PRODUCTS_BEFORE_PACKING && was_packed(a.pack())?.is_some();
+            let (method, jacobi) = (self.method(&input), jacobi.as_ref().map(|jacobi| jacobi as _));
+            let (x, report) = self.iterate(method, &a, jacobi, &b, describe(&a), ranks.rank() == 0)?;
+            Ok(report.key("packed", packed).line("x", first_few(&output_vector(a.cols(), &x, &self.output)?)))
+        })
+    }
+}
+
+/// The bits are the same either way, so a lack of memory for packing need not end the solve.
+fn was_packed<P>(outcome: Result<P>) -> Result<Option<P>> {
+    match outcome {
+        Err(cause) if cause.kind() == ErrorKind::OutOfMemory => Ok(None),
+        outcome => outcome.map(Some),
     }
 }

@@ -2,10 +2,12 @@
 
 use crate::input::{MATRIX_HELP, MatrixName, with_types};
 use crate::report::Report;
-use crate::settings::Settings;
+use crate::settings::{Settings, Spread};
 use clap::{Args, ValueEnum};
-use sparsile::io::{self, Field, Reader};
-use sparsile::{Csr, Exec, Index, MulOptions, Number, OperandMut, Packed, Result, Scalar, Strategy, Vector};
+use sparsile::io::{self, Reader};
+use sparsile::{
+    Csr, Exec, Float, Index, MulOptions, Number, OperandMut, Packed, Result, Scalar, Strategy, Vector, vector,
+};
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -24,17 +26,19 @@ pub struct Spmv {
     /// Write y as a Matrix Market array
     #[arg(short, long, value_name = "Y")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    pub spread: Spread,
 }
 
 impl Spmv {
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let input = self.matrix.open(settings)?;
         let x = settings.open(&self.x)?;
-        let is_complex = input.is_complex() || x.as_ref().is_some_and(|x| x.header().field() == Field::Complex);
+        let is_complex = input.is_complex_with(&x);
         with_types!(settings, input, is_complex, |T, I| self.multiply::<T, I>(input.load(exec)?, x))
     }
 
-    fn multiply<T: Scalar, I: Index>(&self, mut matrix: Csr<T, I>, x: Option<Reader>) -> Result<Report> {
+    fn multiply<T: Float, I: Index>(&self, mut matrix: Csr<T, I>, x: Option<Reader>) -> Result<Report> {
         if self.transpose {
             matrix = matrix.transpose()?;
         }
@@ -45,19 +49,49 @@ impl Spmv {
         };
         let mut y = Vector::zeros(exec, matrix.rows())?;
         self.strategy.prepare(&matrix)?.mul_into(&x, &mut y)?;
-        let y = y.into_vec()?;
+        let (norm, y) = (vector::norm(&y)?, y.into_vec()?);
         if let Some(path) = &self.output {
             io::write_dense(path, &y)?;
         }
-        let parts = y.iter().map(|value| value.to_number().parts());
-        let norm = parts.fold(0.0, |norm: f64, (re, im)| norm.hypot(re.hypot(im)));
-        let report = Report::of(&matrix).engine(&matrix).fact("strategy", self.strategy.name());
-        Ok(report.line("norm", format!("{norm:?}")).key("norm", norm).line("y", first_few(&y)))
+        Ok(self.report(Report::of(&matrix).engine(&matrix), norm, &y))
+    }
+
+    fn report<T: Float>(&self, report: Report, norm: T::Real, y: &[T]) -> Report {
+        let report = report.fact("strategy", self.strategy.name());
+        report.line("norm", format!("{norm:?}")).key("norm", Into::<f64>::into(norm)).line("y", first_few(y))
     }
 }
 
+#[cfg(feature = "mpi")]
+impl Spmv {
+    pub fn run_on(self, ranks: &sparsile::distributed::Ranks, settings: &Settings) -> Result<Report> {
+        use crate::distributed::{describe, input_vector, output_vector};
+        let (input, x) = (ranks.agree(self.matrix.open(settings))?, ranks.agree(settings.open(&self.x))?);
+        with_types!(settings, input.is_complex_with(&x), |T| {
+            let mut matrix = self.spread.load::<T>(ranks, &self.matrix, 1, settings)?;
+            if self.transpose {
+                matrix = matrix.transpose()?;
+            }
+            match self.strategy {
+                Method::Packed => matrix.pack()?,
+                other => matrix.set_strategy(other.name().parse()?),
+            }
+            let (x, mut y) =
+                (input_vector::<T>(matrix.cols(), &self.x, settings)?, matrix.rows().filled(T::default())?);
+            matrix.mul_into(&x, &mut y)?;
+            Ok(self.report(
+                describe(&matrix),
+                matrix.rows().norm(&y)?,
+                &output_vector(matrix.rows(), &y, &self.output)?,
+            ))
+        })
+    }
+}
+
+/// The elements of a vector that a report shows.
+pub const SHOWN: usize = 5;
+
 pub fn first_few<T: Scalar>(values: &[T]) -> String {
-    const SHOWN: usize = 5;
     let show = |value: &T| match value.to_number() {
         Number::Complex(re, im) => format!("{re:.5e}{im:+.5e}i"),
         _ => format!("{value:?}"),

@@ -173,6 +173,7 @@ impl<T: Float> Vectorized for Task<'_, T> {
                 if elements.len() < SUM_BLOCK {
                     copies = None;
                 }
+                #[allow(clippy::unnecessary_lazy_evaluations, reason = "it is kilobytes of zeros")]
                 let copies = copies.get_or_insert_with(|| [[T::ZERO; SUM_BLOCK]; MAX_VECTORS]);
                 vectors = copies.each_mut().map(|copy| copy.as_mut_ptr());
                 pass.stage(elements.clone(), &vectors, pass.traffic.0, false);

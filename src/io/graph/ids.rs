@@ -39,8 +39,9 @@ pub enum NodeId<'a> {
 
 impl NodeIds {
     /// The ids `first`, `first + 1` and so on.
-    pub(super) fn counted(first: i64, len: usize) -> Self {
-        Self(Kind::Counted { first, len })
+    /// `len` ids that count up from `first`, such as the rows of a matrix from 1.
+    pub fn counted(first: u8, len: usize) -> Self {
+        Self(Kind::Counted { first: first.into(), len })
     }
 
     pub(super) fn numbers(ascending: Vec<i64>, padded: Padded) -> Self {

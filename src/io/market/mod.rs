@@ -5,4 +5,6 @@ mod read;
 mod write;
 
 pub(super) use read::Source;
+#[cfg(feature = "mpi")]
+pub(super) use write::write_banner;
 pub(super) use write::{write_array, write_coordinate, write_lines};

@@ -23,46 +23,19 @@ impl Source {
 
     /// The matrix of a coordinate file.
     pub fn coordinate<T: Stored, I: Index>(self) -> Result<Csr<T, I>> {
-        let Self { header: Header { rows, cols, entries, field, symmetry, .. }, is_vector, text } = self;
-        let assembler = Assembler::new::<I>(rows, cols)?;
-        let last_word = last_word(field);
-        let pieces = text.parse_blocks(entries, &|lines| {
-            let mut entries = Vec::with_capacity(1 << 12);
-            while lines.next_record() {
-                let row = position::<I>(lines, "a row", rows)?;
-                let col = if is_vector { I::from_usize(0) } else { position(lines, "a column", cols)? };
-                let value = lines.value::<T>(field)?;
-                lines.end_record(last_word)?;
-                entries.push((row, col, value));
-                if symmetry == Symmetry::General {
-                    continue;
-                }
-                if row != col {
-                    entries.push((col, row, mirror(symmetry, value)?));
-                } else if symmetry == Symmetry::SkewSymmetric {
-                    ensure!(value == T::default(), Parse, "the diagonal of a skew-symmetric matrix must be zero");
-                }
-            }
-            assembler.piece(&entries)
-        })?;
+        let Self { header, is_vector, text } = self;
+        let assembler = Assembler::new::<I>(header.rows, header.cols)?;
+        let pieces =
+            text.parse_blocks(header.entries, &|lines| assembler.piece(&entries::<T, I>(lines, header, is_vector)?))?;
         assembler.finish(pieces)
     }
 
     /// Every element of an array file, row after row.
     pub fn array<T: Stored>(self) -> Result<Vec<T>> {
-        let Header { rows, cols, entries, field, symmetry, .. } = self.header;
-        let blocks = self.text.parse_blocks(entries, &|lines| {
-            let mut values = Vec::new();
-            while lines.next_record() {
-                reserve(&mut values, 1)?;
-                values.push(lines.value::<T>(field)?);
-                lines.end_record(last_word(field))?;
-            }
-            Ok(values)
-        })?;
+        let header @ Header { rows, cols, entries, field, symmetry, .. } = self.header;
+        let blocks = self.text.parse_blocks(entries, &|lines| values::<T>(lines, field))?;
         let mut elements = zeros(rows * cols)?;
-        let positions = (0..cols).flat_map(|col| (symmetry.first_row(col)..rows).map(move |row| (row, col)));
-        for (value, (row, col)) in blocks.into_iter().flatten().zip(positions) {
+        for (value, (row, col)) in blocks.into_iter().flatten().zip(listed_positions(header)) {
             elements[row * cols + col] = value;
             if symmetry != Symmetry::General && row != col {
                 elements[col * cols + row] = mirror(symmetry, value)?;
@@ -70,6 +43,67 @@ impl Source {
         }
         Ok(elements)
     }
+
+    /// Gives `visit` the entries of each block. In an array file, every position has one.
+    #[cfg(feature = "mpi")]
+    pub fn for_each_batch<T: Stored>(self, visit: &mut dyn FnMut(&[crate::io::Entry<T>]) -> Result<()>) -> Result<()> {
+        let Self { header, is_vector, text } = self;
+        if !header.dense {
+            let parse = |lines: &mut Cursor<'_>| entries(lines, header, is_vector);
+            return text.visit_blocks(header.entries, &parse, &mut |entries| visit(&entries));
+        }
+        let (mut positions, symmetry) = (listed_positions(header), header.symmetry);
+        text.visit_blocks(header.entries, &|lines| values::<T>(lines, header.field), &mut |values| {
+            let mut entries = Vec::new();
+            for (value, (row, col)) in values.into_iter().zip(&mut positions) {
+                entries.push((row, col, value));
+                if symmetry != Symmetry::General && row != col {
+                    entries.push((col, row, mirror(symmetry, value)?));
+                }
+            }
+            visit(&entries)
+        })?;
+        let unlisted = if symmetry == Symmetry::SkewSymmetric { header.rows } else { 0 };
+        visit(&Vec::from_iter((0..unlisted).map(|at| (at, at, T::default()))))
+    }
+}
+
+/// The entries in a block of a coordinate file, with symmetry expanded.
+fn entries<T: Stored, I: Index>(lines: &mut Cursor<'_>, header: Header, is_vector: bool) -> Result<Vec<(I, I, T)>> {
+    let Header { rows, cols, field, symmetry, .. } = header;
+    let (mut entries, last_word) = (Vec::with_capacity(1 << 12), last_word(field));
+    while lines.next_record() {
+        let row = position::<I>(lines, "a row", rows)?;
+        let col = if is_vector { I::from_usize(0) } else { position(lines, "a column", cols)? };
+        let value = lines.value::<T>(field)?;
+        lines.end_record(last_word)?;
+        entries.push((row, col, value));
+        if symmetry == Symmetry::General {
+            continue;
+        }
+        if row != col {
+            entries.push((col, row, mirror(symmetry, value)?));
+        } else if symmetry == Symmetry::SkewSymmetric {
+            ensure!(value == T::default(), Parse, "the diagonal of a skew-symmetric matrix must be zero");
+        }
+    }
+    Ok(entries)
+}
+
+/// The values in a block of an array file.
+fn values<T: Stored>(lines: &mut Cursor<'_>, field: Field) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    while lines.next_record() {
+        reserve(&mut values, 1)?;
+        values.push(lines.value::<T>(field)?);
+        lines.end_record(last_word(field))?;
+    }
+    Ok(values)
+}
+
+/// The row and the column of each value of an array file.
+fn listed_positions(Header { rows, cols, symmetry, .. }: Header) -> impl Iterator<Item = (usize, usize)> {
+    (0..cols).flat_map(move |col| (symmetry.first_row(col)..rows).map(move |row| (row, col)))
 }
 
 /// What a line should end with.

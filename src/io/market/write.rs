@@ -111,7 +111,13 @@ fn ensure_mirrored<T: Value>(
     Ok(())
 }
 
-fn write_banner(out: &mut dyn Write, format: &str, field: Field, symmetry: Symmetry, comment: &str) -> io::Result<()> {
+pub(in crate::io) fn write_banner(
+    out: &mut dyn Write,
+    format: &str,
+    field: Field,
+    symmetry: Symmetry,
+    comment: &str,
+) -> io::Result<()> {
     writeln!(out, "%%MatrixMarket matrix {format} {field} {symmetry}")?;
     comment.lines().flat_map(|line| line.split('\r')).try_for_each(|line| writeln!(out, "% {line}"))
 }

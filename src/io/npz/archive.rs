@@ -78,7 +78,12 @@ impl Archive {
         Ok(list)
     }
 
-    fn for_each_batch(&mut self, name: &str, len: u64, visit: &mut dyn FnMut(&[Number]) -> Result<()>) -> Result<()> {
+    pub fn for_each_batch(
+        &mut self,
+        name: &str,
+        len: u64,
+        visit: &mut dyn FnMut(&[Number]) -> Result<()>,
+    ) -> Result<()> {
         self.with(name, true, |array| {
             ensure!(array.len() == len, Parse, "expected {len} elements, found {}", array.len());
             let whole = |value: i64| Number::Integer(value);

@@ -1,6 +1,8 @@
 //! The zip of NumPy arrays that `scipy.sparse.save_npz` writes.
 
 mod archive;
+#[cfg(feature = "mpi")]
+mod batches;
 mod read;
 mod write;
 

@@ -12,7 +12,7 @@ use std::fs::File;
 use std::io::BufReader;
 
 #[derive(Clone, Copy)]
-enum Layout {
+pub(super) enum Layout {
     Rows,
     Columns,
     Coordinates,
@@ -21,9 +21,9 @@ enum Layout {
 /// An archive whose small arrays have been read. A one-dimensional array counts as one row.
 pub(in crate::io) struct Source {
     pub header: Header,
-    layout: Layout,
-    dimensions: u64,
-    archive: Archive,
+    pub(super) layout: Layout,
+    pub(super) dimensions: u64,
+    pub(super) archive: Archive,
 }
 
 impl Source {
@@ -99,7 +99,7 @@ impl Source {
     }
 }
 
-fn below<I: Index>(bound: usize) -> impl Fn(Number) -> Result<I> {
+pub(super) fn below<I: Index>(bound: usize) -> impl Fn(Number) -> Result<I> {
     move |number| match number {
         Number::Integer(id) if usize::try_from(id).is_ok_and(|id| id < bound) => Ok(I::from_usize(id as usize)),
         Number::Integer(id) => Err(error!(Parse, "{id} is out of range: it must be at least 0 and below {bound}")),

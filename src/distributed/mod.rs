@@ -1,0 +1,36 @@
+//! Matrices and vectors spread by rows over MPI ranks, with the same bits as on one process.
+//!
+//! ```no_run
+//! use sparsile::distributed::{Matrix, Ranks, Split, mpi};
+//! use sparsile::solve::{Method, Solver};
+//!
+//! let universe = mpi::initialize().expect("MPI starts only once");
+//! let ranks = Ranks::open(&universe.world(), "cuda")?; // a GPU for each rank
+//! let a = Matrix::<f64>::read(&ranks, "a.mtx", &Split::new())?;
+//! let b = a.rows().read_vector("b.mtx")?;
+//! let mut x = a.cols().filled(0.0)?;
+//! let report = Solver::new(Method::Cg).preconditioner(&a.jacobi(1)?).solve(&a, &b, &mut x)?;
+//! a.cols().write("x.mtx", &x)?;
+//! # Ok::<(), sparsile::Error>(())
+//! ```
+//!
+//! A distributed vector is an ordinary [`Vector`](crate::Vector) on each rank, with the elements that
+//! a [`Distribution`] gives that rank.
+//!
+//! Calls that return a `Result` are collective: every rank makes them, in one order, and an error on
+//! any rank is an error on all. Drop everything from this module before MPI is finalized.
+
+mod build;
+mod distribution;
+mod halo;
+mod matrix;
+mod ranks;
+mod split;
+mod sums;
+mod vectors;
+
+pub use distribution::Distribution;
+pub use matrix::Matrix;
+pub use mpi;
+pub use ranks::Ranks;
+pub use split::Split;
