@@ -83,7 +83,12 @@ pub(super) fn shapes() -> Vec<Shape> {
         Shape::scattered("no entries", 4, [0; 5]),
         Shape::scattered("one entry", 1, [1]),
         mixed(),
-        Shape::scattered("lengths around runs", 5000, around_runs.into_iter().chain([3072, 4096, 4097, 2])),
+        // The even rows at the end make slices worth their while.
+        Shape::scattered(
+            "lengths around runs",
+            5000,
+            around_runs.into_iter().chain([3072, 4096, 4097, 2]).chain([30; 600]),
+        ),
         Shape::scattered("one enormous row", 150_000, [2, 140_000, 0, 32_768, 32_769, 3]),
         Shape::scattered("nearly empty", 90_000, (0..70_000).map(|row| usize::from(row % 9001 == 17) * 3)),
         Shape::scattered("power law", 80_000, (0..9000).map(|_| 6000 / (1 + random.below(6000) as usize))),

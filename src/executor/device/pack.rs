@@ -24,7 +24,7 @@ const TURNS: usize = 4;
 
 enum Layout {
     Sliced(Slices),
-    /// Columns that need all their bits gain nothing from slices, so the entries keep their order.
+    /// Scattered columns and very uneven rows gain nothing from slices, so the entries keep their order.
     Scattered(Option<HotColumns>),
 }
 

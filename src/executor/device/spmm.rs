@@ -9,11 +9,13 @@ use crate::executor::op::{self, RUN};
 
 /// The widest load, in bytes.
 const WIDEST_LOAD: usize = 16;
-/// The most items that share a row, and that number where neighbours in the output lie down a column.
-const MOST_LANES: usize = 16;
-const MOST_LANES_DOWN: usize = 4;
-/// If no row is longer, crews take whole rows. Otherwise they share the runs of all rows that have several.
-const EVEN_ROW: usize = 4 * RUN;
+/// The items that share a row, and that number where neighbours in the output lie down a column.
+/// Up to twice as many do, where that saves a slab.
+const LANES: usize = 16;
+const LANES_DOWN: usize = 4;
+/// If no row is longer, and most are far shorter, crews take whole rows. Otherwise they share the runs
+/// of all rows that have several.
+const EVEN_ROW: usize = 8 * RUN;
 
 pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
@@ -31,16 +33,16 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
         let (sum_size, y) = (update.alpha.element().size(), update.y.strided());
         let width = aligned_width(x, (WIDEST_LOAD / x.element().size().max(sum_size / 2)).min(8));
         // Slabs of columns run one after another, so that the rows of `x` in use stay in the cache.
-        let slabs = (cols / width).div_ceil(if y.strides().1 == 1 { MOST_LANES } else { MOST_LANES_DOWN });
+        let slabs = (cols / width / if y.strides().1 == 1 { LANES } else { LANES_DOWN }).max(1);
         let lanes = (cols / width).div_ceil(slabs);
         let packs_y = aligned_width(y, width) == width && y.strides().1 == 1;
         // Small tiles fit local memory for every type, and keep the wide rows in use by all groups few.
-        let is_narrow = lanes <= MOST_LANES_DOWN;
+        let is_narrow = lanes <= LANES_DOWN;
         let tiles = match is_narrow && sum_size.max(pattern.word().size()) <= 4 {
             true => Tiles::of::<true, 3072>(device, pattern)?,
             false => Tiles::of::<true, 1280>(device, pattern)?,
         };
-        let has_wide = long_rows.longest > EVEN_ROW;
+        let has_wide = long_rows.longest > EVEN_ROW || pattern.nnz() > pattern.rows() * (EVEN_ROW / 2);
         let settings = [
             ("TILE", tiles.size.into()),
             ("WIDTH", width.into()),

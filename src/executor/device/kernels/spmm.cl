@@ -10,7 +10,7 @@ typedef struct ALIGNED(8) { C factor; W column; } Entry;
 typedef struct { W row; u16 first, len; u32 first_run; } Wide;
 
 #define MOST_WIDE (TILE / (NARROW_ROW + 1) + TILE / PIECE + 2)
-#define MOST_CREW 16
+#define MOST_CREW 32
 #define AHEAD 4
 #define FOR_WIDTH UNROLL for (u32 part = 0; part < WIDTH; part++)
 

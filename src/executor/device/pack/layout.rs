@@ -28,7 +28,7 @@ pub(super) struct Slices {
 }
 
 impl Slices {
-    /// The slices, unless they would save too little on the columns.
+    /// The slices, unless they would save too little on the columns or leave too many lanes idle.
     pub fn new(device: &Device, pattern: PatternRef<'_>, element: ElementType) -> Result<Option<Self>> {
         let (rows, nnz, word) = (pattern.rows(), pattern.nnz(), pattern.word());
         if pattern.cols > <u32 as crate::Index>::LIMIT {
@@ -94,7 +94,9 @@ impl Slices {
         let [value_total, list_total] = [scans[0].total()?, scans[1].total()?];
         let (list_bytes, is_countable) =
             (list_total as usize * LIST_UNIT, value_total.max(list_total).max(2 * count as u64) <= u32::MAX.into());
-        if list_bytes >= 3 * nnz || !is_countable {
+        // A piece takes a run's steps even if it has few runs.
+        let lane_steps = (value_total as usize + pieces_len * (RUN / 3)) * TEAM;
+        if list_bytes >= 3 * nnz || lane_steps > nnz + nnz * 2 / 5 || !is_countable {
             return Ok(None);
         }
 
