@@ -64,6 +64,8 @@ DEFINE_TEAM_FOLDS(u64)
 // Stops the assembler from issuing a dependent load before independent ones. All lanes must reach it.
 #define KEEP_ORDER() team_sync()
 
+#define PREFETCH(pointer) asm volatile("prefetch.global.L2 [%0];" :: "l"(pointer))
+
 // Volatile, because the compiler would otherwise lift a load out of the test that guards it.
 #define DEFINE_LOAD(name, T, HELD, instruction, constraint) \
     FUNCTION T name(GLOBAL const T* pointer) { \

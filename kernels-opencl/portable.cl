@@ -68,6 +68,7 @@ FUNCTION u64 u64_team_max(Team team, u64 value) {
 #define write_streaming(pointer, value) (*(pointer) = (value))
 
 // OpenCL has no cache hints.
+#define PREFETCH(pointer) (void)0
 #define DEFINE_LOADS(name, T) \
     FUNCTION T name##_stream(GLOBAL const T* pointer) { return *pointer; } \
     FUNCTION T name##_cached(GLOBAL const T* pointer) { return *pointer; }

@@ -145,6 +145,10 @@ fn bench_reports_what_it_achieved(exec: &sparsile::Exec) -> sparsile::Result<()>
         let operations = report["gigaflops"].as_f64().unwrap() * report["median_seconds"].as_f64().unwrap() * 1e9;
         assert!((operations - 32.0).abs() < 1e-6);
     }
+    // Each of the 2x3 matrix and its transpose has two entries of 12 bytes, and they have seven offsets.
+    let report = Shell::new().reports(&format!("bench transpose a.mtx --executor {exec}"), json!({}));
+    let bytes = report["gigabytes_per_second"].as_f64().unwrap() * report["median_seconds"].as_f64().unwrap() * 1e9;
+    assert!((bytes - 76.0).abs() < 1e-6 && report["setup_seconds"].is_number());
     Ok(())
 }
 

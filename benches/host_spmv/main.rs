@@ -1,4 +1,4 @@
-//! Rayon's products and transpose beside MKL, GraphBLAS and SciPy.
+//! Rayon's products beside MKL and GraphBLAS.
 
 #[path = "../host_peers/mod.rs"]
 mod host_peers;
@@ -8,10 +8,9 @@ mod support;
 mod crates;
 mod spmm;
 mod spmv;
-mod transpose;
 
 use clap::Parser;
-use host_peers::{GraphBlas, Mkl, scipy};
+use host_peers::{GraphBlas, Mkl};
 use rayon::prelude::*;
 use sparsile::executor::Rayon;
 use sparsile::{Exec, Result, Vector};
@@ -45,8 +44,6 @@ enum Kernel {
     Spmm,
     /// Other widths, layouts and types, against our own 16 columns in f64
     SpmmShapes,
-    /// In f64, against SciPy
-    Transpose,
 }
 
 /// What every comparison needs.
@@ -78,13 +75,12 @@ fn main() -> Result<()> {
     let rayon = instructions.map_or(Ok(Rayon::default()), |name| Rayon::default().with_instructions(&name))?;
     let (mkl, graphblas, bandwidth) = (Mkl::load()?, GraphBlas::load()?, bandwidth()?);
     println!(
-        "{} threads with {} instructions read {:.1} GB/s. {}, {}, {}.\n",
+        "{} threads with {} instructions read {:.1} GB/s. {}, {}.\n",
         rayon.threads(),
         rayon.instructions(),
         bandwidth / 1e9,
         mkl.version()?,
-        graphblas.version()?,
-        scipy::version()?
+        graphblas.version()?
     );
     let bench = Bench { args, exec: rayon.into(), mkl, graphblas, bandwidth };
     for &set in &bench.args.sets {
@@ -102,7 +98,6 @@ fn main() -> Result<()> {
                 Kernel::Crates => crates::against_crates(&bench, set),
                 Kernel::Spmm => spmm::against_mkl(&bench, set),
                 Kernel::SpmmShapes => spmm::shapes(&bench, set),
-                Kernel::Transpose => transpose::against_scipy(&bench, set),
             }?;
         }
     }

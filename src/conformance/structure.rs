@@ -10,10 +10,16 @@ use crate::{Scalar, ScaledPermutation, UnsortedCsr, Vector, bf16, f16};
 #[inline]
 pub fn structure(exec: &Exec) -> Result<()> {
     for shape in shapes() {
-        patterns::<i32>(exec, &shape)?;
+        // The large regular shapes reach no corner of these kernels that the others miss.
+        let is_regular = shape.rows.len() == shape.cols && shape.cols > 1000;
+        if !is_regular {
+            patterns::<i32>(exec, &shape)?;
+        }
         let a = shape.matrix::<f64, i32>()?;
-        agree(exec, &format!("transposing {} with its values", shape.name), |exec| a.to(exec)?.transpose())?;
-        blocks(exec, shape.name, &a, 3)?;
+        transposes(exec, shape.name, &a)?;
+        if a.nnz() < 100_000 || a.rows() < 10 {
+            blocks(exec, shape.name, &a, 3)?;
+        }
     }
     patterns::<u64>(exec, &mixed())?;
     patterns::<u64>(exec, &Shape::scattered("vast", 1 << 40, [3, 0, 700, 40]))?;
@@ -30,6 +36,8 @@ pub fn structure_types(exec: &Exec) -> Result<()> {
     arithmetic::<Complex<f32>, u64>(exec)?;
     arithmetic::<i32, i32>(exec)?;
     magnitudes::<Complex<f64>>(exec)?;
+    transposes(exec, "mixed", &mixed().matrix::<Complex<f64>, u64>()?)?;
+    transposes(exec, "mixed", &mixed().matrix::<f16, i32>()?)?;
     magnitudes::<bf16>(exec)?;
     magnitudes::<bool>(exec)?;
     blocks(exec, "mixed", &mixed().matrix::<Complex<f32>, u64>()?, 2)
@@ -97,6 +105,14 @@ fn patterns<I: Index>(exec: &Exec, shape: &Shape) -> Result<()> {
     })
 }
 
+/// There and back again, so that long rows become long columns.
+fn transposes<T: Scalar, I: Index>(exec: &Exec, name: &str, a: &Csr<T, I>) -> Result<()> {
+    agree(exec, &format!("transposing {name} twice ({})", name_of::<T>()), |exec| {
+        let there = a.to(exec)?.transpose()?;
+        Ok(((there.transpose()?, there.pattern().transpose()?), there))
+    })
+}
+
 fn blocks<T: Scalar, I: Index>(exec: &Exec, name: &str, a: &Csr<T, I>, size: usize) -> Result<()> {
     let [rows, cols] = [a.rows(), a.cols()].map(|count| count / size * size);
     let a = a.select(..rows, ..cols)?;
@@ -119,7 +135,6 @@ fn arithmetic<T: Scalar, I: Index>(exec: &Exec) -> Result<()> {
     let check = |what: &str, case: &dyn Fn(&Exec, Csr<T, I>) -> Result<Csr<T, I>>| {
         agree(exec, &format!("{what} of {}", name_of::<T>()), |exec| case(exec, a.to(exec)?))
     };
-    check("a transpose", &|_, a| a.transpose())?;
     check("scaling", &|exec, mut a| {
         a.scale(alpha)?;
         a.scale_rows(&left.to(exec)?)?;

@@ -40,6 +40,8 @@ enum Operation {
     Spmm,
     /// U V at the entries of A
     Sddmm,
+    /// The explicit transpose, with its values
+    Transpose,
     /// Three hops (15, 10, 5) of in-neighbours from 1,024 random nodes, where entry (u, v) is an edge from u to v
     Sample,
     /// C = A A, or A times its transpose if it is not square
@@ -56,6 +58,7 @@ impl Bench {
                 Operation::Spmv => self.product(&matrix, 1, report),
                 Operation::Spmm => self.product(&matrix, self.columns as usize, report),
                 Operation::Sddmm => self.sddmm(matrix, report),
+                Operation::Transpose => transpose(&matrix, report),
                 Operation::Sample if self.weighted => bench_sample::run(&Graph::from_csr(&matrix)?, report),
                 Operation::Sample => bench_sample::run(&Graph::from_pattern(matrix.pattern())?, report),
                 Operation::Spgemm => self.spgemm(&matrix, report),
@@ -95,6 +98,22 @@ impl Bench {
         let start = exec.wait().map(|()| Instant::now())?;
         time_dense(&matrix, width, report, start, &mut || result.sddmm::<T>(Scalar::ONE, &u, &v.t(), Scalar::ZERO))
     }
+}
+
+fn transpose<T: Scalar, I: Index>(matrix: &Csr<T, I>, report: Report) -> Result<Report> {
+    let (exec, mut work) = (matrix.exec(), || matrix.transpose().map(drop));
+    let start = exec.wait().map(|()| Instant::now())?;
+    work().and_then(|()| exec.wait())?;
+    let (first, median) = (start.elapsed().as_secs_f64(), median_seconds(exec, &mut work)?);
+
+    // Both matrices, each moved once.
+    let (nnz, offsets) = (matrix.nnz(), matrix.rows() + matrix.cols() + 2);
+    let rate = ((2 * nnz + offsets) * size_of::<I>() + 2 * nnz * size_of::<T>()) as f64 / median / 1e9;
+    Ok(report
+        .seconds("setup", (first - median).max(0.0))
+        .seconds("median", median)
+        .line("achieved", format!("{rate:.1} GB/s"))
+        .key("gigabytes_per_second", rate))
 }
 
 fn random_dense<T: Scalar>(exec: &Exec, rows: usize, cols: usize) -> Result<Dense<T>> {

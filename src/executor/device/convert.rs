@@ -1,6 +1,5 @@
-//! Between CSR, compressed columns and dense matrices.
+//! Between CSR and dense matrices.
 
-use super::gather::gathered;
 use super::program::Program;
 use super::rows::row_ids;
 use super::scan::Scan;
@@ -10,11 +9,6 @@ use crate::{ElementType, Result};
 
 fn program(device: &Device, element: ElementType, word: ElementType) -> Program<'_> {
     device.program(source!("convert.cl"), &[("T", element.into()), ("W", word.into())])
-}
-
-pub(crate) fn transpose_matrix(device: &Device, op: op::TransposeMatrix<'_>) -> Result<Valued> {
-    let moved = super::transpose::transposed(device, op.pattern)?;
-    Ok(Valued::new(moved.structure, gathered(device, op.values, moved.positions.array())?))
 }
 
 pub(crate) fn to_dense(device: &Device, mut op: op::ToDense<'_>) -> Result<()> {

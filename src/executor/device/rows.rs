@@ -19,14 +19,25 @@ pub(super) fn row_ids(device: &Device, offsets: Array<'_>, nnz: usize) -> Result
 }
 
 fn write_row_ids(device: &Device, offsets: Array<'_>, mut ids: ArrayMut<'_>) -> Result<()> {
-    let (program, rows, nnz) = (program(device, offsets), offsets.len() - 1, ids.array().len());
+    let nnz = ids.array().len();
     if nnz == 0 {
         return Ok(());
     }
-    let tiles = nnz.div_ceil(GROUP * ITEMS);
-    let mut first_rows = device.allocate(offsets.element().unsigned(), tiles + 1)?;
-    program.for_each("find_tile_rows", tiles + 1, args![tiles, rows, nnz, offsets, &mut first_rows])?;
-    program.launch("expand_rows", tiles, GROUP, args![nnz, offsets, &first_rows, &mut ids])
+    let first_rows = tile_rows(device, offsets, nnz, GROUP * ITEMS)?;
+    program(device, offsets).launch(
+        "expand_rows",
+        first_rows.len() - 1,
+        GROUP,
+        args![nnz, offsets, &first_rows, &mut ids],
+    )
+}
+
+/// The row of the first entry of each tile of `size`, and last that of the last entry, which must exist.
+pub(super) fn tile_rows(device: &Device, offsets: Array<'_>, nnz: usize, size: usize) -> Result<Buffer> {
+    let tiles = nnz.div_ceil(size);
+    let mut rows = device.allocate(offsets.element().unsigned(), tiles + 1)?;
+    let args = args![tiles, size, offsets.len() - 1, nnz, offsets, &mut rows];
+    program(device, offsets).for_each("find_tile_rows", tiles + 1, args).map(|()| rows)
 }
 
 /// The offsets of `rows` rows whose entries have these ascending row ids.

@@ -3,7 +3,7 @@
 
 use super::check::FirstFault;
 use super::gather::gathered;
-use super::program::{GROUP, Program};
+use super::program::{GROUP, Program, bits_of};
 use super::rows::row_ids;
 use super::scan::Scan;
 use super::{Device, args, source};
@@ -35,28 +35,60 @@ pub(super) fn bits_below(bound: usize) -> u32 {
 
 /// Sorts 32- or 64-bit `keys` by their lowest `bits`; the bits above must be zero.
 pub(super) fn sort(device: &Device, keys: Array<'_>, payload: Payload<'_>, bits: u32) -> Result<Sorted> {
-    let (len, key) = (keys.len(), keys.element().unsigned());
+    Ok(sort_with_cargo(device, keys, payload, None, bits)?.0)
+}
+
+/// [`sort`], with an element of any type that travels with each key too. That costs less than a
+/// gather afterwards, if the keys are scattered.
+pub(super) fn sort_with_cargo(
+    device: &Device,
+    keys: Array<'_>,
+    payload: Payload<'_>,
+    cargo: Option<Array<'_>>,
+    bits: u32,
+) -> Result<(Sorted, Option<Buffer>)> {
+    let (len, key, element) = (keys.len(), keys.element().unsigned(), cargo.map(|cargo| cargo.element()));
     let (word, indices) = match payload {
         Payload::Positions(word) => (word, None),
         Payload::Indices(indices) => (indices.element().unsigned(), Some(indices)),
     };
-    let items: usize = if key.size().max(word.size()) == 8 { 8 } else { 16 };
-    let program = device.program(source!("sort.cl"), &[("K", key.into()), ("W", word.into()), ("ITEMS", items.into())]);
+    // A tile of the widest array must fit local memory.
+    let items: usize = match (key.size().max(word.size()), element.map_or(0, ElementType::size)) {
+        (_, 16) => 6,
+        (8, _) => 8,
+        (_, 8) if device.properties().local_memory < 48 << 10 => 12,
+        _ => 16,
+    };
+    let cargo_type = element.map_or(ElementType::Unit, bits_of);
+    let defines = [
+        ("K", key.into()),
+        ("W", word.into()),
+        ("T", cargo_type.into()),
+        ("HAS_CARGO", cargo.is_some().into()),
+        ("ITEMS", items.into()),
+    ];
+    let program = device.program(source!("sort.cl"), &defines);
     let tiles = len.div_ceil(GROUP * items);
     let passes = bits.div_ceil(DIGIT_BITS).max(1);
-    let width = bits.div_ceil(passes).max(1);
 
-    let pass = |keys: Array<'_>, indices: Option<Array<'_>>, shift: u32| {
+    let pass = |keys: Array<'_>, indices: Option<Array<'_>>, cargo: Option<Array<'_>>, number: u32| {
+        // Digits are as even as can be, since the cost of a pass grows faster than its bits.
+        let shift = bits * number / passes;
+        let width = (bits * (number + 1) / passes - shift).max(1);
         let mut counts = device.allocate(ElementType::U32, tiles << width)?;
         program.launch("count_digits", tiles, GROUP, args![len, keys, shift, width, &mut counts])?;
         let starts = Scan::new(device, counts.array())?.offsets(word)?;
         let mut sorted = Sorted { keys: device.allocate(key, len)?, payload: device.allocate(word, len)? };
-        let args =
-            args![len, keys, indices.is_some(), indices, shift, width, &starts, &mut sorted.keys, &mut sorted.payload];
-        program.launch("place_digits", tiles, GROUP, args).map(|()| sorted)
+        let mut moved = element.map(|element| device.allocate(element, len)).transpose()?;
+        #[rustfmt::skip]
+        let args = args![
+            len, keys, indices.is_some(), indices, cargo, shift, width, &starts, &mut sorted.keys, &mut sorted.payload,
+            moved.as_mut()
+        ];
+        program.launch("place_digits", tiles, GROUP, args).map(|()| (sorted, moved))
     };
-    (1..passes).try_fold(pass(keys, indices, 0)?, |last, number| {
-        pass(last.keys.array(), Some(last.payload.array()), number * width)
+    (1..passes).try_fold(pass(keys, indices, cargo, 0)?, |(last, cargo), number| {
+        pass(last.keys.array(), Some(last.payload.array()), cargo.as_ref().map(Buffer::array), number)
     })
 }
 

@@ -1,18 +1,115 @@
-use super::gather::gathered;
-use super::sort::{Payload, bits_below, sort};
-use super::{Device, rows};
-use crate::Result;
-use crate::executor::op::{self, Moved, Structure};
+//! Transposes: through buckets where columns stay near each other, or else by a radix sort.
+
+use super::program::{GROUP, Program, bits_of};
+use super::rows::{offsets_of, row_ids, tile_rows};
+use super::scan::Scan;
+use super::sort::{Payload, bits_below, sort_with_cargo};
+use super::{Device, args, source};
+use crate::executor::op::{self, Moved, PatternRef, Structure, Valued};
+use crate::executor::{Array, Buffer};
+use crate::{ElementType, Result};
+
+/// Entries that a group deals out to buckets.
+const TILE: usize = 4 * GROUP;
+/// The most entries in a bucket.
+const ROOM: usize = 8 * GROUP;
+/// What a bucket is meant to hold, which leaves a margin for uneven columns.
+const FILL: usize = ROOM * 5 / 6;
+/// The most columns in a bucket.
+const WIDEST: usize = 4 * GROUP;
+/// Work on a column can be the square of its length. Above this mean, a radix sort is safer.
+const LONGEST_MEAN: usize = 256;
+/// Tiles that are looked at to tell whether columns stay near each other.
+const SAMPLED_TILES: usize = 128;
+/// Buckets pay if a tile has at least this many entries for each that it reaches.
+const SHORTEST_RUN: usize = 6;
+/// How often the buckets are counted, narrower each time, before they are given up.
+const TRIES: usize = 3;
+
+/// The transposed pattern, and its values or its old positions.
+type Transposed = (Structure, Buffer);
 
 pub(crate) fn transpose(device: &Device, op: op::Transpose<'_>) -> Result<Moved> {
-    transposed(device, op.pattern)
+    transposed(device, op.pattern, None).map(|(structure, positions)| Moved::new(structure, positions))
 }
 
-pub(super) fn transposed(device: &Device, pattern: op::PatternRef<'_>) -> Result<Moved> {
-    let sorted = sort(device, pattern.columns, Payload::Positions(pattern.word()), bits_below(pattern.cols))?;
-    let offsets = rows::offsets_of(device, sorted.keys.array(), pattern.cols)?;
-    drop(sorted.keys);
-    let row_ids = rows::row_ids(device, pattern.offsets, pattern.nnz())?;
-    let columns = gathered(device, row_ids.array(), sorted.payload.array())?;
-    Ok(Moved::new(Structure::new(offsets, columns), sorted.payload))
+pub(crate) fn transpose_matrix(device: &Device, op: op::TransposeMatrix<'_>) -> Result<Valued> {
+    transposed(device, op.pattern, Some(op.values)).map(|(structure, values)| Valued::new(structure, values))
+}
+
+/// Without `values`, it gives the old positions.
+fn transposed(device: &Device, pattern: PatternRef<'_>, values: Option<Array<'_>>) -> Result<Transposed> {
+    let (word, element) = (pattern.word(), values.map_or(pattern.word(), |values| values.element()));
+    let defines = [
+        ("T", bits_of(element).into()),
+        ("W", word.into()),
+        ("HAS_VALUES", values.is_some().into()),
+        ("TILE", TILE.into()),
+        ("ROOM", ROOM.into()),
+        ("WIDEST", WIDEST.into()),
+    ];
+    let program = device.program(source!("transpose.cl"), &defines);
+    let Some((width, mut counts)) = count_buckets(&program, pattern)? else {
+        return by_sorting(device, pattern, values);
+    };
+
+    // Entries reach their buckets in an order that a race decides, but each bucket is then sorted.
+    let (PatternRef { cols, offsets, columns, .. }, nnz) = (pattern, pattern.nnz());
+    let (starts, first_rows) =
+        (Scan::new(device, counts.array())?.offsets(word)?, tile_rows(device, offsets, nnz, TILE)?);
+    // Two bytes hold a column within its bucket. `u16` is no element type.
+    let (mut records, mut places) = (device.allocate(word, 2 * nnz)?, device.allocate(ElementType::F16, nnz)?);
+    let args = args![nnz, width, offsets, columns, &first_rows, &starts, &mut counts, &mut records, &mut places];
+    program.launch("fill_buckets", nnz.div_ceil(TILE), GROUP, args)?;
+    let (mut offsets, mut rows) = (device.allocate(word, cols + 1)?, device.allocate(word, nnz)?);
+    let mut moved = device.allocate(element, nnz)?;
+    let args = args![cols, width, &starts, &records, &places, values, &mut offsets, &mut rows, &mut moved];
+    program.launch("sort_buckets", counts.len(), GROUP, args)?;
+    Ok((Structure::new(offsets, rows), moved))
+}
+
+/// The columns in a bucket and the entries in each, unless the columns are scattered, long or very
+/// uneven. Waits for the device.
+fn count_buckets(program: &Program<'_>, pattern: PatternRef<'_>) -> Result<Option<(usize, Buffer)>> {
+    let (device, cols, nnz) = (program.device, pattern.cols, pattern.nnz());
+    if nnz == 0 || nnz / cols > LONGEST_MEAN || cols / WIDEST > nnz.min(1 << 30) {
+        return Ok(None);
+    }
+    let (tiles, mut width) = (nnz.div_ceil(TILE), (FILL.saturating_mul(cols) / nnz).clamp(1, WIDEST));
+    let count = |width: usize, tiles: usize, step: usize, runs: Option<&mut Buffer>| {
+        let mut counts = device.zeros(ElementType::U32, cols / width + 1)?;
+        program
+            .launch("count_buckets", tiles, GROUP, args![nnz, step, width, pattern.columns, &mut counts, runs])
+            .map(|()| counts)
+    };
+    if tiles > SAMPLED_TILES {
+        let mut runs = device.zeros(ElementType::U32, 1)?;
+        count(width, SAMPLED_TILES, tiles / SAMPLED_TILES, Some(&mut runs))?;
+        if runs.array().read_index(0)? * SHORTEST_RUN > SAMPLED_TILES * TILE {
+            return Ok(None);
+        }
+    }
+    for _ in 0..TRIES {
+        let (counts, mut fullest) = (count(width, tiles, 1, None)?, device.zeros(ElementType::U32, 1)?);
+        program.for_each("find_fullest", counts.len(), args![counts.len(), &counts, &mut fullest])?;
+        match fullest.array().read_index(0)? {
+            ..=ROOM => return Ok(Some((width, counts))),
+            fullest => width = width * (ROOM * 9 / 10) / fullest,
+        }
+        // Narrower buckets would leave most of each group idle.
+        if width == 0 || cols / width > nnz.div_ceil(GROUP) {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+fn by_sorting(device: &Device, pattern: PatternRef<'_>, values: Option<Array<'_>>) -> Result<Transposed> {
+    let rows = row_ids(device, pattern.offsets, pattern.nnz())?;
+    let payload = if values.is_some() { Payload::Indices(rows.array()) } else { Payload::Positions(pattern.word()) };
+    let cargo = values.or(Some(rows.array()));
+    let (sorted, cargo) = sort_with_cargo(device, pattern.columns, payload, cargo, bits_below(pattern.cols))?;
+    let (offsets, cargo) = (offsets_of(device, sorted.keys.array(), pattern.cols)?, cargo.expect("cargo was given"));
+    let (rows, moved) = if values.is_some() { (sorted.payload, cargo) } else { (cargo, sorted.payload) };
+    Ok((Structure::new(offsets, rows), moved))
 }

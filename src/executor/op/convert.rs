@@ -1,21 +1,9 @@
-//! Between CSR, compressed columns and dense matrices.
+//! Between CSR and dense matrices.
 
 use super::{Capacity, PatternRef, Valued};
+use crate::Scalar;
 use crate::executor::{Array, Strided, StridedMut};
 use crate::index::Word;
-use crate::{Scalar, Value};
-
-descriptor! {
-    /// What [`Transpose`](super::Transpose) and then [`Gather`](super::Gather) give, with no need
-    /// to tell where the entries came from.
-    TransposeMatrix = convert::transpose_matrix<T: Value, W: Word> -> Valued;
-    reads {
-        /// The pattern.
-        pattern: PatternRef<'a>,
-        /// A value for each entry, never of type `()`.
-        values: Array<'a>,
-    }
-}
 
 descriptor! {
     /// Writes each entry to its place in a dense matrix, and leaves the other elements alone.

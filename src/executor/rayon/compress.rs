@@ -17,22 +17,28 @@ pub(crate) fn compress<W: Word>(threads: &Rayon, op: op::Compress<'_>) -> Result
     let (row_ids, column_ids) = (op.row_ids.host::<W>()?, op.column_ids.host::<W>()?);
     let mut sorted = match first_descent(threads, row_ids) {
         None => already_by_row(threads, op.rows, row_ids, column_ids)?,
-        Some(_) => buckets::sort(threads, row_ids, op.rows, &|range, ids| ids.copy_from_slice(&column_ids[range]))?,
+        Some(_) => buckets::sort(
+            threads,
+            row_ids,
+            op.rows,
+            &|range, ids| ids.copy_from_slice(&column_ids[range]),
+            W::from_usize,
+        )?,
     };
     let mut distinct = sort_rows(threads, &mut sorted)?;
     let entries = counts_to_starts(&mut distinct);
     if entries == row_ids.len() {
-        return Ok(Compressed::new(Structure::new(sorted.offsets, sorted.partners), sorted.positions.into(), None));
+        return Ok(Compressed::new(Structure::new(sorted.offsets, sorted.partners), sorted.cargo.into(), None));
     }
     distinct.push(entries);
     let (structure, groups) = merge_repeats(threads, &sorted, &distinct)?;
-    Ok(Compressed::new(structure, sorted.positions.into(), Some(groups.into())))
+    Ok(Compressed::new(structure, sorted.cargo.into(), Some(groups.into())))
 }
 
 fn already_by_row<W: Word>(threads: &Rayon, rows: usize, row_ids: &[W], column_ids: &[W]) -> Result<Sorted<W>> {
     let mut sorted = Sorted::zeroed(rows, row_ids.len())?;
     threads.for_chunks(&mut sorted.partners, |range, columns| columns.copy_from_slice(&column_ids[range]));
-    threads.for_chunks(&mut sorted.positions, |range, positions| {
+    threads.for_chunks(&mut sorted.cargo, |range, positions| {
         positions.iter_mut().zip(range).for_each(|(position, at)| *position = W::from_usize(at));
     });
     threads.for_chunks(&mut sorted.offsets[1..], |rows, ends| {
@@ -55,7 +61,7 @@ fn sort_rows<W: Word>(threads: &Rayon, sorted: &mut Sorted<W>) -> Result<Vec<usi
     let (offsets, tasks) = (&sorted.offsets, threads.tasks_for(sorted.offsets.len() + sorted.partners.len()));
     let mut distinct = vec![0; tasks];
     let counts = Disjoint::new(&mut distinct);
-    let (columns, positions) = (Disjoint::new(&mut sorted.partners), Disjoint::new(&mut sorted.positions));
+    let (columns, positions) = (Disjoint::new(&mut sorted.partners), Disjoint::new(&mut sorted.cargo));
     threads.try_for_each(tasks, &|task| {
         let (mut scratch, mut count) = (Vec::new(), 0);
         for row in rows_of_task(offsets, Strategy::MergePath, task, tasks) {

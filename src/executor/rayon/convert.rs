@@ -1,23 +1,13 @@
-//! Between CSR, compressed columns and dense matrices.
+//! Between CSR and dense matrices.
 
 use super::Rayon;
-use super::gather::gather;
 use super::rows::{row_parts, task_starts};
 use super::tasks::{Disjoint, share};
-use super::transpose::transpose;
 use crate::executor::op::{self, Structure, Valued};
-use crate::executor::{Buffer, zeroed};
+use crate::executor::zeroed;
 use crate::index::Word;
-use crate::{Result, Scalar, Value};
+use crate::{Result, Scalar};
 use std::ops::Range;
-
-pub(crate) fn transpose_matrix<T: Value, W: Word>(threads: &Rayon, op: op::TransposeMatrix<'_>) -> Result<Valued> {
-    let moved = transpose::<W>(threads, op::Transpose { pattern: op.pattern, host: op::Transpose::host::<W>() })?;
-    let mut values = Buffer::zeroed(T::TYPE, op.values.len())?;
-    let (positions, target, host) = (Some(moved.positions.array()), values.array_mut(), op::Gather::host::<T, W>());
-    gather::<T, W>(threads, op::Gather { source: op.values, positions, conjugate: false, target, host })?;
-    Ok(Valued::new(moved.structure, values))
-}
 
 pub(crate) fn to_dense<T: Scalar, W: Word>(threads: &Rayon, op: op::ToDense<'_>) -> Result<()> {
     let (pattern, values, target) = (op.pattern.host::<W>()?, op.values.host::<T>()?, op.target.host::<T>()?);

@@ -2,29 +2,54 @@
 
 use super::Rayon;
 use super::buckets::{self, Sorted};
+use super::gather::AHEAD;
+use super::instructions::prefetch;
 use super::tasks::{Disjoint, share};
-use crate::Result;
-use crate::executor::op::{self, HostPattern, Moved, Structure};
+use crate::executor::op::{self, HostPattern, Moved, Structure, Valued};
 use crate::executor::zeroed;
 use crate::index::Word;
+use crate::{Element, Result, Value};
 use std::ops::Range;
 
 /// Rows whose columns are summed up as one span.
 const BAND: usize = 256;
 /// A band that spans more columns than this writes all over the output.
 const NEAR: usize = 1 << 17;
+/// A row that reaches the columns of several tasks is searched by each. For each entry, this many
+/// searches are worth spare tasks,
+const SEARCHED_FREELY: f64 = 1.0 / 256.0;
+/// and this many still beat buckets.
+const SEARCHED_AT_MOST: f64 = 1.0 / 32.0;
 
 pub(crate) fn transpose<W: Word>(threads: &Rayon, op: op::Transpose<'_>) -> Result<Moved> {
-    let pattern = op.pattern.host::<W>()?;
+    let sorted = by_column(threads, op.pattern.host::<W>()?, W::from_usize)?;
+    Ok(Moved::new(Structure::new(sorted.offsets, sorted.partners), sorted.cargo))
+}
+
+pub(crate) fn transpose_matrix<T: Value, W: Word>(threads: &Rayon, op: op::TransposeMatrix<'_>) -> Result<Valued> {
+    let values = op.values.host::<T>()?;
+    let sorted = by_column(threads, op.pattern.host::<W>()?, move |position| values[position])?;
+    Ok(Valued::new(Structure::new(sorted.offsets, sorted.partners), sorted.cargo))
+}
+
+/// The entries by column, each with its row and what `cargo_of` gives for its position.
+fn by_column<W: Word, P: Element>(
+    threads: &Rayon,
+    pattern: HostPattern<'_, W>,
+    cargo_of: impl Fn(usize) -> P + Copy + Sync,
+) -> Result<Sorted<W, P>> {
     let spans = spans(threads, pattern)?;
     let bands = Bands { pattern, spans: spans.as_chunks().0 };
-    let sorted = match bands.direct_tasks(threads) {
-        Some(tasks) => bands.transpose(threads, tasks)?,
-        None => {
-            buckets::sort(threads, pattern.columns, pattern.cols, &|entries, rows| row_ids(pattern, entries, rows))?
-        }
-    };
-    Ok(Moved::new(Structure::new(sorted.offsets, sorted.partners), sorted.positions))
+    match bands.direct_tasks(threads) {
+        Some(tasks) => bands.transpose(threads, tasks, cargo_of),
+        None => buckets::sort(
+            threads,
+            pattern.columns,
+            pattern.cols,
+            &|entries, rows| row_ids(pattern, entries, rows),
+            cargo_of,
+        ),
+    }
 }
 
 /// Writes the row of each of `entries`.
@@ -84,22 +109,27 @@ impl<W: Word> Bands<'_, W> {
         }
         // The number of rows that each cut between two tasks goes through, on average.
         let cut_rows = widths.map(|width| width as f64).sum::<f64>() * BAND as f64 / self.pattern.cols.max(1) as f64;
-        while tasks > 1 && cut_rows * (tasks - 1) as f64 > nnz as f64 / 32.0 {
-            tasks /= 2;
-            if tasks < threads.threads() {
-                return None;
-            }
+        let searched = |tasks: usize| cut_rows * (tasks - 1) as f64 / nnz as f64;
+        while tasks > threads.threads() && searched(tasks) > SEARCHED_FREELY {
+            tasks = threads.threads().max(tasks / 2);
         }
-        Some(tasks)
+        (nnz == 0 || searched(tasks) <= SEARCHED_AT_MOST).then_some(tasks)
     }
 
     /// Calls `visit` with each row and its entries in `columns`. Returns how many lie before those.
+    /// Unless it `NEEDS_ROWS`, a band that lies within the columns comes in one piece.
     #[inline(always)]
-    fn visit(&self, columns: &Range<usize>, mut visit: impl FnMut(usize, Range<usize>)) -> usize {
+    fn visit<const NEEDS_ROWS: bool>(
+        &self,
+        columns: &Range<usize>,
+        mut visit: impl FnMut(usize, Range<usize>),
+    ) -> usize {
         let (pattern, mut before) = (self.pattern, 0);
         for (band, &[least, end]) in self.spans.iter().enumerate() {
             if end <= columns.start {
                 before += self.entries(band).len();
+            } else if !NEEDS_ROWS && columns.start <= least && end <= columns.end {
+                visit(band * BAND, self.entries(band));
             } else if least < columns.end {
                 for row in rows_of_band(band, pattern.rows()) {
                     let Range { start, end: mut stop } = pattern.row(row);
@@ -116,27 +146,40 @@ impl<W: Word> Bands<'_, W> {
         before
     }
 
-    fn transpose(&self, threads: &Rayon, tasks: usize) -> Result<Sorted<W>> {
+    fn transpose<P: Element>(
+        &self,
+        threads: &Rayon,
+        tasks: usize,
+        cargo_of: impl Fn(usize) -> P + Copy + Sync,
+    ) -> Result<Sorted<W, P>> {
         let mut sorted = Sorted::zeroed(self.pattern.cols, self.pattern.columns.len())?;
         let ends = Disjoint::new(&mut sorted.offsets[1..]);
-        let (rows, positions) = (Disjoint::new(&mut sorted.partners), Disjoint::new(&mut sorted.positions));
+        let (rows, cargo) = (Disjoint::new(&mut sorted.partners), Disjoint::new(&mut sorted.cargo));
         threads.for_each(tasks, &|task| {
-            let (ours, ids, rows, positions) =
-                (share(self.pattern.cols, task, tasks), self.pattern.columns, rows, positions);
+            let (ours, ids, rows, cargo, cargo_of) =
+                (share(self.pattern.cols, task, tasks), self.pattern.columns, rows, cargo, cargo_of);
             // SAFETY: each task has its own columns.
             let (cursors, first) = (unsafe { ends.slice(ours.clone()) }, ours.start);
-            let before = self.visit(&ours, |_, entries| {
+            let before = self.visit::<false>(&ours, |_, entries| {
                 ids[entries].iter().for_each(|id| cursors[id.to_usize() - first] += W::one());
             });
             cursors.iter_mut().fold(W::from_usize(before), |start, count| start + std::mem::replace(count, start));
-            self.visit(&ours, |row, entries| {
+            self.visit::<true>(&ours, move |row, entries| {
                 for (position, id) in entries.clone().zip(&ids[entries]) {
+                    // Writes that miss the cache wait for each other, so both the place of a later
+                    // entry and this column's next cache line are asked for in time.
+                    let later = ids.get(position + AHEAD).and_then(|id| cursors.get(id.to_usize().wrapping_sub(first)));
+                    if let Some(later) = later {
+                        prefetch(cargo.pointer(later.to_usize()));
+                    }
                     let cursor = &mut cursors[id.to_usize() - first];
                     let at = std::mem::replace(cursor, *cursor + W::one()).to_usize();
+                    prefetch(rows.pointer(at + 64 / size_of::<W>()));
+                    prefetch(cargo.pointer(at + 64 / size_of::<P>().max(1)));
                     // SAFETY: the cursor stays within the entries of a column of this task.
                     unsafe {
                         rows.set(at, W::from_usize(row));
-                        positions.set(at, W::from_usize(position));
+                        cargo.set(at, cargo_of(position));
                     }
                 }
             });

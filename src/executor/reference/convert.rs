@@ -1,17 +1,7 @@
-use super::transpose::transpose;
 use crate::executor::op::{self, Structure, Valued};
 use crate::executor::zeroed;
 use crate::index::Word;
-use crate::{Result, Scalar, Value};
-
-pub(crate) fn transpose_matrix<T: Value, W: Word>(op: op::TransposeMatrix<'_>) -> Result<Valued> {
-    let moved = transpose::<W>(op::Transpose { pattern: op.pattern, host: op::Transpose::host::<W>() })?;
-    let (old, mut values) = (op.values.host::<T>()?, zeroed::<T>(op.values.len())?);
-    for (value, position) in values.iter_mut().zip(moved.positions.array().host::<W>()?) {
-        *value = old[position.to_usize()];
-    }
-    Ok(Valued::new(moved.structure, values))
-}
+use crate::{Result, Scalar};
 
 pub(crate) fn to_dense<T: Scalar, W: Word>(op: op::ToDense<'_>) -> Result<()> {
     let (pattern, values, mut target) = (op.pattern.host::<W>()?, op.values.host::<T>()?, op.target.host::<T>()?);

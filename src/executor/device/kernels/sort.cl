@@ -1,4 +1,4 @@
-// One pass of a stable radix sort of keys K with payloads W, on `width` bits from `shift` up.
+// One pass of a stable radix sort of keys K with payloads W and cargo T, on `width` bits from `shift` up.
 
 #define TILE (GROUP * ITEMS)
 #define DIGIT(key) ((u32)((key) >> shift) & ((1u << width) - 1))
@@ -18,14 +18,14 @@ KERNEL(GROUP) count_digits(u64 len, IN(K) keys, u32 shift, u32 width, OUT(u32) c
 }
 
 // Sorts a tile in local memory, so that each digit's share is written in one piece.
-KERNEL(GROUP) place_digits(u64 len, IN(K) keys, u32 has_payload, IN(W) payload, u32 shift, u32 width, IN(W) starts,
-                           OUT(K) sorted_keys, OUT(W) sorted_payload) {
+KERNEL(GROUP) place_digits(u64 len, IN(K) keys, u32 has_payload, IN(W) payload, IN(T) cargo, u32 shift, u32 width,
+                           IN(W) starts, OUT(K) sorted_keys, OUT(W) sorted_payload, OUT(T) sorted_cargo) {
     TEAM_STATE(GROUP);
     SHARED u16 seen[GROUP / TEAM][GROUP];
     SHARED u32 team_sums[GROUP / TEAM];
     SHARED W shifts[GROUP];
-    // Holds the keys and then the payloads.
-    SHARED union { K keys[TILE]; W payload[TILE]; } tile;
+    // Holds the keys, then the payloads, and then the cargo.
+    SHARED union { K keys[TILE]; W payload[TILE]; T cargo[TILE]; } tile;
 
     u64 first = (u64)GROUP_ID * TILE;
     u32 count = MIN(len - first, (u64)TILE), own = TEAM_IN_GROUP * (TEAM * ITEMS) + LANE;
@@ -35,6 +35,12 @@ KERNEL(GROUP) place_digits(u64 len, IN(K) keys, u32 has_payload, IN(W) payload, 
     UNROLL for (u32 item = 0; item < ITEMS; item++)
         mine[item] = own + item * TEAM < count ? STREAM(K, keys + first + own + item * TEAM) : MISSING(K);
     W start = LOCAL_ID >> width == 0 ? starts[(u64)LOCAL_ID * GROUPS + GROUP_ID] : 0;
+    // Each share starts in the middle of a memory sector, and such a write is slow unless the sector is cached.
+    if (start < len) {
+        PREFETCH(sorted_keys + start);
+        PREFETCH(sorted_payload + start);
+        if (HAS_CARGO) PREFETCH(sorted_cargo + start);
+    }
     UNROLL for (u32 other = 0; other < GROUP / TEAM; other++) seen[other][LOCAL_ID] = 0;
     group_sync();
 
@@ -78,7 +84,18 @@ KERNEL(GROUP) place_digits(u64 len, IN(K) keys, u32 has_payload, IN(W) payload, 
     }
     group_sync();
     UNROLL for (u32 item = 0; item < ITEMS; item++) tile.payload[places[item]] = carried[item];
+#if HAS_CARGO
+    T loaded[ITEMS];
+    UNROLL for (u32 item = 0; item < ITEMS; item++) loaded[item] = cargo[first + MIN(own + item * TEAM, count - 1)];
+#endif
     group_sync();
     UNROLL for (u32 item = 0; item < ITEMS; item++)
         if (item * GROUP + LOCAL_ID < count) sorted_payload[targets[item]] = tile.payload[item * GROUP + LOCAL_ID];
+#if HAS_CARGO
+    group_sync();
+    UNROLL for (u32 item = 0; item < ITEMS; item++) tile.cargo[places[item]] = loaded[item];
+    group_sync();
+    UNROLL for (u32 item = 0; item < ITEMS; item++)
+        if (item * GROUP + LOCAL_ID < count) sorted_cargo[targets[item]] = tile.cargo[item * GROUP + LOCAL_ID];
+#endif
 }
