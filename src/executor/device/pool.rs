@@ -1,12 +1,14 @@
 //! Device memory, kept for reuse. The queue runs in order, so a block can be handed out again
 //! while work on it is still queued.
 
+mod spare;
+
 use super::queue::{Queue, Uses, lock};
 use super::{Device, Dialect, Handle, HostMemory};
 use crate::error::ensure;
 use crate::{ErrorKind, Result};
+use spare::Spare;
 use std::any::Any;
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 /// Spare blocks may take this fraction of the device's memory.
@@ -24,8 +26,7 @@ pub(super) struct Pool {
 
 #[derive(Default)]
 struct State {
-    spare: HashMap<usize, Vec<Block>>,
-    spare_bytes: usize,
+    spare: Spare<Block>,
     in_use: usize,
     peak: usize,
     arrivals: Option<Handle>,
@@ -64,21 +65,18 @@ impl Pool {
     }
 
     pub fn release(&self) {
-        let mut state = lock(&self.state);
-        state.spare_bytes = 0;
-        for block in state.spare.drain().flat_map(|(_, blocks)| blocks) {
-            // SAFETY: the pool got it from this driver, and held the only handle.
-            unsafe { self.queue.driver().free(block.memory) };
-        }
+        lock(&self.state).spare.shrink(0, |block| self.free(block));
+    }
+
+    fn free(&self, block: Block) {
+        // SAFETY: the pool got it from this driver, and no allocation holds it any more.
+        unsafe { self.queue.driver().free(block.memory) };
     }
 
     fn take(&self, size: usize) -> Result<Block> {
         let mut state = lock(&self.state);
-        let block = match state.spare.get_mut(&size).and_then(Vec::pop) {
-            Some(block) => {
-                state.spare_bytes -= size;
-                block
-            }
+        let block = match state.spare.take(size) {
+            Some(block) => block,
             None => {
                 drop(state);
                 let memory = match self.queue.driver().allocate(size) {
@@ -101,13 +99,8 @@ impl Pool {
     fn give_back(&self, size: usize, block: Block) {
         let mut state = lock(&self.state);
         state.in_use -= size;
-        if state.spare_bytes + size > self.queue.driver().properties().memory / SPARE_FRACTION {
-            // SAFETY: the pool got it from this driver, and its allocation is being dropped.
-            unsafe { self.queue.driver().free(block.memory) };
-        } else {
-            state.spare_bytes += size;
-            state.spare.entry(size).or_default().push(block);
-        }
+        let limit = self.queue.driver().properties().memory / SPARE_FRACTION;
+        state.spare.keep(size, block, limit, |block| self.free(block));
     }
 }
 
