@@ -2,6 +2,7 @@
 
 use super::inputs::{Shape, awkward_values, mixed, name_of, shapes, values};
 use super::{Ids, Outcome, agree, refusal};
+use crate::generate::{Family, with_random_values};
 use crate::random::Stream;
 use crate::{Complex, Csr, Dense, EntryMap, Exec, Index, Lookup, LookupKind, MulOptions, Pattern, Permutation, Result};
 use crate::{Scalar, ScaledPermutation, UnsortedCsr, Vector, bf16, f16};
@@ -20,6 +21,10 @@ pub fn structure(exec: &Exec) -> Result<()> {
         if a.nnz() < 100_000 || a.rows() < 10 {
             blocks(exec, shape.name, &a, 3)?;
         }
+    }
+    // Large enough that the host shares out the work: by columns, and through buckets.
+    for family in [Family::Mesh, Family::Uniform] {
+        transposes(exec, &family.to_string(), &with_random_values::<f64, i32>(&family.pattern(0.012)?)?)?;
     }
     patterns::<u64>(exec, &mixed())?;
     patterns::<u64>(exec, &Shape::scattered("vast", 1 << 40, [3, 0, 700, 40]))?;

@@ -11,6 +11,8 @@ use crate::index::Word;
 use crate::{Element, Result, Value};
 use std::ops::Range;
 
+/// With this many entries and columns the work stays in the cache, and is done before threads pay.
+const SMALL: usize = 1 << 19;
 /// Rows whose columns are summed up as one span.
 const BAND: usize = 256;
 /// A band that spans more columns than this writes all over the output.
@@ -38,6 +40,9 @@ fn by_column<W: Word, P: Element>(
     pattern: HostPattern<'_, W>,
     cargo_of: impl Fn(usize) -> P + Copy + Sync,
 ) -> Result<Sorted<W, P>> {
+    if pattern.columns.len() + pattern.cols <= SMALL {
+        return serially(pattern, cargo_of);
+    }
     let spans = spans(threads, pattern)?;
     let bands = Bands { pattern, spans: spans.as_chunks().0 };
     match bands.direct_tasks(threads) {
@@ -50,6 +55,21 @@ fn by_column<W: Word, P: Element>(
             cargo_of,
         ),
     }
+}
+
+fn serially<W: Word, P: Element>(pattern: HostPattern<'_, W>, cargo_of: impl Fn(usize) -> P) -> Result<Sorted<W, P>> {
+    let mut sorted = Sorted::zeroed(pattern.cols, pattern.columns.len())?;
+    let (cursors, rows, cargo) = (&mut sorted.offsets[1..], &mut sorted.partners[..], &mut sorted.cargo[..]);
+    pattern.columns.iter().for_each(|id| cursors[id.to_usize()] += W::one());
+    cursors.iter_mut().fold(W::zero(), |start, count| start + std::mem::replace(count, start));
+    for row in 0..pattern.rows() {
+        for (position, id) in (pattern.start(row)..).zip(&pattern.columns[pattern.row(row)]) {
+            let cursor = &mut cursors[id.to_usize()];
+            let at = std::mem::replace(cursor, *cursor + W::one()).to_usize();
+            (rows[at], cargo[at]) = (W::from_usize(row), cargo_of(position));
+        }
+    }
+    Ok(sorted)
 }
 
 /// Writes the row of each of `entries`.
