@@ -4,7 +4,7 @@ use super::{count, node_count};
 use crate::error::{ensure, error};
 use crate::semiring::MinPlus;
 use crate::vector::{self, Pass};
-use crate::{CsrView, ErrorKind, Index, MulOptions, Result, Vector, Widest};
+use crate::{CsrView, ErrorKind, Index, MulOptions, Promote, Result, Vector, Widest};
 
 /// The options of [`pagerank`].
 #[derive(Clone, Copy, Debug)]
@@ -78,16 +78,17 @@ impl PageRank {
 /// assert!(found.converged() && (found.ranks().get(2)? - 0.9).abs() < 1e-12);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
-pub fn pagerank<'a, A: Widest<f64, f64, Arithmetic = f64>, I: Index>(
+pub fn pagerank<'a, A: Widest<f64, f64, Arithmetic = f64> + Promote<f64, Output = f64>, I: Index>(
     adjacency: impl Into<CsrView<'a, A, I>>,
     options: &PageRankOptions,
 ) -> Result<PageRank> {
     let (adjacency, &PageRankOptions { damping, tolerance, max_iterations }) = (adjacency.into(), options);
     ensure!((0.0..=1.0).contains(&damping), Invalid, "the damping must be from 0 to 1, not {damping}");
     ensure!(tolerance >= 0.0, Invalid, "the tolerance must be 0 or more, not {tolerance}");
-    let (exec, nodes, incoming) = (adjacency.exec(), node_count(&adjacency)?, adjacency.t());
-    let ones = Vector::filled(exec, nodes, 1.0)?;
-    let inverses = inverse_out_weights(&adjacency, &ones)?;
+    let (exec, nodes) = (adjacency.exec(), node_count(&adjacency)?);
+    let (ones, inverses) = (Vector::filled(exec, nodes, 1.0)?, inverse_out_weights(&adjacency)?);
+    // Packing is repaid within about ten iterations.
+    let incoming = adjacency.t().pack()?;
     let mut ranks = Vector::filled(exec, nodes, 1.0 / nodes as f64)?;
     let (mut shares, mut next, mut norms) = (ranks.clone(), ranks.clone(), Vector::<f64>::zeros(exec, 2)?);
     vector::multiply(&ranks, &inverses, &mut shares)?;
@@ -110,23 +111,23 @@ pub fn pagerank<'a, A: Widest<f64, f64, Arithmetic = f64>, I: Index>(
 }
 
 /// One over the sum of each row. Where that sum is zero, no edge uses it, and it is just finite.
-fn inverse_out_weights<A: Widest<f64, f64, Arithmetic = f64>, I: Index>(
+fn inverse_out_weights<A: Widest<f64, f64, Arithmetic = f64> + Promote<f64, Output = f64>, I: Index>(
     adjacency: &CsrView<'_, A, I>,
-    ones: &Vector<f64>,
 ) -> Result<Vector<f64>> {
-    let (exec, nodes) = (ones.exec(), Vector::<I>::sequence(ones.exec(), ones.len())?);
-    let (mut zeros, mut sums) = (Vector::<f64>::zeros(exec, ones.len())?, ones.clone());
+    let (exec, len) = (adjacency.exec(), adjacency.rows());
+    let nodes = Vector::<I>::sequence(exec, len)?;
     if const { size_of::<A>() > 0 } {
-        adjacency.mul_with(&zeros, &mut sums, &MulOptions::new().semiring(MinPlus))?;
-        let negative = count(&zeros.scatter_min(&nodes, &sums)?)?;
+        let (mut zeros, mut least) = (Vector::<f64>::zeros(exec, len)?, Vector::<f64>::zeros(exec, len)?);
+        adjacency.mul_with(&zeros, &mut least, &MulOptions::new().semiring(MinPlus))?;
+        let negative = count(&zeros.scatter_min(&nodes, &least)?)?;
         ensure!(
             negative == 0,
             Invalid,
             "PageRank needs weights of 0 or more, but {negative} nodes have a negative one"
         );
     }
-    adjacency.mul_add(-1.0, ones, 0.0, &mut sums)?;
-    sums.scatter_min(&nodes, &Vector::filled(exec, ones.len(), -f64::MIN_POSITIVE)?)?;
+    let mut sums = adjacency.row_sums(-1.0)?;
+    sums.scatter_min(&nodes, &Vector::filled(exec, len, -f64::MIN_POSITIVE)?)?;
     vector::scale(-1.0, &mut sums)?;
     sums.reciprocal().map_err(|cause| match cause.kind() {
         ErrorKind::Invalid => error!(Invalid, "PageRank needs each node's weights to have a finite sum: {cause}"),
