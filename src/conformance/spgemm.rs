@@ -108,6 +108,10 @@ fn factors() -> Vec<(Shape, Shape)> {
             Shape::scattered("", 700_000, (0..30_000).map(|row| row % 4)),
         ),
         (
+            Shape::scattered("an arrow's full row", 12_003, [12_003, 1]),
+            Shape { name: "", cols: 12_004, rows: (0..12_003).map(|row| vec![0, row + 1]).collect() },
+        ),
+        (
             Shape::scattered("many terms on few entries", 5000, [5000, 33, 700]),
             Shape::scattered("", 3, (0..5000).map(|row| row % 3)),
         ),
