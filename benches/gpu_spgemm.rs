@@ -93,10 +93,15 @@ fn products(gpu: &Gpu, args: &Args, set: Set) -> Result<()> {
 
 /// The best time of cuSPARSE's algorithms, if any has enough memory.
 fn fastest_peer_product(gpu: &Gpu, factors: &[Csr<f64>; 2], ours: &Csr<f64>) -> Result<Option<Duration>> {
-    let mut best = None;
+    let mut best: Option<Duration> = None;
     for algorithm in [DEFAULT_ALGORITHM, 4, 5] {
         let mut peer = PeerProduct::new(gpu, factors, algorithm, ours)?;
-        match median(&gpu.cuda, || peer.run()) {
+        // An algorithm that is far behind once it is warm gets no more runs.
+        let timed = peer.run().and_then(|()| match gpu.cuda.time(|| peer.run())? {
+            time if best.is_some_and(|best| time > 2 * best) => Ok(time),
+            _ => median(&gpu.cuda, || peer.run()),
+        });
+        match timed {
             Ok(time) if best.is_none_or(|best| time < best) => {
                 ensure_agrees("cuSPARSE", ours, &peer.output.into_matrix(ours)?)?;
                 best = Some(time);

@@ -9,7 +9,6 @@ use host_peers::{GraphBlas, call};
 use sparsile::graph::{PageRankOptions, bfs, connected_components, count_triangles, pagerank, shortest_paths};
 use sparsile::{Csr, Exec, Pattern, Result, SpgemmOptions, generate::with_random_values};
 use std::ptr::null_mut;
-use std::time::Duration;
 use support::{Args, Cell, Input, Table, ensure_close, median, once};
 
 #[derive(Parser)]
@@ -59,43 +58,34 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// These take seconds, so each is timed once. The peer gets the graph sorted by degree and cut
-/// into triangles for nothing, and the fastest of its four masked products.
+/// These take seconds, so each is timed once. The peer gets the graph sorted by degree and cut for
+/// nothing. Its masked product by rows is twice as fast as the one by dot products.
 fn triangles(peer: &GraphBlas, graph: &Pattern) -> Result<Vec<Cell>> {
     let (exec, offsets) = (graph.exec(), graph.as_slices()?.0);
     let (count, all_steps) = once(exec, || count_triangles(graph))?;
     let mut order = Vec::from_iter(0..graph.rows() as i32);
     order.sort_by_key(|&node| offsets[node as usize + 1] - offsets[node as usize]);
-    let sorted = graph.select(&order, &order)?.pattern().clone();
-    let (lower, upper) = (sorted.lower(-1)?.pattern().clone(), sorted.upper(1)?.pattern().clone());
+    let upper = graph.select(&order, &order)?.pattern().upper(1)?.pattern().clone();
     let options = SpgemmOptions::<i64>::new().mask(&upper);
     let product = once(exec, || upper.view().multiply_with(&upper, &options))?.1;
 
-    let [lower, upper] = [lower, upper].map(|half| peer.matrix(&with_random_values::<f64, _>(&half)?));
-    let (lower, upper, mut best) = (lower?, upper?, Duration::MAX);
-    let (saxpy, dot) = ("GrB_DESC_S", "GrB_DESC_ST1");
-    for (a, b, method) in
-        [(&upper, &upper, saxpy), (&upper, &lower, dot), (&lower, &upper, dot), (&lower, &lower, saxpy)]
-    {
-        let (theirs, time) = once(exec, || peer_triangles(peer, graph.rows(), a, b, method))?;
-        assert_eq!(theirs, count, "GraphBLAS counts other triangles");
-        eprintln!("GraphBLAS with {method}: {time:.2?}");
-        best = best.min(time);
-    }
+    let copy = peer.matrix(&with_random_values::<f64, _>(&upper)?)?;
+    let (theirs, best) = once(exec, || peer_triangles(peer, graph.rows(), &copy))?;
+    assert_eq!(theirs, count, "GraphBLAS counts other triangles");
     let ours = [product, all_steps].into_iter().flat_map(|time| [Cell::Time(time), Cell::speedup(best, time)]);
     Ok([Cell::Count(count as usize), Cell::Time(best)].into_iter().chain(ours).collect())
 }
 
-/// The sum of `A B` or `A B^T`, masked by `A`.
-fn peer_triangles(peer: &GraphBlas, nodes: usize, a: &Object, b: &Object, descriptor: &str) -> Result<u64> {
+/// The sum of `A A`, masked by `A`.
+fn peer_triangles(peer: &GraphBlas, nodes: usize, a: &Object) -> Result<u64> {
     let (mut c, mut sum, none): (Handle, i64, Handle) = (null_mut(), 0, null_mut());
     let [element, semiring, plus, descriptor] =
-        ["GrB_INT64", "GxB_PLUS_PAIR_INT64", "GrB_PLUS_MONOID_INT64", descriptor].map(|name| peer.builtin(name));
+        ["GrB_INT64", "GxB_PLUS_PAIR_INT64", "GrB_PLUS_MONOID_INT64", "GrB_DESC_S"].map(|name| peer.builtin(name));
     // SAFETY: these are the functions' types, and the objects are live.
     unsafe {
         call!(peer.library, "GrB_Matrix_new", &mut c => *mut Handle, element? => Handle, nodes => usize, nodes => usize)?;
         call!(peer.library, "GrB_mxm", c => Handle, a.handle => Handle, none => Handle, semiring? => Handle,
-            a.handle => Handle, b.handle => Handle, descriptor? => Handle)?;
+            a.handle => Handle, a.handle => Handle, descriptor? => Handle)?;
         call!(peer.library, "GrB_Matrix_reduce_INT64", &mut sum => *mut i64, none => Handle, plus? => Handle,
             c => Handle, none => Handle)?;
         call!(peer.library, "GrB_Matrix_free", &mut c => *mut Handle)?;
@@ -103,7 +93,7 @@ fn peer_triangles(peer: &GraphBlas, nodes: usize, a: &Object, b: &Object, descri
     Ok(sum as u64)
 }
 
-/// Both sides have the transpose at hand, and the peer the degrees too.
+/// Both sides have the transpose at hand, and the peer the degrees too. Our packing is timed.
 fn ranks(peer: &GraphBlas, graph: &Pattern) -> Result<Vec<Cell>> {
     let (nodes, offsets) = (graph.rows(), graph.as_slices()?.0);
     let options = PageRankOptions::new().damping(DAMPING).tolerance(0.0).max_iterations(ITERATIONS);

@@ -2,7 +2,7 @@
 
 use crate::support::{Args, Cell, Input, Set, ensure_close, median, once};
 use sparsile::generate::Family;
-use sparsile::{Csr, Error, ErrorKind, Exec, Result, SpgemmPlan};
+use sparsile::{Csr, Error, ErrorKind, Exec, Result, SpgemmPlan, vector};
 use std::time::Duration;
 
 /// The inputs of `set`. R-MAT, whose square is nearly dense, gets a quarter of the scale.
@@ -56,6 +56,9 @@ pub fn ensure_agrees(peer: &str, ours: &Csr<f64>, theirs: &Csr<f64>) -> Result<(
             format!("{peer} gives {theirs:?}, which differs from {ours:?}"),
         ));
     }
-    let values = |matrix: &Csr<f64>| matrix.values().to(&Exec::default());
-    ensure_close(peer, values(ours)?.as_slice()?, values(theirs)?.as_slice()?, 1e-10)
+    // This stays on the device: results have up to half a billion entries.
+    let mut difference = theirs.values().clone();
+    vector::axpy(-1.0, ours.values(), &mut difference)?;
+    let (error, size) = (vector::norm(&difference)?, vector::norm(ours.values())?);
+    ensure_close(peer, &[size], &[size + error], 1e-12)
 }
