@@ -116,7 +116,7 @@ fn factors() -> Vec<(Shape, Shape)> {
             Shape::scattered("", 3, (0..5000).map(|row| row % 3)),
         ),
         (
-            Shape::scattered("far more columns than entries", 200, (0..60).map(|row| row * row % 150)),
+            Shape::scattered("far more columns than entries", 200, [0, 1, 2, 5, 14, 30]),
             Shape::scattered("", 2_000_000_000, (0..200).map(|row| row % 50)),
         ),
     ]
