@@ -98,7 +98,7 @@ impl Assembler {
         });
         let bands = Vec::from_iter(bands).into_par_iter().with_max_len(1).enumerate();
         let kept = bands.map(|(number, band)| band.fill(number, &pieces)).collect::<Result<Vec<_>>>()?;
-        drop(pieces);
+        pieces.into_par_iter().for_each(drop);
 
         // Summing repeats leaves a gap after a band.
         let mut nnz = 0;
@@ -128,6 +128,17 @@ fn accumulate<N: Copy + std::ops::AddAssign>(counts: &mut [N]) {
     }
 }
 
+/// In a shuffled file a band has a little of every piece. So many of those are fetched at a time,
+/// because the waits for plain loads overlap, and those in a scatter do not.
+const FETCHED_TOGETHER: usize = 16;
+
+/// Brings the first cache lines of `list` near. The hardware follows a longer one by itself.
+fn fetch<T: Copy>(list: &[T]) {
+    for &element in list.iter().step_by(64 / size_of::<T>().max(1)).take(32) {
+        std::hint::black_box(element);
+    }
+}
+
 /// One band's part of the result.
 struct Band<'a, T, I> {
     /// The position of its first entry in the whole matrix.
@@ -142,15 +153,27 @@ impl<T: Stored, I: Index> Band<'_, T, I> {
     fn fill(self, number: usize, pieces: &[Piece<T, I>]) -> Result<Range<usize>> {
         let Self { start, ends, columns, values } = self;
         let mut next = zeros::<usize>(ends.len() + 1)?;
-        for piece in pieces {
-            piece.rows[piece.band(number)].iter().for_each(|&row| next[usize::from(row) + 1] += 1);
+        let parts = pieces.iter().map(|piece| (piece, piece.band(number))).filter(|(_, range)| !range.is_empty());
+        let parts =
+            Vec::from_iter(parts.map(|(piece, range)| {
+                (&piece.rows[range.clone()], &piece.columns[range.clone()], &piece.values[range])
+            }));
+        for parts in parts.chunks(FETCHED_TOGETHER) {
+            parts.iter().for_each(|(rows, ..)| fetch(rows));
+            parts.iter().for_each(|(rows, ..)| rows.iter().for_each(|&row| next[usize::from(row) + 1] += 1));
         }
         accumulate(&mut next);
-        for piece in pieces {
-            for from in piece.band(number) {
-                let at = &mut next[usize::from(piece.rows[from])];
-                (columns[*at], values[*at]) = (piece.columns[from], piece.values[from]);
-                *at += 1;
+        for parts in parts.chunks(FETCHED_TOGETHER) {
+            for (_, columns, values) in parts {
+                fetch(columns);
+                fetch(values);
+            }
+            for &(rows, part_columns, part_values) in parts {
+                for ((&row, &column), &value) in rows.iter().zip(part_columns).zip(part_values) {
+                    let at = &mut next[usize::from(row)];
+                    (columns[*at], values[*at]) = (column, value);
+                    *at += 1;
+                }
             }
         }
 

@@ -125,6 +125,17 @@ pub(super) fn parse_whole(word: &[u8]) -> Option<i128> {
 /// The fast path for ids: a run of digits too short to overflow.
 #[inline(always)]
 pub(super) fn scan_digits(text: &[u8]) -> Option<(u64, usize)> {
+    // Up to seven digits are converted side by side, with no branch on their number.
+    const BYTES: u64 = u64::MAX / 0xff;
+    if let Some(&word) = text.first_chunk() {
+        let digits = u64::from_le_bytes(word) ^ (BYTES * b'0' as u64);
+        let others = (digits | digits.wrapping_add(BYTES * (0x80 - 10))) & (BYTES * 0x80);
+        if let len @ 1..8 = others.trailing_zeros() as usize / 8 {
+            let pairs = ((digits << (64 - 8 * len)).wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+            let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+            return Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, len));
+        }
+    }
     let (mut value, mut len) = (0u64, 0);
     while let Some(digit @ 0..=9) = text.get(len).map(|byte| byte.wrapping_sub(b'0')) {
         value = value.wrapping_mul(10).wrapping_add(digit.into());

@@ -5,6 +5,7 @@ use crate::error::{ensure, error};
 use crate::{Error, Result};
 use rayon::prelude::*;
 use std::io::Read;
+use std::sync::Mutex;
 
 /// A block and what is parsed from it fit a core's own cache.
 const BLOCK: usize = 1 << 19;
@@ -72,11 +73,7 @@ impl Text {
 
     /// Parses the rest, which must hold `declared` records, and returns each block's result in order.
     /// Only [`Cursor::next_record`] counts them.
-    pub fn parse_blocks<P: Send>(
-        self,
-        declared: u64,
-        parse: &(dyn Fn(&mut Cursor<'_>) -> Result<P> + Sync),
-    ) -> Result<Vec<P>> {
+    pub fn parse_blocks<P: Send>(self, declared: u64, parse: Parser<'_, P>) -> Result<Vec<P>> {
         let mut parts = Vec::new();
         self.visit_blocks(declared, parse, &mut |part| {
             parts.push(part);
@@ -89,33 +86,23 @@ impl Text {
     pub fn visit_blocks<P: Send>(
         self,
         declared: u64,
-        parse: &(dyn Fn(&mut Cursor<'_>) -> Result<P> + Sync),
+        parse: Parser<'_, P>,
         visit: &mut dyn FnMut(P) -> Result<()>,
     ) -> Result<()> {
-        let Self { mut blocks, mut block, used, mut line } = self;
-        block.drain(..used);
-        let (mut current, mut ahead) = (vec![block], Vec::new());
+        let Self { mut blocks, block, used, mut line } = self;
+        blocks.carried.splice(..0, block[used..].iter().copied());
+        let batches = std::iter::repeat_with(|| blocks.parse_batch(parse)).take_while(|batch| !batch.is_empty());
         let mut records = 0;
-        while !current.is_empty() {
-            let parse_one = |block| {
-                let mut cursor = Cursor::new(block);
-                (parse(&mut cursor), cursor.records, cursor.lines)
-            };
-            let (read, parsed): (_, Vec<_>) = rayon::join(
-                || blocks.fill_batch(&mut ahead),
-                || current.par_iter().with_max_len(1).map(|block| parse_one(block)).collect(),
-            );
-            for (block, (part, found, lines)) in current.iter().zip(parsed) {
-                if found > declared - records {
-                    let cause = error!(Parse, "too many entries: the header declares {declared}");
-                    return Err(at_line(line + Cursor::new(block).lines_before(declared - records), cause));
-                }
-                line += lines;
-                visit(part.map_err(|cause| at_line(line, cause))?)?;
-                records += found;
+        for block in batches.flatten() {
+            let Parsed { part, records: found, lines, record_lines } = block?;
+            let room = declared - records;
+            if found > room {
+                let cause = error!(Parse, "too many entries: the header declares {declared}");
+                return Err(at_line(line + record_lines.get(room as usize).map_or(room, |&lines| lines.into()), cause));
             }
-            read?;
-            std::mem::swap(&mut current, &mut ahead);
+            line += lines;
+            visit(part.map_err(|cause| at_line(line, cause))?)?;
+            records += found;
         }
         if records < declared {
             let cause = error!(Parse, "too few entries: the file ends after {records} of the {declared} declared");
@@ -156,17 +143,58 @@ impl Blocks {
         }
     }
 
-    /// Refills `batch` with a few blocks for each thread.
-    fn fill_batch(&mut self, batch: &mut Vec<Vec<u8>>) -> Result<()> {
-        batch.resize_with((4 * rayon::current_num_threads()).min(64), Vec::new);
-        for at in 0..batch.len() {
-            self.fill(&mut batch[at])?;
-            if batch[at].is_empty() {
-                batch.truncate(at);
-                break;
+    /// The next blocks in order, several for each thread, or nothing at the end.
+    ///
+    /// Threads take turns to read, and each parses what it has read while that is in its cache.
+    fn parse_batch<P: Send>(&mut self, parse: Parser<'_, P>) -> Vec<Result<Parsed<P>>> {
+        let source = Mutex::new((self, 0..(16 * rayon::current_num_threads()).min(128)));
+        let next = |block: &mut Vec<u8>| {
+            let (blocks, numbers) = &mut *source.lock().ok()?;
+            let (number, filled) = (numbers.next()?, blocks.fill(block));
+            if filled.is_err() || block.is_empty() {
+                *numbers = 0..0;
+            }
+            (filled.is_err() || !block.is_empty()).then_some((number, filled))
+        };
+        let work = |_| {
+            let (mut block, mut done) = (Vec::new(), Vec::new());
+            while let Some((number, filled)) = next(&mut block) {
+                done.push((number, filled.map(|()| Parsed::new(&block, parse))));
+            }
+            done
+        };
+        let done: Vec<Vec<_>> = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1).map(work).collect();
+        let mut done = Vec::from_iter(done.into_iter().flatten());
+        done.sort_unstable_by_key(|&(number, _)| number);
+        done.into_iter().map(|(_, parsed)| parsed).collect()
+    }
+}
+
+type Parser<'a, P> = &'a (dyn Fn(&mut Cursor<'_>) -> Result<P> + Sync);
+
+/// What is kept of a block. The counts stop at an error.
+struct Parsed<P> {
+    part: Result<P>,
+    records: u64,
+    lines: u64,
+    /// The line ends before each record, or nothing if each line is one.
+    record_lines: Vec<u32>,
+}
+
+impl<P> Parsed<P> {
+    fn new(block: &[u8], parse: Parser<'_, P>) -> Self {
+        let mut cursor = Cursor::new(block);
+        let (part, mut record_lines) = (parse(&mut cursor), Vec::new());
+        let Cursor { records, lines, .. } = cursor;
+        let is_open = part.is_err() || !block.last().is_some_and(|&byte| is_line_end(byte));
+        if records > 0 && lines + u64::from(is_open) != records {
+            let mut cursor = Cursor::new(block);
+            while cursor.next_record() {
+                record_lines.push(cursor.lines as u32);
+                cursor.skip_line();
             }
         }
-        Ok(())
+        Self { part, records, lines, record_lines }
     }
 }
 
@@ -212,6 +240,11 @@ impl<'a> Cursor<'a> {
         self.find_line().then(|| self.skip_line())
     }
 
+    /// The bytes that are left.
+    pub fn remaining(&self) -> usize {
+        self.rest.len()
+    }
+
     /// Whether only blanks are left.
     pub fn is_at_end(&mut self) -> bool {
         self.skip_blanks();
@@ -237,6 +270,10 @@ impl<'a> Cursor<'a> {
     /// Moves to the next line that is neither blank nor a comment, if there is one.
     #[inline(always)]
     pub fn next_record(&mut self) -> bool {
+        if let [b'\n', b'0'..=b'9', ..] = self.rest {
+            (self.rest, self.lines, self.records) = (&self.rest[1..], self.lines + 1, self.records + 1);
+            return true;
+        }
         while self.find_line() {
             if !self.at_comment() {
                 self.records += 1;
@@ -245,14 +282,6 @@ impl<'a> Cursor<'a> {
             self.skip_line();
         }
         false
-    }
-
-    /// The line ends before record number `record`, from 0.
-    fn lines_before(mut self, record: u64) -> u64 {
-        while self.next_record() && self.records <= record {
-            self.skip_line();
-        }
-        self.lines
     }
 
     #[inline(always)]

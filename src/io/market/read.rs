@@ -8,6 +8,9 @@ use crate::io::text::{Cursor, Text};
 use crate::io::{Field, Header, Symmetry};
 use crate::{Csr, Index, Result};
 
+/// Few lines with a value are shorter, so few lists have to grow.
+const USUAL_LINE: usize = 16;
+
 /// A file that has been read up to its first entry.
 pub(in crate::io) struct Source {
     pub header: Header,
@@ -71,7 +74,7 @@ impl Source {
 /// The entries in a block of a coordinate file, with symmetry expanded.
 fn entries<T: Stored, I: Index>(lines: &mut Cursor<'_>, header: Header, is_vector: bool) -> Result<Vec<(I, I, T)>> {
     let Header { rows, cols, field, symmetry, .. } = header;
-    let (mut entries, last_word) = (Vec::with_capacity(1 << 12), last_word(field));
+    let (mut entries, last_word) = (Vec::with_capacity(lines.remaining() / USUAL_LINE), last_word(field));
     while lines.next_record() {
         let row = position::<I>(lines, "a row", rows)?;
         let col = if is_vector { I::from_usize(0) } else { position(lines, "a column", cols)? };
