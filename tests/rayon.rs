@@ -72,7 +72,7 @@ fn scattered<I: Index>(cols: usize, lengths: impl IntoIterator<Item = usize>) ->
 fn patterns() -> Result<Vec<(String, Pattern)>> {
     let mut all = Vec::new();
     for family in Family::ALL {
-        all.push((family.to_string(), family.pattern(0.003)?));
+        all.push((family.to_string(), family.pattern(0.005)?));
     }
     let edges = [32, 33, 1024, 1025, 1056, 32_768, 32_769, 70_000];
     let length = |row: usize| if row % 2500 == 7 { edges[row / 2500] } else { row * 7 % 19 };
@@ -372,7 +372,7 @@ fn later_products_allocate_nothing() -> Result<()> {
             Ok::<_, sparsile::Error>(ALLOCATIONS.load(Relaxed) - before)
         };
         threads.install(|| {
-            assert!(products()? > 0 || a.rows() < 10, "{name}: the first call sets up what is kept");
+            assert!(products()? > 0 || a.nnz() <= a.cols(), "{name}: the first call makes room for a copy of x");
             assert_eq!(products()?, 0, "{name}");
             Ok::<_, sparsile::Error>(())
         })?;

@@ -27,6 +27,12 @@ impl Rayon {
         }
     }
 
+    /// [`Self::tasks_for`], for a product with a vector, whose entries take about a cycle each.
+    #[inline]
+    pub(super) fn tasks_for_terms(&self, work: usize) -> usize {
+        if work < 4 * SERIAL_WORK { 1 } else { self.tasks_for(work) }
+    }
+
     /// Runs `task` once for each number below `tasks`. A lone task stays on the calling thread.
     #[inline]
     pub(super) fn for_each(&self, tasks: usize, task: &(dyn Fn(usize) + Sync)) {

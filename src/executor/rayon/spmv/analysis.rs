@@ -23,7 +23,7 @@ pub(super) static IN_ORDER: [u8; WINDOW] = {
 };
 
 /// Below this many rows nothing is worth knowing: the processor learns where each one ends.
-const FEW_ROWS: usize = 1 << 13;
+const FEW_ROWS: usize = 1 << 15;
 
 /// A row whose columns span more than this does not find `x` in a near cache.
 const FAR: usize = 1 << 17;

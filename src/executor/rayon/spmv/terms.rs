@@ -99,6 +99,11 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         // Rows out of order hide the stream from the hardware, so the entries after them are asked
         // for, at the pace that these are used.
         let mut ahead = start(&offsets[offsets.len() - 1]);
+        if prefetches {
+            (0..offsets.len()).step_by(CACHE_LINE / size_of::<K::W>()).for_each(|at| {
+                prefetch(offsets.as_ptr_range().end.wrapping_add(at));
+            });
+        }
         for row in order.iter().map(|&row| usize::from(row)) {
             if prefetches && let Some(later) = self.columns.get(ahead + X_AHEAD..ahead + X_AHEAD + X_PER_ROW) {
                 later.iter().for_each(|column| prefetch(self.x_at::<UNIT>(column.to_usize())));
