@@ -1,6 +1,8 @@
 //! The command line, run as a program.
 
 mod common;
+#[path = "cli/graph.rs"]
+mod graph;
 
 use serde_json::{Value as Json, json};
 use std::fs;

@@ -198,7 +198,8 @@ mod with_faer {
         let c = |re: i32, im: i32| C::new(re.into(), im.into());
         let a = sparse(&Exec::default(), &[[c(0, 1), c(2, 1)], [c(0, 0), c(3, 0)]])?;
         let (packed, backwards) = (a.pack()?, mat![[c(0, 1)], [c(1, 0)]]);
-        let result = |apply: &dyn Fn(MatMut<'_, C>, MatRef<'_, C>, &mut MemStack)| {
+        type Apply<'a> = &'a dyn Fn(MatMut<'_, C>, MatRef<'_, C>, &mut MemStack);
+        let result = |apply: Apply<'_>| {
             let mut y = Mat::zeros(2, 1);
             apply(y.as_mut(), backwards.reverse_rows(), MemStack::new(&mut []));
             [y[(0, 0)], y[(1, 0)]]

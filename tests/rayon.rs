@@ -149,7 +149,8 @@ fn views_with_a_base_strides_and_a_mask_match_for_any_thread_count() -> Result<(
         let (x, flags) =
             (random_values::<f64>(3 * cols, 2)?, Vec::from_iter((0..a.rows()).map(|row| row % 700 % 9 < 6)));
         for (stride, options) in [(1, MulOptions::new()), (3, MulOptions::new().alpha(0.3).beta(-2.0).mask(&flags))] {
-            let product = |multiply: &dyn Fn(&VectorView<'_, f64>, &mut VectorViewMut<'_, f64>) -> Result<()>| {
+            type Multiply<'a> = &'a dyn Fn(&VectorView<'_, f64>, &mut VectorViewMut<'_, f64>) -> Result<()>;
+            let product = |multiply: Multiply<'_>| {
                 let mut y = random_values::<f64>(stride * a.rows(), 3)?;
                 multiply(&VectorView::new(&x, cols, stride)?, &mut VectorViewMut::new(&mut y, a.rows(), stride)?)?;
                 Ok::<_, sparsile::Error>(y)

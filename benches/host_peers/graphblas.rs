@@ -101,8 +101,8 @@ impl GraphBlas {
         let mxv: Mxv = unsafe { self.library.get("GrB_mxv")? };
         let semiring = self.builtin(&format!("GrB_PLUS_TIMES_SEMIRING_{}", T::GRAPHBLAS))?;
         let add = if adds { self.builtin(&format!("GrB_PLUS_{}", T::GRAPHBLAS))? } else { null_mut() };
-        // SAFETY: the objects are live, and GraphBLAS checks their shapes.
         Ok(move || {
+            // SAFETY: the objects are live, and GraphBLAS checks their shapes.
             check("GrB_mxv", unsafe { mxv(y.handle, null_mut(), add, semiring, a.handle, x.handle, null_mut()) })
         })
     }

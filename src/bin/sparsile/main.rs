@@ -6,6 +6,7 @@ mod convert;
 mod devices;
 #[cfg(feature = "mpi")]
 mod distributed;
+mod graph;
 mod history;
 mod info;
 mod input;
@@ -46,6 +47,9 @@ enum Command {
     Solve(solve::Solve),
     /// Multiply two sparse matrices: C = A B
     Multiply(multiply::Multiply),
+    /// Work on a graph
+    #[command(subcommand)]
+    Graph(graph::GraphCommand),
     /// Time an operation
     Bench(bench::Bench),
 }
@@ -59,6 +63,7 @@ fn run(Arguments { command, settings }: Arguments) -> Result<()> {
         Command::Spmv(spmv) => spmv.run(&settings, &exec)?,
         Command::Solve(solve) => solve.run(&settings, &exec)?,
         Command::Multiply(multiply) => multiply.run(&settings, &exec)?,
+        Command::Graph(graph) => graph.run(&settings, &exec)?,
         Command::Bench(bench) => bench.run(&settings, &exec)?,
     };
     report.print(settings.json)
@@ -88,6 +93,8 @@ fn exit(outcome: Result<()>) -> ExitCode {
     if cause.kind() == ErrorKind::Limit {
         line = line.replace("raise max_", "raise --max-");
     }
+    line =
+        line.replace("set the names option", "pass --names").replace("set the header option", "pass --header yes|no");
     // With standard error closed, the status is all that can be told.
     let _ = writeln!(std::io::stderr(), "error: {line}");
     ExitCode::FAILURE

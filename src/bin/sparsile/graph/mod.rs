@@ -1,0 +1,133 @@
+//! `sparsile graph`. Its commands speak in the file's own node ids.
+
+mod bfs;
+mod pagerank;
+mod partition;
+mod sample;
+mod stats;
+
+use crate::input::with_index;
+use crate::report::Report;
+use crate::settings::{IndexWidth, Settings};
+use clap::builder::BoolishValueParser;
+use clap::{Args, Subcommand, ValueEnum};
+use sparsile::graph::Graph;
+use sparsile::io::{self, GraphFormat, GraphOptions, NodeId, NodeIds};
+use sparsile::{Exec, Index, Result, Vector};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+#[derive(Subcommand)]
+pub enum GraphCommand {
+    /// Count the edges, components and triangles of the simple undirected graph
+    Stats(stats::Stats),
+    /// Find each node's distance, in edges, from one node
+    Bfs(bfs::Bfs),
+    /// Rank the nodes
+    Pagerank(pagerank::Pagerank),
+    /// Sample the in-neighbours of some nodes, over several hops
+    Sample(sample::Sample),
+    /// Cut the graph into parts, and write each with its halo
+    Partition(partition::Partition),
+}
+
+impl GraphCommand {
+    pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
+        match self {
+            Self::Stats(job) => job.file.run(&job, settings, exec),
+            Self::Bfs(job) => job.file.run(&job, settings, exec),
+            Self::Pagerank(job) => job.file.run(&job, settings, exec),
+            Self::Sample(job) => job.file.run(&job, settings, exec),
+            Self::Partition(job) => job.file.run(&job, settings, exec),
+        }
+    }
+}
+
+/// A command's work on the loaded graph.
+trait Job {
+    /// Only a job that needs weights reads them, so no other is refused for a bad one.
+    fn needs_weights(&self) -> bool {
+        false
+    }
+
+    fn run<I: Index>(&self, graph: &Graph<I>, ids: &NodeIds, report: Report) -> Result<Report>;
+}
+
+/// A graph named on the command line, and how to read it.
+#[derive(Args)]
+struct GraphName {
+    /// METIS (.graph, .mgraph), a matrix (.mtx, .npz), or else an edge list; each may be gzipped
+    #[arg(value_name = "G")]
+    path: PathBuf,
+    /// The format, whatever the file's name
+    #[arg(long)]
+    format: Option<Format>,
+    /// Whether an edge list starts with a header [default: go by its first lines]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    header: Option<bool>,
+    /// Take an edge list's ids as names, even if most look like numbers
+    #[arg(long)]
+    names: bool,
+    /// The column of an edge list that --weighted reads, from 1 [default: `weight`, or else the third]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    weight_column: Option<u16>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    #[value(alias = "edgelist", alias = "edges")]
+    EdgeList,
+    Metis,
+    #[value(alias = "mtx")]
+    MatrixMarket,
+}
+
+impl GraphName {
+    fn run(&self, job: &impl Job, settings: &Settings, exec: &Exec) -> Result<Report> {
+        let file = io::read_graph_with(&self.path, &self.options(settings).weights(job.needs_weights()))?;
+        // Making the graph undirected can double its edges.
+        let is_narrow = file.ids().len().max(2 * file.edge_count()) <= i32::LIMIT;
+        let width = settings.index.unwrap_or(if is_narrow { IndexWidth::Narrow } else { IndexWidth::Wide });
+        with_index!(width, |I| {
+            let (graph, ids) = (file.to_graph::<I>()?.to(exec)?, file.into_ids());
+            if job.needs_weights() && graph.weights().is_none() {
+                let cause = format!("{}: --weighted needs weights, but the file has none", self.path.display());
+                return Err(sparsile::Error::new(sparsile::ErrorKind::Invalid, cause));
+            }
+            job.run(&graph, &ids, Report::default().fact("vertices", ids.len()).fact("edges", graph.edge_count()))
+        })
+    }
+
+    fn options(&self, settings: &Settings) -> GraphOptions {
+        let options = GraphOptions::new().limits(settings.read_options()).names(self.names);
+        let options = self.header.map_or(options, |header| options.header(header));
+        let options = self.weight_column.map_or(options, |column| options.weight_column(usize::from(column) - 1));
+        match self.format {
+            None => options,
+            Some(Format::EdgeList) => options.format(GraphFormat::EdgeList),
+            Some(Format::Metis) => options.format(GraphFormat::Metis),
+            Some(Format::MatrixMarket) => options.format(GraphFormat::Matrix),
+        }
+    }
+}
+
+fn id_of(ids: &NodeIds, node: usize) -> NodeId<'_> {
+    ids.id(node).expect("the graph's nodes are the file's")
+}
+
+/// Nodes or edges on the host.
+fn to_positions<I: Index>(ids: &Vector<I>) -> Result<Vec<usize>> {
+    Ok(ids.to_vec()?.into_iter().map(I::to_usize).collect())
+}
+
+fn from_positions<I: Index>(exec: &Exec, positions: &[usize]) -> Result<Vector<I>> {
+    Vector::from_iter(positions.iter().map(|&position| I::from_usize(position))).to(exec)
+}
+
+/// Writes a line for each node: its id, and its value under the header `name`.
+fn write_values(path: &Path, ids: &NodeIds, name: &str, values: impl Iterator<Item: Display>) -> Result<()> {
+    io::write_whole(path, |out| {
+        writeln!(out, "node\t{name}")?;
+        values.enumerate().try_for_each(|(node, value)| writeln!(out, "{}\t{value}", id_of(ids, node)))
+    })
+}

@@ -1,0 +1,126 @@
+//! `sparsile graph partition`
+
+use super::{GraphName, Job, from_positions, id_of, to_positions, write_values};
+use crate::report::Report;
+use clap::{ArgGroup, Args};
+use sparsile::graph::{self, Graph, Subgraph};
+use sparsile::io::{self, NodeIds};
+use sparsile::{Error, ErrorKind, Index, Result};
+use std::path::PathBuf;
+
+/// Each part is two files, so more than this and more than the nodes is taken as a mistake.
+const MOST_SPARE_PARTS: usize = 1024;
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("choice").required(true).multiple(true))]
+pub struct Partition {
+    #[command(flatten)]
+    pub(super) file: GraphName,
+    /// The number of parts, which METIS finds unless they are assigned
+    #[arg(long, value_name = "K", group = "choice", value_parser = clap::value_parser!(u32).range(1..))]
+    parts: Option<u32>,
+    /// Each node's part, from 0: lines of an id and a part, or only the parts in the order of the nodes
+    #[arg(long, value_name = "FILE", group = "choice")]
+    assignment: Option<PathBuf>,
+    /// How many in-edges deep the halo is
+    #[arg(long, value_name = "H", default_value_t = 1)]
+    hops: usize,
+    /// Write the edges' weights too
+    #[arg(long)]
+    weighted: bool,
+    /// The folder for assignment.tsv, and each part's part-N.nodes.tsv and part-N.edges.tsv
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+impl Job for Partition {
+    fn needs_weights(&self) -> bool {
+        self.weighted
+    }
+
+    fn run<I: Index>(&self, graph: &Graph<I>, ids: &NodeIds, report: Report) -> Result<Report> {
+        let assigned = self.assignment.as_ref().map(|path| ids.read_parts(path)).transpose()?;
+        let used = assigned.iter().flatten().max().map_or(1, |last| last + 1);
+        let count = self.parts.map_or(used, |parts| parts as usize);
+        self.ensure_usable(count, used, ids.len())?;
+        let partition = match assigned {
+            Some(parts) => graph::Partition::new(count, from_positions(graph.exec(), &parts)?)?,
+            None => with_metis(graph, count)?,
+        };
+        let parts = graph.split(&partition, self.hops)?;
+
+        std::fs::create_dir_all(&self.output).map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("{}: cannot make the folder: {cause}", self.output.display()))
+        })?;
+        for (number, part) in parts.iter().enumerate() {
+            self.write_part(number, part, ids)?;
+        }
+        write_values(
+            &self.output.join("assignment.tsv"),
+            ids,
+            "part",
+            to_positions(partition.assignment())?.into_iter(),
+        )?;
+        Ok(report
+            .fact("parts", count)
+            .fact("edge_cut", graph.edge_cut(&partition)?)
+            .fact("part_sizes", Vec::from_iter(parts.iter().map(Subgraph::inner_count)))
+            .fact("halo_sizes", Vec::from_iter(parts.iter().map(|part| part.nodes().len() - part.inner_count()))))
+    }
+}
+
+impl Partition {
+    fn path(&self, part: usize, what: &str) -> PathBuf {
+        self.output.join(format!("part-{part}.{what}.tsv"))
+    }
+
+    fn ensure_usable(&self, count: usize, used: usize, nodes: usize) -> Result<()> {
+        let cause = if used > count {
+            format!("part {} is out of range: there are {count}, counted from 0", used - 1)
+        } else if count > nodes.max(MOST_SPARE_PARTS) {
+            format!("{count} parts are too many for {nodes} nodes")
+        } else if self.path(count, "nodes").exists() {
+            format!(
+                "{} would be left over from an earlier partition; use an empty folder",
+                self.path(count, "nodes").display()
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Invalid, cause))
+    }
+
+    fn write_part<I: Index>(&self, number: usize, part: &Subgraph<I>, ids: &NodeIds) -> Result<()> {
+        let (graph, nodes) = (part.graph(), to_positions(part.nodes())?);
+        let (id, inner) = (|node: usize| id_of(ids, nodes[node]), |node: usize| u8::from(node < part.inner_count()));
+        io::write_whole(self.path(number, "nodes"), |out| {
+            writeln!(out, "node\tinner")?;
+            (0..nodes.len()).try_for_each(|node| writeln!(out, "{}\t{}", id(node), inner(node)))
+        })?;
+
+        let (sources, targets) = (to_positions(graph.sources())?, to_positions(graph.targets())?);
+        let (edges, weights) = (to_positions(&graph.edge_ids()?)?, graph.weights().map(|w| w.to_vec()).transpose()?);
+        io::write_whole(self.path(number, "edges"), |out| {
+            writeln!(out, "source\ttarget\tedge\tinner{}", if weights.is_some() { "\tweight" } else { "" })?;
+            for (at, edge) in edges.iter().enumerate() {
+                write!(out, "{}\t{}\t{edge}\t{}", id(sources[at]), id(targets[at]), inner(targets[at]))?;
+                match &weights {
+                    Some(weights) => writeln!(out, "\t{:?}", weights[at])?,
+                    None => writeln!(out)?,
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+#[cfg(feature = "metis")]
+fn with_metis<I: Index>(graph: &Graph<I>, parts: usize) -> Result<graph::Partition<I>> {
+    graph::Partition::metis(graph, parts, &graph::MetisOptions::new())
+}
+
+#[cfg(not(feature = "metis"))]
+fn with_metis<I: Index>(_: &Graph<I>, _: usize) -> Result<graph::Partition<I>> {
+    let cause = "--parts needs METIS, which this build lacks; build with --features cli,metis, or give --assignment";
+    Err(Error::new(ErrorKind::Unsupported, cause))
+}
