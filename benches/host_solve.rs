@@ -5,7 +5,7 @@ mod support;
 use clap::Parser;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::matrix_free::conjugate_gradient::{CgParams, conjugate_gradient, conjugate_gradient_scratch};
-use faer::matrix_free::{IdentityPrecond, InitialGuessStatus, LinOp};
+use faer::matrix_free::{IdentityPrecond, LinOp};
 use faer::sparse::{SparseColMatRef, SparseRowMatRef, SymbolicSparseColMatRef, SymbolicSparseRowMatRef};
 use faer::{Mat, Par};
 use sparsile::solve::Jacobi;
@@ -60,12 +60,8 @@ fn faer_iteration(a: impl LinOp<f64> + Copy, par: Par, iterations: usize, expect
     let (identity, b) = (IdentityPrecond { dim: a.nrows() }, Mat::ones(a.nrows(), 1));
     let (mut x, mut memory) =
         (Mat::zeros(a.nrows(), 1), MemBuffer::new(conjugate_gradient_scratch(identity, a, 1, par)));
-    let params = CgParams {
-        initial_guess: InitialGuessStatus::Zero,
-        rel_tolerance: 0.0,
-        max_iters: iterations,
-        ..Default::default()
-    };
+    // Told that the guess is zero, faer 0.24 leaves its residual unset.
+    let params = CgParams { rel_tolerance: 0.0, max_iters: iterations, ..Default::default() };
     let time = poisson::median_solve(|| {
         x.fill(0.0);
         Exec::default().time(|| {
