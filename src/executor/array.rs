@@ -193,6 +193,7 @@ impl<'a> ArrayMut<'a> {
     }
 
     /// The elements in `range`, which the caller has checked.
+    #[cfg(feature = "mpi")]
     pub(crate) fn slice(self, range: Range<usize>) -> Self {
         Self(self.0.slice(range))
     }

@@ -54,7 +54,11 @@ impl History {
             let label =
                 |digits: &f64| if digits.fract() == 0.0 { format!("1e{}", *digits as i32) } else { String::new() };
             let mut axes = chart.configure_mesh();
-            axes.max_light_lines(0).x_desc("iteration").y_desc("relative residual").y_label_formatter(&label).draw()?;
+            axes.light_line_style(TRANSPARENT)
+                .x_desc("iteration")
+                .y_desc("relative residual")
+                .y_label_formatter(&label)
+                .draw()?;
             chart.draw_series(LineSeries::new(points, BLUE.stroke_width(2)))?;
             area.present()?;
         }
