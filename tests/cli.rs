@@ -6,7 +6,7 @@ mod graph;
 
 use serde_json::{Value as Json, json};
 use std::fs;
-use std::process::{Command, Output};
+use std::process::Output;
 
 /// A folder to run commands in. It starts with `a.mtx`, which holds `[[1, 2, 0], [0, 0, 0]]`.
 struct Shell(tempfile::TempDir);
@@ -30,7 +30,7 @@ impl Shell {
 
     fn run(&self, arguments: &str) -> Output {
         let program = std::env::var_os("SPARSILE_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_sparsile").into());
-        Command::new(program).args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap()
+        common::command(program).args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap()
     }
 
     #[track_caller]

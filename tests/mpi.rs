@@ -14,7 +14,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 fn mpirun(ranks: usize, folder: &Path) -> Command {
-    let mut command = Command::new("mpirun");
+    let mut command = common::command("mpirun");
     command.args(["--oversubscribe", "--bind-to", "none", "--timeout", "600", "-n", &ranks.to_string()]);
     command.env("OMPI_ALLOW_RUN_AS_ROOT", "1").env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
     // Launches at the same time would race for one session folder.

@@ -155,9 +155,11 @@ struct MaxMin<const HAS_SOURCE: bool>;
 impl<const HAS_SOURCE: bool> Semiring<f64> for MaxMin<HAS_SOURCE> {
     const ZERO: f64 = -INF;
     const ONE: f64 = INF;
-    // SAFETY: both expressions only compare `a` and `b`.
-    const SOURCE: Option<Source> =
-        if HAS_SOURCE { Some(unsafe { Source::new("b > a ? b : a", "b < a ? b : a") }) } else { None };
+    const SOURCE: Option<Source> = match HAS_SOURCE {
+        // SAFETY: both expressions only compare `a` and `b`.
+        true => Some(unsafe { Source::new("b > a ? b : a", "b < a ? b : a") }),
+        false => None,
+    };
 
     fn add(a: f64, b: f64) -> f64 {
         a.max(b)

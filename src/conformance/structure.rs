@@ -7,6 +7,9 @@ use crate::random::Stream;
 use crate::{Complex, Csr, Dense, EntryMap, Exec, Index, Lookup, LookupKind, MulOptions, Pattern, Permutation, Result};
 use crate::{Scalar, ScaledPermutation, UnsortedCsr, Vector, bf16, f16};
 
+type PatternCase<'a, I> = &'a dyn Fn(&Exec, &Pattern<I>) -> Result<EntryMap<I>>;
+type MatrixCase<'a, T, I> = &'a dyn Fn(&Exec, Csr<T, I>) -> Result<Csr<T, I>>;
+
 /// Operations on patterns, for both index widths, and transposes and blocks of every shape.
 #[inline]
 pub fn structure(exec: &Exec) -> Result<()> {
@@ -71,9 +74,7 @@ fn patterns<I: Index>(exec: &Exec, shape: &Shape) -> Result<()> {
     let pattern = shape.pattern::<I>()?;
     let (rows, cols, nnz) = (pattern.rows(), pattern.cols(), pattern.nnz());
     let name = |what: &str| format!("{what} of {} ({})", shape.name, name_of::<I>());
-    let check = |what: &str, case: &dyn Fn(&Exec, &Pattern<I>) -> Result<EntryMap<I>>| {
-        agree(exec, &name(what), |exec| case(exec, &pattern.to(exec)?))
-    };
+    let check = |what: &str, case: PatternCase<'_, I>| agree(exec, &name(what), |exec| case(exec, &pattern.to(exec)?));
     let stored = pattern.columns().select(&ids::<I>(nnz.min(cols) / 2 + 1, nnz, 2))?;
     let (listed, flags) = (ids::<I>(rows + 3, rows, 1), Vector::from(values::<bool>(nnz, 3)));
     check("a range", &|_, a| a.select(rows / 3.., cols / 4..cols - cols / 3))?;
@@ -137,7 +138,7 @@ fn arithmetic<T: Scalar, I: Index>(exec: &Exec) -> Result<()> {
     let a = Csr::from_pattern(&pattern, awkward_values::<T>(pattern.nnz(), 1))?;
     let (left, right) = (Vector::from(values::<T>(a.rows(), 2)), Vector::from(values::<T>(a.cols(), 3)));
     let [alpha, beta] = [4, 5].map(|seed| values::<T::Compute>(1, seed)[0]);
-    let check = |what: &str, case: &dyn Fn(&Exec, Csr<T, I>) -> Result<Csr<T, I>>| {
+    let check = |what: &str, case: MatrixCase<'_, T, I>| {
         agree(exec, &format!("{what} of {}", name_of::<T>()), |exec| case(exec, a.to(exec)?))
     };
     check("scaling", &|exec, mut a| {

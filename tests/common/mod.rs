@@ -4,8 +4,11 @@
 
 use sparsile::executor::Rayon;
 use sparsile::{Error, ErrorKind, Exec};
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
 
 /// Makes each `fn(&Exec) -> Result<()>` a module with one test for each executor.
 macro_rules! on_every_executor {
@@ -30,10 +33,21 @@ pub fn skip(reason: impl std::fmt::Display) {
     writeln!(std::io::stderr(), "skipped {test}: {reason}").expect("standard error is open");
 }
 
+/// A command with the environment that the tests started in. NVIDIA's OpenCL loader cuts
+/// `OCL_ICD_FILENAMES` short in place, which would hide devices from a child.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.envs(FIRST_ENVIRONMENT.iter().cloned());
+    command
+}
+
+static FIRST_ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| std::env::vars_os().collect());
+
 /// The executor of this kind, or `None` after saying why it is skipped.
 ///
 /// `SPARSILE_TEST_EXECUTORS`, such as `cuda,opencl:1`, lists executors that must not be missing.
 pub fn executor(kind: &str) -> Option<Exec> {
+    LazyLock::force(&FIRST_ENVIRONMENT);
     if kind == "rayon" {
         // An odd count splits work unevenly, whatever the machine has.
         return Some(Rayon::with_threads(3).expect("threads start").into());

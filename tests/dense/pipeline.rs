@@ -105,9 +105,9 @@ fn the_callers_memory_is_used_in_place(exec: &Exec) -> Result<()> {
 fn on_queue_of(exec: &Exec) -> Option<Result<Exec>> {
     let properties = exec.device()?.properties();
     match exec.name().split(':').next()? {
-        // SAFETY: parsed executors, with their streams, live as long as the process.
         #[cfg(feature = "cuda")]
         "cuda" => {
+            // SAFETY: parsed executors, with their streams, live as long as the process.
             Some(unsafe { sparsile::executor::Cuda::on_stream(properties.context, properties.queue) }.map(Exec::from))
         }
         // SAFETY: the queue is alive.

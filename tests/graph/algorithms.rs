@@ -94,7 +94,8 @@ fn a_random_graph_agrees_with_plain_loops(exec: &Exec) -> Result<()> {
     let edges =
         Vec::from_iter((0..4000).map(|_| (random.i32(0..NODES as i32), random.i32(0..NODES as i32), random.f64())));
     let (graph, source) = (weighted(exec, NODES, &edges)?, edges[0].0 as usize);
-    let settle = |mut values: Vec<f64>, offer: &dyn Fn(&mut [f64], usize, usize, f64)| loop {
+    type Offer<'a> = &'a dyn Fn(&mut [f64], usize, usize, f64);
+    let settle = |mut values: Vec<f64>, offer: Offer<'_>| loop {
         let before = values.clone();
         edges.iter().for_each(|&(from, to, weight)| offer(&mut values, from as usize, to as usize, weight));
         if values == before {

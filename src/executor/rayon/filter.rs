@@ -12,8 +12,7 @@ use std::ops::Range;
 pub(crate) fn mark_large<T: Scalar>(threads: &Rayon, op: op::MarkLarge<'_>) -> Result<()> {
     let (values, threshold) = (op.values.host::<T>()?, op.threshold);
     threads.for_chunks(op.flags.host::<bool>()?, |range, flags| {
-        let threshold = threshold;
-        flags.iter_mut().zip(&values[range]).for_each(|(flag, &value)| *flag = !is_small(value, threshold));
+        flags.iter_mut().zip(&values[range]).for_each(move |(flag, &value)| *flag = !is_small(value, threshold));
     });
     Ok(())
 }

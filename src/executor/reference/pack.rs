@@ -9,7 +9,6 @@ pub(crate) fn pack<A: Value, W: Word>(op: op::Pack<'_>) -> Result<PackedLayout> 
     Ok(PackedLayout::new((), op.pattern.nnz()))
 }
 
-#[expect(clippy::extra_unused_type_parameters, reason = "every back end's kernel has one signature")]
 pub(crate) fn pack_values<A: Value, W: Word>(op: op::PackValues<'_>) -> Result<()> {
     op.layout.get::<()>()?;
     op.packed.host::<A>()?.copy_from_slice(op.values.host()?);

@@ -14,6 +14,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 /// Who sums which entries, outside the sorted classes. Running it allocates nothing and never waits.
+#[expect(clippy::large_enum_variant, reason = "there is one for a product, and most are the large kind")]
 pub(super) enum Schedule {
     /// There are no terms, or no entries.
     Nothing,

@@ -49,9 +49,9 @@ pub(super) fn merge<W: Word>(offsets: &[W], columns: &[W]) -> Result<Option<(Str
     let mut len = 0;
     for (row, end) in offsets.windows(2).zip(&mut ends[1..]) {
         let mut last = W::MISSING;
-        for at in row[0].to_usize()..row[1].to_usize() {
-            (kept[len], groups[len]) = (columns[at], W::from_usize(at));
-            len += usize::from(std::mem::replace(&mut last, columns[at]) != columns[at]);
+        for (at, &column) in (row[0].to_usize()..).zip(&columns[row[0].to_usize()..row[1].to_usize()]) {
+            (kept[len], groups[len]) = (column, W::from_usize(at));
+            len += usize::from(std::mem::replace(&mut last, column) != column);
         }
         *end = W::from_usize(len);
     }
