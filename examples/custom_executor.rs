@@ -68,15 +68,20 @@ fn scaled(factor: Factor<f64>, value: f64) -> f64 {
 }
 
 fn main() -> Result<()> {
+    check(conformance::all)
+}
+
+fn check(suite: fn(&Exec) -> Result<()>) -> Result<()> {
     let exec = Exec::new(Custom::default());
-    conformance::all(&exec)?;
+    suite(&exec)?;
     let products = exec.downcast::<Custom>().map_or(0, |custom| custom.products.load(Ordering::Relaxed));
     assert!(products > 0, "the suite never reached the override");
     println!("{exec} gives the Reference's bits; its own kernel ran {products} products");
     Ok(())
 }
 
+/// The group that tests the override. `main` runs all, which takes far longer to compile.
 #[test]
 fn passes_the_conformance_suite() -> Result<()> {
-    main()
+    check(conformance::spmv)
 }
