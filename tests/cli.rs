@@ -6,7 +6,7 @@ mod graph;
 
 use serde_json::{Value as Json, json};
 use std::fs;
-use std::process::Output;
+use std::process::{Command, Output};
 
 /// A folder to run commands in. It starts with `a.mtx`, which holds `[[1, 2, 0], [0, 0, 0]]`.
 struct Shell(tempfile::TempDir);
@@ -28,9 +28,15 @@ impl Shell {
         text.trim_end().replace("%%MatrixMarket matrix ", "").replace('\n', "/")
     }
 
-    fn run(&self, arguments: &str) -> Output {
+    fn command(&self, arguments: &str) -> Command {
         let program = std::env::var_os("SPARSILE_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_sparsile").into());
-        common::command(program).args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap()
+        let mut command = common::command(program);
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap()
     }
 
     #[track_caller]
@@ -57,6 +63,23 @@ impl Shell {
         assert!(output.status.code() == Some(status) && message.contains(words), "{arguments}: {message}");
         assert!(output.stdout.is_empty() && (status == 2 || message.lines().count() == 1), "{arguments}: {message}");
     }
+}
+
+#[test]
+fn missing_drivers_say_what_to_get_and_the_host_still_works() {
+    let (shell, no_platforms) = (Shell::new(), tempfile::tempdir().unwrap());
+    let run = |executor: &str| {
+        let mut command = shell.command(&format!("spmv a.mtx --executor {executor}"));
+        command.env("SPARSILE_NVRTC", "no-such-library").env("OCL_ICD_VENDORS", no_platforms.path());
+        let output = command.env_remove("OCL_ICD_FILENAMES").output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    };
+    assert_eq!(run("rayon"), (Some(0), String::new()));
+    let (status, message) = run("cuda");
+    assert!(status == Some(1) && ["driver", "SPARSILE_NVRTC"].iter().any(|what| message.contains(what)), "{message}");
+    let (status, message) = run("opencl");
+    let advice = if cfg!(feature = "opencl") { "install your GPU's OpenCL driver" } else { "feature" };
+    assert!(status == Some(1) && message.contains(advice), "{message}");
 }
 
 #[test]
