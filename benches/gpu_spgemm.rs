@@ -246,7 +246,7 @@ fn sums(gpu: &Gpu, args: &Args, set: Set) -> Result<()> {
 fn peer_sum(gpu: &Gpu, a: &Csr<f64>, b: &Csr<f64>, ours: &Csr<f64>) -> Result<Duration> {
     let arrays = |matrix: &Csr<f64>| {
         let pattern = matrix.pattern();
-        (matrix.nnz() as i32, address(matrix.values()), address(&pattern.offsets()), address(&pattern.columns()))
+        (matrix.nnz() as i32, address(matrix.values()), address(&pattern.offsets()), address(&pattern.column_ids()))
     };
     let (rows, cols, a, b, one) = (a.rows() as i32, a.cols() as i32, arrays(a), arrays(b), 1.0f64);
     let (output, mut general, mut bytes, mut nnz): (_, Object, usize, i32) = (Output::like(ours)?, null_mut(), 0, 0);

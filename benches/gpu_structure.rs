@@ -76,7 +76,7 @@ fn by_cusparse(gpu: &Gpu, a: &Csr<f64>) -> Result<(Csr<f64>, Duration)> {
         (Vector::<i32>::zeros(&gpu.cuda, a.cols() + 1)?, Vector::<i32>::zeros(&gpu.cuda, a.nnz())?);
     let values = Vector::<f64>::zeros(&gpu.cuda, a.nnz())?;
     let [m, n, nnz] = [a.rows(), a.cols(), a.nnz()].map(|count| count as i32);
-    let from = [address(a.values()), address(&a.pattern().offsets()), address(&a.pattern().columns())];
+    let from = [address(a.values()), address(&a.pattern().offsets()), address(&a.pattern().column_ids())];
     let (to, element, mut bytes) =
         ([address(&values), address(&offsets), address(&row_ids)], data_type::<f64>(), 0usize);
     macro_rules! convert {
@@ -103,7 +103,7 @@ fn other_operations(a: Csr<f64>) -> Result<Vec<Cell>> {
     // Steps of a large prime visit every id once, and send neighbours far apart.
     let order = Permutation::new(Vector::from_iter((0..size).map(|id| (id * 2_147_483_647 % size) as i32)).to(exec)?)?;
     let (ones, lookup) = (Vector::filled(exec, size, 1.0)?, a.lookup()?);
-    let (rows, columns) = (a.pattern().row_ids()?, a.pattern().columns());
+    let (rows, columns) = (a.pattern().row_ids()?, a.pattern().column_ids());
     let times = [
         time(&mut || a.lower(0).map(drop))?,
         time(&mut || a.prune(1.0).map(drop))?,

@@ -36,7 +36,7 @@ fn main() -> Result<()> {
     let (in_place, _) = poisson::iteration(&a, Some(&jacobi), iterations)?;
     let ((), packing) = once(ranks.exec(), || a.pack())?;
     let (packed, x) = poisson::iteration(&a, Some(&jacobi), iterations)?;
-    let norm = a.rows().norm(&sparsile::Vector::from(x).to(ranks.exec())?)?;
+    let norm = a.row_distribution().norm(&sparsile::Vector::from(x).to(ranks.exec())?)?;
 
     let neighbours = a.neighbours();
     let (own, mut most) =

@@ -29,7 +29,7 @@ unsafe impl Executor for Custom {
         let (pattern, product) = (op.pattern(), op.product());
         let is_ours = [op.values().element(), product.x().element(), op.y().strided().element()]
             == [ElementType::F64; 3]
-            && pattern.columns().element().size() == size_of::<u32>()
+            && pattern.column_ids().element().size() == size_of::<u32>()
             && product.arithmetic().is::<PlusTimes>()
             && product.mask().is_none()
             && op.strategy() != Strategy::Vendor;
@@ -38,7 +38,7 @@ unsafe impl Executor for Custom {
         }
         self.products.fetch_add(1, Ordering::Relaxed);
 
-        let (offsets, columns) = (pattern.offsets().host::<u32>()?, pattern.columns().host::<u32>()?);
+        let (offsets, columns) = (pattern.offsets().host::<u32>()?, pattern.column_ids().host::<u32>()?);
         let (values, x) = (op.values().host::<f64>()?, product.x().host::<f64>()?);
         let (alpha, beta) = (product.alpha().typed()?, product.beta().typed()?);
         let mut y = op.y().host::<f64>()?;

@@ -29,13 +29,13 @@ fn main() -> Result<()> {
         }
     }
     let mut a = Matrix::from_triplets(&ranks, (unknowns, unknowns), &rows, &cols, &stiffness, &Split::new())?;
-    let b = a.rows().assemble(&loaded, &vec![h / 2.0; loaded.len()])?;
+    let b = a.row_distribution().assemble(&loaded, &vec![h / 2.0; loaded.len()])?;
 
     for k in [1.0, 2.0] {
         a.update(&Vec::from_iter(stiffness.iter().map(|value| k * value)))?;
-        let mut u = a.cols().filled(0.0)?;
+        let mut u = a.column_distribution().filled(0.0)?;
         let report = Solver::new(Method::Cg).preconditioner(&a.jacobi(1)?).solve(&a, &b, &mut u)?;
-        let middle = a.cols().fetch(&u, unknowns / 2..unknowns / 2 + 1)?[0];
+        let middle = a.column_distribution().fetch(&u, unknowns / 2..unknowns / 2 + 1)?[0];
         if ranks.rank() == 0 {
             println!("k = {k}: {report}; u(1/2) = {middle}, and exactly {}", 1.0 / (8.0 * k));
         }

@@ -69,7 +69,7 @@ fn simulate(exec: &Exec, cells: usize) -> Result<(f64, usize)> {
         let report =
             Solver::new(Method::Cg).preconditioner(&Jacobi::new(&a)?).tolerance(1e-13).solve(&a, &b, &mut u)?;
         assert!(report.converged(), "at t = {t}: {report}");
-        iterations += report.iterations;
+        iterations += report.iterations();
     }
     let errors = u.into_vec()?.into_iter().enumerate().map(|(node, u)| (u - exact_at(node, END)).abs());
     Ok((errors.fold(0.0, f64::max), iterations))

@@ -37,7 +37,8 @@ pub use num_complex::Complex;
 
 pub use element::{Element, ElementType};
 pub use error::{Error, ErrorKind, Result};
-pub use executor::op::{Choice, Strategy};
+pub use executor::op::Strategy;
+pub use executor::op::sample::Draw;
 pub use executor::{Exec, Executor};
 pub use float::Float;
 pub use index::Index;

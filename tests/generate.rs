@@ -17,7 +17,7 @@ fn stencils_have_their_exact_sizes() -> Result<()> {
     assert_eq!(size(Family::Stencil7, 0.001)?, (8000, 7 * 8000 - 6 * 400));
     assert_eq!(size(Family::Stencil27, 1.0 / 512.0)?, (4096, 46usize.pow(3)));
     assert_eq!(size(Family::Elasticity, 1.0 / 512.0)?, (3 * 512, 9 * 22usize.pow(3)));
-    let (_, columns) = Family::Stencil7.pattern::<i32>(0.001).map(|pattern| (pattern.rows(), pattern.columns()))?;
+    let (_, columns) = Family::Stencil7.pattern::<i32>(0.001).map(|pattern| (pattern.rows(), pattern.column_ids()))?;
     assert_eq!(columns.as_slice()?[..9], [0, 1, 20, 400, 0, 1, 2, 21, 401]);
     Ok(())
 }
@@ -52,7 +52,7 @@ fn random_families_have_their_row_lengths() -> Result<()> {
 
 #[test]
 fn threads_and_index_types_change_nothing() -> Result<()> {
-    for family in Family::ALL {
+    for family in Family::BENCHMARKS {
         let one: Csr<f32> = Rayon::with_threads(1)?.install(|| family.matrix(0.002))?;
         let five: Csr<f32, usize> = Rayon::with_threads(5)?.install(|| family.matrix(0.002))?;
         assert!(one.pattern().same_as(&five.pattern().cast_index()?)?, "{family}");
@@ -74,7 +74,7 @@ fn values_lie_in_their_ranges() -> Result<()> {
 
 #[test]
 fn names_round_trip_and_bad_requests_are_refused() -> Result<()> {
-    for family in Family::ALL {
+    for family in Family::BENCHMARKS {
         assert_eq!(family.to_string().parse::<Family>()?, family);
         for scale in [0.0, -1.0, f64::NAN, f64::INFINITY] {
             assert_refused(family.pattern::<i32>(scale), ErrorKind::Invalid, "positive");

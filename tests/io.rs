@@ -176,7 +176,7 @@ fn a_header_alone_allocates_little() -> Result<()> {
 
     let wide = market("coordinate real general/1 1099511627776 1/1 1099511627776 2");
     let raised = || Reader::open_with(&wide, &ReadOptions::new().max_empty(1 << 40));
-    assert_eq!(raised()?.read::<f64, i64>()?.pattern().columns().to_vec()?, [(1 << 40) - 1]);
+    assert_eq!(raised()?.read::<f64, i64>()?.pattern().column_ids().to_vec()?, [(1 << 40) - 1]);
     assert_refused(raised()?.read::<f64, i32>(), ErrorKind::Overflow, "64-bit");
     let lowered = Reader::open_with(&square, &ReadOptions::new().max_entries(0))?;
     assert_refused(lowered.read_pattern::<i32>(), ErrorKind::Limit, "max_entries");
@@ -190,7 +190,7 @@ fn any_file_reads_as_any_kind() -> Result<()> {
     assert_eq!((header.rows(), header.cols(), header.entries(), header.max_nnz()), (2, 2, 1, 2));
     assert_eq!((header.field(), header.symmetry(), header.is_dense()), (Field::Complex, Symmetry::Hermitian, false));
     let pattern: Pattern = io::read_pattern(&file)?;
-    assert_eq!(pattern.columns().to_vec()?, [1, 0]);
+    assert_eq!(pattern.column_ids().to_vec()?, [1, 0]);
 
     let row = market("coordinate integer general/1 3 1/1 2 5");
     assert_eq!(io::read_vector::<f64>(&row)?.to_vec()?, [0.0, 5.0, 0.0]);

@@ -99,7 +99,7 @@ fn value_casts_round_but_lose_nothing_else(exec: &Exec) -> Result<()> {
 fn index_casts_are_checked(exec: &Exec) -> Result<()> {
     let a = sparse(exec, &[[0.0, 2.0], [3.0, 0.0]])?;
     let wide = a.cast_index::<u32>()?.cast_index::<i64>()?.cast_index::<usize>()?;
-    assert_eq!(wide.pattern().columns().to_vec()?, [1, 0]);
+    assert_eq!(wide.pattern().column_ids().to_vec()?, [1, 0]);
     assert_eq!(dense(&wide.cast_index::<u64>()?.cast_index::<i32>()?)?, [[0.0, 2.0], [3.0, 0.0]]);
     let long: Csr<f64, i64> = Csr::new(1, (1 << 32) + 1, vec![0, 1], vec![1 << 32], vec![1.0])?.to(exec)?;
     assert_refused(long.cast_index::<i32>(), Overflow, "4294967297 columns");
@@ -175,7 +175,7 @@ fn rows_and_entries_can_be_walked() -> Result<()> {
     assert_eq!(Vec::from_iter(a.entries()?), [(0, 0, 1.0), (0, 2, 2.0), (2, 1, 3.0)]);
     assert_eq!(Vec::from_iter(a.t().entries()?.rev()), [(1, 2, 3.0), (2, 0, 2.0), (0, 0, 1.0)]);
     assert_eq!(Vec::from_iter(a.pattern().row_iter()?), [&[0, 2][..], &[], &[1]]);
-    assert_eq!((a.row(2)?.columns(), a.row(2)?.values()), (&[1][..], &[3.0][..]));
+    assert_eq!((a.row(2)?.column_ids(), a.row(2)?.values()), (&[1][..], &[3.0][..]));
     assert_refused(a.row(3), OutOfRange, "row 3");
     assert_refused(a.get_mut(0, 1 << 32), OutOfRange, "outside");
 

@@ -90,9 +90,9 @@ fn signed<T: Float>(len: usize, seed: u64) -> Result<Vec<T>> {
 }
 
 fn product<T: Float>(a: &Matrix<T>, x: &[T]) -> Result<Vec<T>> {
-    let mut y = a.rows().filled(T::ONE)?;
-    a.mul_into(&part(a.cols(), x)?, &mut y)?;
-    whole(a.rows(), &y)
+    let mut y = a.row_distribution().filled(T::ONE)?;
+    a.mul_into(&part(a.column_distribution(), x)?, &mut y)?;
+    whole(a.row_distribution(), &y)
 }
 
 #[track_caller]
@@ -108,17 +108,20 @@ fn by_hand(ranks: &Ranks, _: &Path) -> Result<()> {
     let a = Matrix::from_triplets(ranks, (2, 3), &[1, 0], &[2, 0], &[1.0, 2.0], &Split::new())?;
     assert_eq!(product(&a, &[1.0, 10.0, 100.0])?, [2.0 * count, 100.0 * count]);
     assert_eq!(product(&a.transpose()?, &[1.0, 10.0])?, [2.0 * count, 0.0, 10.0 * count]);
-    let x = a.cols().assemble(&[2, 0], &[4.0, 3.0])?;
-    assert_eq!((a.cols().norm(&x)?, a.cols().dot(&x, &x)?), (5.0 * count, 25.0 * count * count));
+    let x = a.column_distribution().assemble(&[2, 0], &[4.0, 3.0])?;
+    assert_eq!(
+        (a.column_distribution().norm(&x)?, a.column_distribution().dot(&x, &x)?),
+        (5.0 * count, 25.0 * count * count)
+    );
 
     let empty = Matrix::<f64>::from_rows(ranks, 0, &[0], &[], &[], &Split::new())?;
-    let mut x = empty.cols().filled(0.0)?;
+    let mut x = empty.column_distribution().filled(0.0)?;
     assert!(Solver::new(Method::Cg).solve(&empty, &x.clone(), &mut x)?.converged());
     Ok(())
 }
 
 fn generated(ranks: &Ranks, _: &Path) -> Result<()> {
-    for family in Family::ALL {
+    for family in Family::BENCHMARKS {
         let (mut a, serial) = (Matrix::<f64>::generate(ranks, family, 0.002, &Split::new())?, family.matrix(0.002)?);
         assert_same(&a, &serial)?;
         let own = a.own_rows()?;
@@ -129,7 +132,7 @@ fn generated(ranks: &Ranks, _: &Path) -> Result<()> {
             assert!(own.nnz().abs_diff(a.nnz() / ranks.size()) < 2000);
         }
         if family == Family::Circuit {
-            let (rows, dense) = (a.rows().range(), signed::<f64>(3 * serial.cols(), 4)?);
+            let (rows, dense) = (a.row_distribution().range(), signed::<f64>(3 * serial.cols(), 4)?);
             let x = Dense::from_rows(rows.len(), 3, dense[3 * rows.start..3 * rows.end].to_vec())?.to(ranks.exec())?;
             let mut y = Dense::zeros(ranks.exec(), rows.len(), 3)?;
             a.mul_into(&x, &mut y)?;
@@ -183,25 +186,28 @@ fn solves(ranks: &Ranks, _: &Path) -> Result<()> {
         let (a, serial) =
             (Matrix::<T>::generate(ranks, Family::Poisson, scale, &split)?, Family::Poisson.matrix::<T, i32>(scale)?);
         let b = signed::<T>(serial.rows(), 5)?;
-        let own_b = part(a.rows(), &b)?;
-        assert!(a.rows().dot(&own_b, &own_b)? == vector::dot(&b, &b)? && a.rows().norm(&own_b)? == vector::norm(&b)?);
+        let own_b = part(a.row_distribution(), &b)?;
+        assert!(
+            a.row_distribution().dot(&own_b, &own_b)? == vector::dot(&b, &b)?
+                && a.row_distribution().norm(&own_b)? == vector::norm(&b)?
+        );
         for &(method, block) in cases {
-            let (mut x, mut expected) = (a.cols().filled(T::ZERO)?, vec![T::ZERO; b.len()]);
+            let (mut x, mut expected) = (a.column_distribution().filled(T::ZERO)?, vec![T::ZERO; b.len()]);
             let new = || Solver::new(method).restart(4).tolerance(1e-3);
             let report = new().preconditioner(&a.jacobi(block)?).solve(&a, &own_b, &mut x)?;
             assert_eq!(
                 report,
                 new().preconditioner(&Jacobi::with_blocks(&serial, block)?).solve(&serial, &b, &mut expected)?
             );
-            assert!(report.converged() && whole(a.cols(), &x)? == expected, "{method:?}");
+            assert!(report.converged() && whole(a.column_distribution(), &x)? == expected, "{method:?}");
         }
         // A monitor on one rank stops them all.
         let mut solver = Solver::new(Method::Cg);
         if ranks.rank() == 0 {
             solver = solver.monitor(|_| ControlFlow::Break(()));
         }
-        let report = solver.solve(&a, &own_b, &mut a.cols().filled(T::ZERO)?)?;
-        assert_eq!((report.stop, report.iterations), (Stop::Monitor, 1));
+        let report = solver.solve(&a, &own_b, &mut a.column_distribution().filled(T::ZERO)?)?;
+        assert_eq!((report.stop(), report.iterations()), (Stop::Monitor, 1));
         Ok(())
     }
     check::<f64>(ranks, &[(Method::Cg, 1), (Method::Cg, 3), (Method::BiCgStab, 1), (Method::Gmres, 3)])?;
@@ -212,19 +218,20 @@ fn assignments(ranks: &Ranks, folder: &Path) -> Result<()> {
     let serial: Csr<f64> = Family::Mesh.matrix(0.001)?;
     let parts = Vec::from_iter((0..serial.rows()).map(|row| row / 5 % ranks.size()));
     let a = Matrix::<f64>::generate(ranks, Family::Mesh, 0.001, &Split::new().assignment(&parts))?;
-    let ids = a.rows().ids();
+    let ids = a.row_distribution().ids();
     assert!(ids.iter().filter(|&&id| parts[id] != ranks.rank()).count() <= 256 && !ids.is_empty());
 
     let mut order = Vec::from_iter(0..serial.rows() as i32);
     order.sort_by_key(|&row| parts[row as usize]);
     let (order, x) = (Permutation::new(order)?, signed::<f64>(serial.rows(), 3)?);
-    let renumbered = serial.select(&order, &order)?.mul(&order.apply(&x.clone().into())?)?;
+    let renumbered = serial.select(&order, &order)?.mul(&order.apply(&x)?)?;
     assert!(product(&a, &x)? == order.inverse().apply(&renumbered)?.to_vec()?);
 
     let path = folder.join("renumbered.mtx");
-    a.rows().write(&path, &part(a.rows(), &x)?)?;
+    a.row_distribution().write(&path, &part(a.row_distribution(), &x)?)?;
     assert!(
-        io::read_vector::<f64>(&path)?.to_vec()? == x && whole(a.rows(), &a.rows().read_vector::<f64>(&path)?)? == x
+        io::read_vector::<f64>(&path)?.to_vec()? == x
+            && whole(a.row_distribution(), &a.row_distribution().read_vector::<f64>(&path)?)? == x
     );
     Ok(())
 }
@@ -255,7 +262,7 @@ fn samples(ranks: &Ranks) -> Result<()> {
     for path in paths {
         match (io::read::<f64, i64>(&path), Matrix::<f64>::read(ranks, &path, &Split::new())) {
             (Ok(serial), Ok(a)) => {
-                let (own, expected) = (a.own_rows()?, serial.select(a.rows().range(), ..)?);
+                let (own, expected) = (a.own_rows()?, serial.select(a.row_distribution().range(), ..)?);
                 let bits = |a: &Csr<f64, i64>| {
                     a.values().to_vec().map(|all| Vec::from_iter(all.into_iter().map(f64::to_bits)))
                 };
@@ -279,12 +286,13 @@ fn bad_input_on_one_rank(ranks: &Ranks, folder: &Path) -> Result<()> {
     assert_refused(Matrix::from_triplets(ranks, (2, 2), &[], &[], &[0.0; 0], &outside), ErrorKind::OutOfRange, "row 1");
 
     let mut a = Matrix::<f64>::generate(ranks, Family::Poisson, 0.0005, &split)?;
-    let (b, mut x, len) = (a.rows().filled(1.0)?, a.cols().filled(7.0)?, a.rows().range().len());
+    let (b, mut x, len) =
+        (a.row_distribution().filled(1.0)?, a.column_distribution().filled(7.0)?, a.row_distribution().range().len());
     let unfit = Vector::zeros(ranks.exec(), len + fault)?;
     assert_refused(a.mul_into(&unfit, &mut x), ErrorKind::Shape, culprit);
-    assert_refused(a.rows().norm(&unfit), ErrorKind::Shape, culprit);
-    assert_refused(a.rows().write(folder.join("x.mtx"), &unfit), ErrorKind::Shape, culprit);
-    assert_refused(a.rows().write(folder.join("absent/x.mtx"), &b), ErrorKind::Io, "cannot write");
+    assert_refused(a.row_distribution().norm(&unfit), ErrorKind::Shape, culprit);
+    assert_refused(a.row_distribution().write(folder.join("x.mtx"), &unfit), ErrorKind::Shape, culprit);
+    assert_refused(a.row_distribution().write(folder.join("absent/x.mtx"), &b), ErrorKind::Io, "cannot write");
     assert_refused(a.update(&vec![1.0; a.own_rows()?.nnz() + fault]), ErrorKind::Shape, culprit);
     assert_eq!(a.apply(&unfit, &mut x.clone()).is_err(), fault == 1);
 

@@ -71,7 +71,7 @@ fn scattered<I: Index>(cols: usize, lengths: impl IntoIterator<Item = usize>) ->
 /// Between them, these use every kind of window and of packed step.
 fn patterns() -> Result<Vec<(String, Pattern)>> {
     let mut all = Vec::new();
-    for family in Family::ALL {
+    for family in Family::BENCHMARKS {
         all.push((family.to_string(), family.pattern(0.005)?));
     }
     let edges = [32, 33, 1024, 1025, 1056, 32_768, 32_769, 70_000];

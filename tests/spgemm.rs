@@ -15,7 +15,7 @@ const ALGORITHMS: [SpgemmAlgorithm; 4] =
 
 /// The offsets, the columns and the values.
 fn arrays(matrix: &Csr<f64>) -> Result<(Vec<i32>, Vec<i32>, Vec<f64>)> {
-    Ok((matrix.pattern().offsets().to_vec()?, matrix.pattern().columns().to_vec()?, matrix.values().to_vec()?))
+    Ok((matrix.pattern().offsets().to_vec()?, matrix.pattern().column_ids().to_vec()?, matrix.values().to_vec()?))
 }
 
 fn ones(exec: &Exec, rows: usize, cols: usize) -> Result<Csr<f64>> {

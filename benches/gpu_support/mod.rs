@@ -124,7 +124,7 @@ impl Gpu {
 
     pub fn csr<T: Scalar>(&self, a: &Csr<T>) -> Result<Object> {
         let (offsets, columns, values) =
-            (address(&a.pattern().offsets()), address(&a.pattern().columns()), address(a.values()));
+            (address(&a.pattern().offsets()), address(&a.pattern().column_ids()), address(a.values()));
         let (rows, cols, nnz) = (a.rows() as i64, a.cols() as i64, a.nnz() as i64);
         Self::describe(|out| {
             call!(

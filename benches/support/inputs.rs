@@ -42,7 +42,7 @@ impl Args {
         let scale = self.scale.unwrap_or(scale);
         match set {
             Set::Families => Box::new(
-                (Family::ALL.into_iter().filter(|family| self.wants(&family.to_string())))
+                (Family::BENCHMARKS.into_iter().filter(|family| self.wants(&family.to_string())))
                     .map(move |family| Ok(Input { name: family.to_string(), pattern: family.pattern(scale)? })),
             ),
             Set::Files | Set::Enlarged => match files() {

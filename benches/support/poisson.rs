@@ -27,7 +27,7 @@ pub fn iteration(
     let mut solver = jacobi.into_iter().fold(solver, |solver, jacobi| solver.preconditioner(jacobi));
     let time = median_solve(|| {
         x.view_mut()?.fill(0.0)?;
-        exec.time(|| solver.solve(a, &b, &mut x).map(|report| assert_eq!(report.iterations, iterations)))
+        exec.time(|| solver.solve(a, &b, &mut x).map(|report| assert_eq!(report.iterations(), iterations)))
     })?;
     Ok((time / iterations as u32, x.to_vec()?))
 }

@@ -108,7 +108,7 @@ impl<I: Index> Outcome for Pattern<I> {
     fn ensure_matches(&self, expected: &Self) -> Result<()> {
         ensure!(self.cols() == expected.cols(), Conformance, "{} columns, not {}", self.cols(), expected.cols());
         let ids = |pattern: &Self| {
-            Ok::<_, crate::Error>((Ids(pattern.offsets().to_vec()?), Ids(pattern.columns().to_vec()?)))
+            Ok::<_, crate::Error>((Ids(pattern.offsets().to_vec()?), Ids(pattern.column_ids().to_vec()?)))
         };
         let (found, expected) = (ids(self)?, ids(expected)?);
         found.0.ensure_matches(&expected.0).map_err(|cause| cause.within("offsets"))?;
@@ -121,7 +121,7 @@ impl<I: Index> Outcome for MultiPattern<I> {
         self.pattern().ensure_matches(expected.pattern())?;
         let arrays = |all: &Self| -> Result<_> {
             let groups = all.groups().map_or(Ok(Vec::new()), |groups| groups.to_vec())?;
-            Ok((Ids(all.offsets().to_vec()?), (Ids(all.columns().to_vec()?), Ids(groups))))
+            Ok((Ids(all.offsets().to_vec()?), (Ids(all.column_ids().to_vec()?), Ids(groups))))
         };
         arrays(self)?.ensure_matches(&arrays(expected)?).map_err(|cause| cause.within("with repeats"))
     }

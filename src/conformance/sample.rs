@@ -3,23 +3,23 @@
 use super::inputs::name_of;
 use super::{Ids, Outcome, agree, refusal};
 use crate::random::Stream;
-use crate::{Choice, Exec, Index, MultiPattern, Result, RowSample, RowSampler, Triplets, Vector, f16};
+use crate::{Draw, Exec, Index, MultiPattern, Result, RowSample, RowSampler, Triplets, Vector, f16};
 
 const SIZE: usize = 9000;
 
 /// [`RowSampler`], and the matrices of a [`MultiPattern`].
 #[inline]
 pub fn sample(exec: &Exec) -> Result<()> {
-    use Choice::*;
-    let counted: [&[Choice]; 5] = [
+    use Draw::*;
+    let counted: [&[Draw]; 5] = [
         &[Distinct(15), Distinct(10), Distinct(5)],
         &[Repeated(3), Repeated(32), Distinct(0)],
         &[Distinct(32), Distinct(33), Repeated(50)],
-        &[Choice::ALL, Distinct(700)],
+        &[Draw::ALL, Distinct(700)],
         &[],
     ];
-    let shared: [&[Choice]; 1] = [&[Shared(10), Shared(0), Shared(3), Distinct(2)]];
-    let columns: [&[Choice]; 2] =
+    let shared: [&[Draw]; 1] = [&[Shared(10), Shared(0), Shared(3), Distinct(2)]];
+    let columns: [&[Draw]; 2] =
         [&[Columns(100), Columns(usize::MAX), Distinct(2), Columns(1)], &[Columns(0), Columns(5)]];
     steps::<i32>(exec, (false, false), &[&counted[..], &shared, &columns].concat())?;
     steps::<i32>(exec, (false, true), &[counted[0], counted[3], shared[0]])?;
@@ -55,7 +55,7 @@ fn weights(len: usize) -> Vector<f64> {
     (0..len).map(weight).collect()
 }
 
-fn steps<I: Index>(exec: &Exec, (is_weighted, diagonal): (bool, bool), cases: &[&[Choice]]) -> Result<()> {
+fn steps<I: Index>(exec: &Exec, (is_weighted, diagonal): (bool, bool), cases: &[&[Draw]]) -> Result<()> {
     let rows = rows::<I>()?;
     let labels = Vector::from_iter((0..rows.len()).rev().map(I::from_usize));
     let prepare = |exec: &Exec, weights: Option<&Vector<f64>>| {
@@ -65,7 +65,7 @@ fn steps<I: Index>(exec: &Exec, (is_weighted, diagonal): (bool, bool), cases: &[
     let name = format!("sampling rows of {} (weights {is_weighted}, diagonal {diagonal})", name_of::<I>());
     let (reference, mut weights) = (Exec::reference(), is_weighted.then(|| weights(rows.len())));
     let samplers = [prepare(&reference, weights.as_ref())?, prepare(exec, weights.as_ref())?];
-    let run = |ours: usize, start: &[usize], steps: &[Choice]| {
+    let run = |ours: usize, start: &[usize], steps: &[Draw]| {
         let start = Vector::from_iter(start.iter().map(|&id| I::from_usize(id))).to(samplers[ours].exec())?;
         samplers[ours].sample(&start, steps, 3, start.len() as u64)
     };

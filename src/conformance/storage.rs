@@ -43,7 +43,7 @@ fn faults<I: Index>(exec: &Exec) -> Result<()> {
     let (rows, cols, nnz) = (pattern.rows(), pattern.cols(), pattern.nnz());
     let spoilt = [(0, 0, 0), (0, 350, 1), (0, 9, usize::MAX), (1, 3000, 0), (1, nnz - 1, cols), (1, 0, usize::MAX)];
     for (array, position, value) in spoilt {
-        let mut arrays = [pattern.offsets().to_vec()?, pattern.columns().to_vec()?];
+        let mut arrays = [pattern.offsets().to_vec()?, pattern.column_ids().to_vec()?];
         arrays[array][position] = I::from_usize(value);
         agree(exec, &format!("checking array {array} at {position} ({})", name_of::<I>()), |exec| {
             let [offsets, columns] = [Vector::from_slice(exec, &arrays[0])?, Vector::from_slice(exec, &arrays[1])?];
@@ -53,7 +53,7 @@ fn faults<I: Index>(exec: &Exec) -> Result<()> {
         })?;
     }
     agree(exec, "comparing and casting patterns", |exec| {
-        let (ours, mut columns) = (pattern.to(exec)?, pattern.columns().to_vec()?);
+        let (ours, mut columns) = (pattern.to(exec)?, pattern.column_ids().to_vec()?);
         let round_trip = ours.cast_index::<u32>()?.cast_index::<u64>()?.cast_index::<I>()?;
         columns[nnz - 1] = I::from_usize(cols - 1);
         let other = Pattern::new(rows, cols, pattern.offsets(), columns)?.to(exec)?;

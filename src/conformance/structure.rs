@@ -75,7 +75,7 @@ fn patterns<I: Index>(exec: &Exec, shape: &Shape) -> Result<()> {
     let (rows, cols, nnz) = (pattern.rows(), pattern.cols(), pattern.nnz());
     let name = |what: &str| format!("{what} of {} ({})", shape.name, name_of::<I>());
     let check = |what: &str, case: PatternCase<'_, I>| agree(exec, &name(what), |exec| case(exec, &pattern.to(exec)?));
-    let stored = pattern.columns().select(&ids::<I>(nnz.min(cols) / 2 + 1, nnz, 2))?;
+    let stored = pattern.column_ids().select(&ids::<I>(nnz.min(cols) / 2 + 1, nnz, 2))?;
     let (listed, flags) = (ids::<I>(rows + 3, rows, 1), Vector::from(values::<bool>(nnz, 3)));
     check("a range", &|_, a| a.select(rows / 3.., cols / 4..cols - cols / 3))?;
     check("listed rows", &|exec, a| a.select(&listed.to(exec)?, ..))?;
@@ -90,12 +90,12 @@ fn patterns<I: Index>(exec: &Exec, shape: &Shape) -> Result<()> {
 
     // Every entry, and then every entry's row with another entry's column.
     let (row_ids, order) = (pattern.row_ids()?, shuffled::<I>(nnz, 5));
-    let others = pattern.columns().select(&order)?;
+    let others = pattern.column_ids().select(&order)?;
     for kinds in [&[LookupKind::Full, LookupKind::Bitmap, LookupKind::Hash][..], &[LookupKind::Hash], &[]] {
         agree(exec, &name(&format!("a lookup by {kinds:?}")), |exec| {
             let (a, row_ids, others) = (pattern.to(exec)?, row_ids.to(exec)?, others.to(exec)?);
             let lookup = Lookup::with_kinds(&a, kinds)?;
-            let (own, found) = (lookup.find_all(&a.row_ids()?, &a.columns())?, lookup.find_all(&row_ids, &others)?);
+            let (own, found) = (lookup.find_all(&a.row_ids()?, &a.column_ids())?, lookup.find_all(&row_ids, &others)?);
             Ok(((Ids(own.to_vec()?), Ids(found.to_vec()?)), lookup.contains_all(&row_ids, &others)?.to_vec()?))
         })?;
     }
@@ -103,10 +103,10 @@ fn patterns<I: Index>(exec: &Exec, shape: &Shape) -> Result<()> {
         let raw = UnsortedCsr::new(rows, cols, pattern.offsets(), others.clone(), vec![(); nnz])?.to(exec)?;
         let (sorted, positions) = raw.sorted_with_positions()?;
         let facts = vec![raw.is_sorted()?, raw.has_duplicates()?, sorted.is_sorted()?];
-        Ok(((Ids(sorted.columns().to_vec()?), Ids(positions.to_vec()?)), facts))
+        Ok(((Ids(sorted.column_ids().to_vec()?), Ids(positions.to_vec()?)), facts))
     })?;
     agree(exec, &name("subtracting the ids"), |exec| {
-        let (left, right) = (pattern.columns().to(exec)?, others.to(exec)?);
+        let (left, right) = (pattern.column_ids().to(exec)?, others.to(exec)?);
         Ok((Ids(left.saturating_sub(&right)?.to_vec()?), left.exceeds(&right)?.to_vec()?))
     })
 }

@@ -106,7 +106,7 @@ fn systems<T: Float, I: Index>(exec: &Exec) -> Result<()> {
             let (jacobi, mut x) = (Jacobi::with_blocks(&a, size)?, Vector::zeros(exec, ROWS)?);
             let mut solver = Solver::new(method).preconditioner(&jacobi).tolerance(1e-3).restart(3).max_iterations(20);
             let report = solver.solve(&a, &b, &mut x)?;
-            Ok(((a, b.to_vec()?), (x.to_vec()?, vec![report.iterations as f64, report.residual])))
+            Ok(((a, b.to_vec()?), (x.to_vec()?, vec![report.iterations() as f64, report.residual()])))
         })?;
     }
     Ok(())

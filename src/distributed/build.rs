@@ -161,7 +161,8 @@ impl<T: Float> Matrix<T> {
 
     /// The transpose, with no conjugation. Its rows lie where this matrix's columns do.
     pub fn transpose(&self) -> Result<Self> {
-        let (ranks, (rows, cols)) = (self.rows().ranks(), (self.rows(), self.cols()));
+        let (ranks, (rows, cols)) =
+            (self.row_distribution().ranks(), (self.row_distribution(), self.column_distribution()));
         let own = self.own_rows()?;
         let (row_ids, column_ids) = ranks.agree(positions_of(&own, rows.range().start))?;
         // These ids are renumbered already.

@@ -181,6 +181,8 @@ pub(super) fn fits_a_rank(count: usize, what: &str) -> Result<usize> {
         .map_err(|_| error!(Overflow, "{count} {what} are too many for one rank; use more ranks"))
 }
 
+impl crate::solve::Sealed for Distribution {}
+
 impl<T: Float> Collective<T> for Distribution {
     fn run(&self, pass: &mut Pass<'_, T>, scalars: &mut Vector<T>) -> Result<()> {
         let count: usize = pass.steps()?.iter().map(Step::sums).sum();

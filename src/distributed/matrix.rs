@@ -129,13 +129,23 @@ impl<T: Float> Matrix<T> {
         Self { refill: None, ..self }
     }
 
+    /// The number of rows on all ranks together.
+    pub fn rows(&self) -> usize {
+        self.rows.total()
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.cols.total()
+    }
+
     /// Where the rows are, and so the elements of `A x`.
-    pub fn rows(&self) -> &Distribution {
+    pub fn row_distribution(&self) -> &Distribution {
         &self.rows
     }
 
-    /// Where the elements of `x` are. For a square matrix this is [`Self::rows`].
-    pub fn cols(&self) -> &Distribution {
+    /// Where the elements of `x` are. For a square matrix this is [`Self::row_distribution`].
+    pub fn column_distribution(&self) -> &Distribution {
         &self.cols
     }
 

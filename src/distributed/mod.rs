@@ -7,10 +7,10 @@
 //! let universe = mpi::initialize().expect("MPI starts only once");
 //! let ranks = Ranks::open(&universe.world(), "cuda")?; // a GPU for each rank
 //! let a = Matrix::<f64>::read(&ranks, "a.mtx", &Split::new())?;
-//! let b = a.rows().read_vector("b.mtx")?;
-//! let mut x = a.cols().filled(0.0)?;
+//! let b = a.row_distribution().read_vector("b.mtx")?;
+//! let mut x = a.column_distribution().filled(0.0)?;
 //! let report = Solver::new(Method::Cg).preconditioner(&a.jacobi(1)?).solve(&a, &b, &mut x)?;
-//! a.cols().write("x.mtx", &x)?;
+//! a.column_distribution().write("x.mtx", &x)?;
 //! # Ok::<(), sparsile::Error>(())
 //! ```
 //!

@@ -123,6 +123,11 @@ impl<'a> Strided<'a> {
         Ok(HostDense { start: self.span.host_start()?, layout: self.layout, borrow: PhantomData })
     }
 
+    /// If the operand is on a device: as [`Array::device_memory`], for its first element.
+    pub fn device_memory(&self) -> Option<(super::device::Handle, usize)> {
+        self.span.device_memory()
+    }
+
     #[inline]
     pub(crate) fn layout(&self) -> Layout {
         self.layout

@@ -47,7 +47,7 @@ pub enum Family {
 
 impl Family {
     /// The seven families with random values, which the benchmarks of kernels use.
-    pub const ALL: [Self; 7] =
+    pub const BENCHMARKS: [Self; 7] =
         [Self::Stencil7, Self::Stencil27, Self::Elasticity, Self::Mesh, Self::Circuit, Self::Rmat, Self::Uniform];
 
     /// The pattern with about `scale` times the rows of scale 1, and at least one.
@@ -124,11 +124,11 @@ impl FromStr for Family {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::ALL.into_iter().chain([Self::Poisson]).find(|family| family.name() == text).ok_or_else(|| {
+        Self::BENCHMARKS.into_iter().chain([Self::Poisson]).find(|family| family.name() == text).ok_or_else(|| {
             error!(
                 Invalid,
                 "no family is called {text:?}; there are {} and poisson",
-                Self::ALL.map(Self::name).join(", ")
+                Self::BENCHMARKS.map(Self::name).join(", ")
             )
         })
     }

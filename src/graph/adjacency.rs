@@ -5,6 +5,7 @@ use std::fmt;
 
 /// Which of a node's edges are meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Direction {
     /// Those that enter it. Its neighbours are their sources.
     In,
@@ -19,7 +20,8 @@ pub enum Direction {
 pub struct Adjacency<I = i32> {
     rows: MultiPattern<I>,
     positions: Vector<I>,
-    ids: Vector<I>,
+    /// `None` if the ids are the positions.
+    ids: Option<Vector<I>>,
 }
 
 impl<I: Index> Adjacency<I> {
@@ -41,17 +43,16 @@ impl<I: Index> Adjacency<I> {
 
     /// For a graph whose edge ids are the positions.
     pub(super) fn from_rows(rows: MultiPattern<I>, positions: Vector<I>) -> Self {
-        Self { rows, ids: positions.clone(), positions }
+        Self { rows, positions, ids: None }
     }
 
     pub(super) fn with_edge_ids(&self, ids: &Vector<I>) -> Result<Self> {
-        Ok(Self { ids: ids.select(&self.positions)?, ..self.clone() })
+        Ok(Self { ids: Some(ids.select(&self.positions)?), ..self.clone() })
     }
 
     pub(super) fn to(&self, exec: &Exec) -> Result<Self> {
-        let moved = Self::from_rows(self.rows.to(exec)?, self.positions.to(exec)?);
-        let ids_are_positions = std::sync::Arc::ptr_eq(self.ids.buffer(), self.positions.buffer());
-        Ok(if ids_are_positions { moved } else { Self { ids: self.ids.to(exec)?, ..moved } })
+        let ids = self.ids.as_ref().map(|ids| ids.to(exec)).transpose()?;
+        Ok(Self { rows: self.rows.to(exec)?, positions: self.positions.to(exec)?, ids })
     }
 
     /// The edges of some nodes to some neighbours, each a [`Selection`]: `..`, a range or a list.
@@ -63,7 +64,8 @@ impl<I: Index> Adjacency<I> {
         neighbours: impl Into<Selection<'a, I>>,
     ) -> Result<Self> {
         let (rows, items) = self.rows.select(nodes, neighbours)?;
-        Ok(Self { rows, positions: self.positions.select(&items)?, ids: self.ids.select(&items)? })
+        let ids = self.ids.as_ref().map(|ids| ids.select(&items)).transpose()?;
+        Ok(Self { rows, positions: self.positions.select(&items)?, ids })
     }
 
     /// Node `n` has the elements `offsets[n]..offsets[n + 1]` of the other arrays.
@@ -73,12 +75,12 @@ impl<I: Index> Adjacency<I> {
 
     /// The node at the other end of each edge.
     pub fn neighbours(&self) -> &Vector<I> {
-        self.rows.columns()
+        self.rows.column_ids()
     }
 
     /// The id of each edge.
     pub fn edge_ids(&self) -> &Vector<I> {
-        &self.ids
+        self.ids.as_ref().unwrap_or(&self.positions)
     }
 
     /// The position of each edge in the edge list. `weights.select(positions)` puts the weights, or

@@ -9,7 +9,7 @@ impl<I: Index> Graph<I> {
     /// row after row. It shares the pattern's memory.
     pub fn from_pattern(pattern: &Pattern<I>) -> Result<Self> {
         ensure_square(pattern.rows(), pattern.cols())?;
-        let graph = Self::unchecked(pattern.rows(), pattern.row_ids()?, pattern.columns());
+        let graph = Self::unchecked(pattern.rows(), pattern.row_ids()?, pattern.column_ids());
         let outgoing = Adjacency::from_rows(pattern.clone().into(), graph.edge_ids()?);
         Ok(graph.knowing(outgoing))
     }

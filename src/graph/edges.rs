@@ -154,7 +154,7 @@ fn carried<I>(kept: &Kept<I>, change: impl FnOnce(&Adjacency<I>) -> Result<Adjac
 /// `list`, called `what`, on the executor of `sources`, if it is as long and on the same device.
 fn for_each_edge<T: Element, I: Index>(sources: &Vector<I>, list: Vector<T>, what: &str) -> Result<Vector<T>> {
     ensure!(list.len() == sources.len(), Shape, "there are {} {what} for {} edges", list.len(), sources.len());
-    sources.exec().ensure_reaches(list.array(), &format!("the list of {what}"))?;
+    list.ensure_on(sources.exec(), &format!("the list of {what}"))?;
     list.to(sources.exec())
 }
 

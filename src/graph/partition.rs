@@ -62,7 +62,7 @@ impl<I: Index> Partition<I> {
     fn of(&self, graph: &Graph<I>) -> Result<Self> {
         let (assigned, nodes) = (self.assignment.len(), graph.node_count());
         ensure!(assigned == nodes, Shape, "the assignment has {assigned} elements for {nodes} nodes");
-        graph.exec().ensure_reaches(self.assignment.array(), "the partition")?;
+        self.assignment.ensure_on(graph.exec(), "the partition")?;
         self.to(graph.exec())
     }
 }
@@ -72,7 +72,7 @@ impl<I: Index> Graph<I> {
     pub fn split(&self, partition: &Partition<I>, hops: usize) -> Result<Vec<Subgraph<I>>> {
         let members = partition.of(self)?.members;
         let (halos, starts, nodes) =
-            (Halos::new(self, &members, hops)?, members.offsets().to_vec()?, members.columns());
+            (Halos::new(self, &members, hops)?, members.offsets().to_vec()?, members.column_ids());
         let subgraph = |part: usize| {
             halos
                 .subgraph(part, &nodes.view().slice(starts[part].to_usize()..starts[part + 1].to_usize())?.to_vector()?)

@@ -50,15 +50,23 @@ impl<I: Index> Graph<I> {
     ///
     /// ```
     /// let graph = sparsile::graph::Graph::new(3, vec![0, 0], vec![1, 2])?;
-    /// assert_eq!(graph.has_edges(&vec![0].into(), &vec![2, 0, 1].into())?.to_vec()?, [true, false, true]);
+    /// assert_eq!(graph.has_edges(&[0], &[2, 0, 1])?.to_vec()?, [true, false, true]);
     /// # Ok::<(), sparsile::Error>(())
     /// ```
-    pub fn has_edges(&self, sources: &Vector<I>, targets: &Vector<I>) -> Result<Vector<bool>> {
+    pub fn has_edges(
+        &self,
+        sources: &(impl Operand<Element = I> + ?Sized),
+        targets: &(impl Operand<Element = I> + ?Sized),
+    ) -> Result<Vector<bool>> {
         self.lookup()?.contains_all(sources, targets).map_err(of_pairs)
     }
 
     /// Every edge of each pair, for the lists of [`Self::has_edges`].
-    pub fn edges_between(&self, sources: &Vector<I>, targets: &Vector<I>) -> Result<Matches<I>> {
+    pub fn edges_between(
+        &self,
+        sources: &(impl Operand<Element = I> + ?Sized),
+        targets: &(impl Operand<Element = I> + ?Sized),
+    ) -> Result<Matches<I>> {
         let outgoing = self.adjacency(Direction::Out)?;
         let (items, pairs) = outgoing.multi_pattern().find_all(sources, targets).map_err(of_pairs)?;
         let sources = self.sources().select(&outgoing.positions().select(&items)?)?;
@@ -86,7 +94,8 @@ impl<I: Index> Graph<I> {
     }
 
     /// The degree of each of `nodes`.
-    pub fn degrees_of(&self, nodes: &Vector<I>, direction: Direction) -> Result<Vector<I>> {
+    pub fn degrees_of(&self, nodes: &(impl Operand<Element = I> + ?Sized), direction: Direction) -> Result<Vector<I>> {
+        let nodes = &nodes.to_vector()?;
         nodes.ensure_below(self.node_count(), "node")?;
         let offsets = self.adjacency(direction)?.offsets();
         ends_of(offsets, nodes)?.saturating_sub(&offsets.select(nodes)?)

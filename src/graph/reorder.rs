@@ -12,7 +12,7 @@ impl<I: Index> Graph<I> {
     pub fn reorder_nodes(&self, order: &Permutation<I>) -> Result<Self> {
         let nodes = self.node_count();
         ensure!(order.len() == nodes, Shape, "the permutation has {} elements for {nodes} nodes", order.len());
-        self.exec().ensure_reaches(order.ids().array(), "the permutation")?;
+        order.ids().ensure_on(self.exec(), "the permutation")?;
         let places = order.inverse().ids().to(self.exec())?;
         let mut graph = Self::unchecked(nodes, places.select(self.sources())?, places.select(self.targets())?);
         if let Some(ids) = self.given_edge_ids() {
@@ -49,7 +49,7 @@ impl<I: Index> Graph<I> {
     fn unpaired_edges(&self) -> Result<Vector<I>> {
         let (exec, count, outgoing) = (self.exec(), self.edge_count(), self.adjacency(Direction::Out)?);
         let (rows, lookup) = (outgoing.multi_pattern(), self.lookup()?);
-        let (sources, targets) = (rows.row_ids()?, rows.columns());
+        let (sources, targets) = (rows.row_ids()?, rows.column_ids());
         let groups = rows.groups().cloned().map_or_else(|| Vector::sequence(exec, count + 1), Ok)?;
         let entries = Vector::sequence(exec, outgoing.pattern().nnz())?;
         let sizes = ends_of(&groups, &entries)?.saturating_sub(&groups.select(&entries)?)?;

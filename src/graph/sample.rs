@@ -99,7 +99,7 @@ impl<I: Index> Block<I> {
 
     /// The place of each edge's other end in the farther layer.
     pub fn neighbours(&self) -> &Vector<I> {
-        self.edges.columns()
+        self.edges.column_ids()
     }
 
     /// The graph's id of each edge, or [`added_edge_id`].

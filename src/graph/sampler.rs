@@ -2,7 +2,7 @@
 
 use super::{Direction, Graph, Sample};
 use crate::error::{ensure, error};
-use crate::{Choice, Exec, Index, Result, RowSampler, Vector};
+use crate::{Draw, Exec, Index, Operand, Result, RowSampler, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Method {
@@ -76,7 +76,7 @@ impl SampleOptions {
         Self { seed, ..self }
     }
 
-    fn steps(&self) -> Result<Vec<Choice>> {
+    fn steps(&self) -> Result<Vec<Draw>> {
         let is_plain = self.method == Method::Neighbours || !(self.weighted || self.replace);
         ensure!(is_plain, Unsupported, "only neighbour sampling can use weights or replacement");
         ensure!(
@@ -85,11 +85,11 @@ impl SampleOptions {
             "layer-wise sampling adds no self loops"
         );
         let choice = |&size: &usize| match self.method {
-            Method::Layers => Choice::Columns(size),
-            _ if size == Self::ALL => Choice::ALL,
-            Method::Labor => Choice::Shared(size),
-            Method::Neighbours if self.replace => Choice::Repeated(size),
-            Method::Neighbours => Choice::Distinct(size),
+            Method::Layers => Draw::Columns(size),
+            _ if size == Self::ALL => Draw::ALL,
+            Method::Labor => Draw::Shared(size),
+            Method::Neighbours if self.replace => Draw::Repeated(size),
+            Method::Neighbours => Draw::Distinct(size),
         };
         Ok(self.sizes.iter().map(choice).collect())
     }
@@ -102,13 +102,13 @@ impl SampleOptions {
 ///
 /// ```
 /// use sparsile::graph::{Graph, SampleOptions, Sampler};
-/// use sparsile::{Dense, Vector};
+/// use sparsile::Dense;
 ///
 /// let graph = Graph::new(4, vec![1, 2, 3], vec![0, 0, 2])?;
 /// let features = Dense::from_rows(4, 1, vec![0.0, 10.0, 20.0, 30.0])?;
 /// let sampler = Sampler::new(&graph, &SampleOptions::neighbours([15]).seed(7))?;
 ///
-/// let sample = sampler.sample(&Vector::from(vec![2, 0]), 0)?;
+/// let sample = sampler.sample(&[2, 0], 0)?;
 /// assert_eq!(sample.inputs().to_vec()?, [2, 0, 3, 1]);
 /// let means = sample.blocks()[0].mean::<f64>()?.mul(&sample.gather(&features)?)?;
 /// assert_eq!(means.to_vec()?, [30.0, 15.0]);
@@ -117,7 +117,7 @@ impl SampleOptions {
 #[derive(Clone, Debug)]
 pub struct Sampler<I: Index = i32> {
     rows: RowSampler<I>,
-    steps: Vec<Choice>,
+    steps: Vec<Draw>,
     nodes: usize,
     seed: u64,
 }
@@ -145,7 +145,8 @@ impl<I: Index> Sampler<I> {
     }
 
     /// Samples from `seeds`, which must be on the graph's device. Each `batch` has draws of its own.
-    pub fn sample(&self, seeds: &Vector<I>, batch: u64) -> Result<Sample<I>> {
+    pub fn sample(&self, seeds: &(impl Operand<Element = I> + ?Sized), batch: u64) -> Result<Sample<I>> {
+        let seeds = &seeds.to_vector()?;
         let drawn = self.rows.sample(seeds, &self.steps, self.seed, batch).map_err(|cause| match cause.kind() {
             crate::ErrorKind::OutOfRange => self.check_seeds(seeds).err().unwrap_or(cause),
             _ => cause,

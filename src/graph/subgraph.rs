@@ -3,7 +3,7 @@
 use super::reorder::joined;
 use super::{Direction, Graph};
 use crate::error::ensure;
-use crate::{Index, Pattern, Result, SpgemmOptions, Triplets, UnsortedCsr, Vector};
+use crate::{Index, Operand, Pattern, Result, SpgemmOptions, Triplets, UnsortedCsr, Vector};
 
 /// A graph on some nodes of another: the *inner* nodes that were asked for, and then their halo.
 ///
@@ -55,7 +55,7 @@ impl<I: Index> Subgraph<I> {
 
 impl<I: Index> Graph<I> {
     /// The subgraph of `nodes`, which must all differ, with every edge between two of them.
-    pub fn subgraph(&self, nodes: &Vector<I>) -> Result<Subgraph<I>> {
+    pub fn subgraph(&self, nodes: &(impl Operand<Element = I> + ?Sized)) -> Result<Subgraph<I>> {
         self.halo(nodes, 0)
     }
 
@@ -66,13 +66,14 @@ impl<I: Index> Graph<I> {
     ///
     /// ```
     /// let chain = sparsile::graph::Graph::new(4, vec![0, 1, 2], vec![1, 2, 3])?;
-    /// let part = chain.halo(&vec![2, 3].into(), 1)?;
+    /// let part = chain.halo(&[2, 3], 1)?;
     /// assert_eq!(part.nodes().to_vec()?, [2, 3, 1]);
     /// assert_eq!(part.graph().edge_ids()?.to_vec()?, [1, 2]);
     /// # Ok::<(), sparsile::Error>(())
     /// ```
-    pub fn halo(&self, nodes: &Vector<I>, hops: usize) -> Result<Subgraph<I>> {
-        self.exec().ensure_reaches(nodes.array(), "the list of nodes")?;
+    pub fn halo(&self, nodes: &(impl Operand<Element = I> + ?Sized), hops: usize) -> Result<Subgraph<I>> {
+        let nodes = nodes.to_vector()?;
+        nodes.ensure_on(self.exec(), "the list of nodes")?;
         let (exec, nodes) = (self.exec(), nodes.to(self.exec())?);
         nodes.ensure_below(self.node_count(), "node")?;
         let (rows, units) = (Vector::zeros(exec, nodes.len())?, Vector::<()>::zeros(exec, nodes.len())?);
@@ -107,7 +108,7 @@ impl<'a, I: Index> Halos<'a, I> {
                 break;
             }
             reached = reached.add(&ring)?;
-            rings.push((ring.offsets().to_vec()?, ring.columns()));
+            rings.push((ring.offsets().to_vec()?, ring.column_ids()));
         }
         Ok(Self { graph, hops, rings })
     }
@@ -139,7 +140,7 @@ impl<'a, I: Index> Halos<'a, I> {
         )?;
         let (list, order) = list.sorted_with_positions()?;
         let (sources, targets) = (edges.neighbours().select(&order)?, edges.multi_pattern().row_ids()?.select(&order)?);
-        let graph = self.graph.lend_edges(Graph::unchecked(nodes.len(), sources, targets), list.columns())?;
-        Ok(Subgraph { graph, nodes, positions: list.columns().clone(), inner: inner.len() })
+        let graph = self.graph.lend_edges(Graph::unchecked(nodes.len(), sources, targets), list.column_ids())?;
+        Ok(Subgraph { graph, nodes, positions: list.column_ids().clone(), inner: inner.len() })
     }
 }

@@ -99,7 +99,7 @@ struct CompressedRecord<T: Element, I: Element, const N: usize> {
 
 impl<T: Value, I: Index, const N: usize> CompressedRecord<T, I, N> {
     fn new(rows: usize, cols: usize, storage: &Csr<T, I>) -> Self {
-        let (offsets, indices) = (Elements(storage.pattern().offsets()), Elements(storage.pattern().columns()));
+        let (offsets, indices) = (Elements(storage.pattern().offsets()), Elements(storage.pattern().column_ids()));
         Self {
             format: Format,
             version: Version,
@@ -214,7 +214,7 @@ stored_as!(
         rows: pattern.rows(),
         cols: pattern.cols(),
         offsets: Elements(pattern.offsets()),
-        indices: Elements(pattern.columns()),
+        indices: Elements(pattern.column_ids()),
     },
     |record| Pattern::new(record.rows, record.cols, record.offsets.0, record.indices.0)
 );

@@ -10,7 +10,7 @@ use std::ops::Range;
 ///
 /// ```
 /// let a: sparsile::Csr<f64> = sparsile::Csr::new(2, 3, vec![0, 2, 3], vec![0, 2, 1], vec![1.0, 2.0, 3.0])?;
-/// assert_eq!(a.row(0)?.columns(), [0, 2]);
+/// assert_eq!(a.row(0)?.column_ids(), [0, 2]);
 /// assert_eq!(Vec::from_iter(a.row_iter()?.map(|row| row.len())), [2, 1]);
 /// assert_eq!(a.entries()?.last(), Some((1, 1, 3.0)));
 /// assert_eq!((a.get(0, 2)?, a.get(0, 1)?), (Some(2.0), None));
@@ -34,7 +34,7 @@ impl<'a, T: Value, I: Index> Row<'a, T, I> {
     }
 
     /// The column of each entry, ascending.
-    pub fn columns(&self) -> &'a [I] {
+    pub fn column_ids(&self) -> &'a [I] {
         self.columns
     }
 

@@ -100,7 +100,7 @@ sparse_methods! {
             let stored = view.storage();
             let (pattern, mut values) = (stored.pattern.owned()?, Vector::unwritten(self.exec(), self.nnz())?);
             conjugate_into::<T>(self.exec(), stored.values, stored.conjugated, values.array_mut()?)?;
-            let (row_ids, column_ids) = stored.orient(pattern.row_ids()?, pattern.columns());
+            let (row_ids, column_ids) = stored.orient(pattern.row_ids()?, pattern.column_ids());
             Ok(Triplets::trusted(self.rows(), self.cols(), row_ids, column_ids, values))
         }
 

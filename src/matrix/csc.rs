@@ -66,7 +66,7 @@ impl<T: Value, I: Index> Csc<T, I> {
 
     /// The row of each entry. This shares the matrix's memory.
     pub fn row_ids(&self) -> Vector<I> {
-        self.0.pattern().columns()
+        self.0.pattern().column_ids()
     }
 
     /// The value of each entry, column after column.

@@ -5,7 +5,7 @@ use super::{CsrView, Pattern, Vector, VectorViewMut};
 use crate::error::ensure;
 use crate::executor::ArrayMut;
 use crate::executor::op::Valued;
-use crate::{Exec, Index, Result, Value};
+use crate::{Exec, Index, Result, Scalar, Value};
 use std::fmt;
 
 /// A sparse matrix in compressed rows: a [`Pattern`] and a value for each of its entries.
@@ -41,6 +41,12 @@ impl<T: Value, I: Index> Csr<T, I> {
     /// A matrix with no entries on `exec`.
     pub fn empty(exec: &Exec, rows: usize, cols: usize) -> Result<Self> {
         Self::from_pattern(&Pattern::empty(exec, rows, cols)?, Vector::zeros(exec, 0)?)
+    }
+
+    /// The square matrix with these values on its diagonal, on their executor.
+    pub fn from_diagonal(values: impl Into<Vector<T>>) -> Result<Self> {
+        let values = values.into();
+        Self::from_pattern(&Pattern::identity(values.exec(), values.len())?, values)
     }
 
     /// A matrix whose every value the caller must write.
@@ -79,6 +85,16 @@ impl<T: Value, I: Index> Csr<T, I> {
         &self.pattern
     }
 
+    /// Where each row starts, and the last ends. This shares the matrix's memory.
+    pub fn offsets(&self) -> Vector<I> {
+        self.pattern.offsets()
+    }
+
+    /// The column of each entry. This shares the matrix's memory.
+    pub fn column_ids(&self) -> Vector<I> {
+        self.pattern.column_ids()
+    }
+
     /// The value of each entry, row after row.
     pub fn values(&self) -> &Vector<T> {
         &self.values
@@ -98,7 +114,7 @@ impl<T: Value, I: Index> Csr<T, I> {
 
     /// Gives up the offsets, the columns and the values.
     pub fn into_arrays(self) -> (Vector<I>, Vector<I>, Vector<T>) {
-        (self.pattern.offsets(), self.pattern.columns(), self.values)
+        (self.pattern.offsets(), self.pattern.column_ids(), self.values)
     }
 
     /// The matrix on `exec`. Nothing is copied if `exec` can use it where it is.
@@ -125,6 +141,13 @@ impl<T: Value, I: Index> Csr<T, I> {
     /// Borrows the conjugate transpose.
     pub fn h(&self) -> CsrView<'_, T, I> {
         self.view().h()
+    }
+}
+
+impl<T: Scalar, I: Index> Csr<T, I> {
+    /// The identity matrix of `size` rows on `exec`.
+    pub fn identity(exec: &Exec, size: usize) -> Result<Self> {
+        Self::from_pattern(&Pattern::identity(exec, size)?, Vector::filled(exec, size, T::ONE)?)
     }
 }
 

@@ -11,10 +11,11 @@ impl<T: Element> Vector<T> {
     /// use sparsile::Vector;
     ///
     /// let values = Vector::from(vec![0.5, 1.5, 2.5]);
-    /// assert_eq!(values.select(&Vector::from(vec![2, 0, 2]))?.to_vec()?, [2.5, 0.5, 2.5]);
+    /// assert_eq!(values.select(&[2, 0, 2])?.to_vec()?, [2.5, 0.5, 2.5]);
     /// # Ok::<(), sparsile::Error>(())
     /// ```
-    pub fn select<I: Index>(&self, ids: &Vector<I>) -> Result<Self> {
+    pub fn select<I: Index>(&self, ids: &(impl Operand<Element = I> + ?Sized)) -> Result<Self> {
+        let ids = &ids.to_vector()?;
         self.as_dense().ensure_has_rows(ids, "id")?;
         self.select_trusted(ids)
     }
@@ -27,7 +28,7 @@ impl<T: Element> Vector<T> {
 
 impl<T: Element> Dense<T> {
     /// See [`DenseView::select_rows`].
-    pub fn select_rows<I: Index>(&self, ids: &Vector<I>) -> Result<Self> {
+    pub fn select_rows<I: Index>(&self, ids: &(impl Operand<Element = I> + ?Sized)) -> Result<Self> {
         self.view().select_rows(ids)
     }
 }
@@ -35,7 +36,8 @@ impl<T: Element> Dense<T> {
 impl<T: Element> DenseView<'_, T> {
     /// The rows `ids`, in any order and with repeats, stored row after row. `ids` must be on the
     /// same device.
-    pub fn select_rows<I: Index>(&self, ids: &Vector<I>) -> Result<Dense<T>> {
+    pub fn select_rows<I: Index>(&self, ids: &(impl Operand<Element = I> + ?Sized)) -> Result<Dense<T>> {
+        let ids = &ids.to_vector()?;
         self.ensure_has_rows(ids, "row")?;
         self.gather_rows(ids)
     }

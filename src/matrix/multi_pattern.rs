@@ -3,7 +3,7 @@
 use super::{Csr, Pattern, Vector};
 use crate::error::ensure;
 use crate::executor::op;
-use crate::{Exec, Index, Number, Result, Scalar};
+use crate::{Exec, Index, Number, Operand, Result, Scalar};
 use std::fmt;
 
 /// Compressed rows whose columns are in range and sorted, but may repeat.
@@ -15,7 +15,7 @@ use std::fmt;
 /// let list = sparsile::Triplets::from_arrays(2, 3, vec![1, 0, 1, 1], vec![2, 1, 0, 2], vec![(); 4])?;
 /// let (rows, order) = list.to_multi_pattern()?;
 /// assert_eq!(rows.offsets().to_vec()?, [0, 1, 4]);
-/// assert_eq!(rows.columns().to_vec()?, [1, 0, 2, 2]);
+/// assert_eq!(rows.column_ids().to_vec()?, [1, 0, 2, 2]);
 /// assert_eq!(order.to_vec()?, [1, 2, 0, 3]);
 /// assert_eq!(rows.pattern().nnz(), 3);
 /// # Ok::<(), sparsile::Error>(())
@@ -65,7 +65,7 @@ impl<I: Index> MultiPattern<I> {
     }
 
     /// The column of each item.
-    pub fn columns(&self) -> &Vector<I> {
+    pub fn column_ids(&self) -> &Vector<I> {
         &self.columns
     }
 
@@ -81,8 +81,9 @@ impl<I: Index> MultiPattern<I> {
     }
 
     /// The matrix of a value for each item. Repeats are summed in their order.
-    pub fn sum<T: Scalar>(&self, values: &Vector<T>) -> Result<Csr<T, I>> {
-        let Some(groups) = &self.groups else { return Csr::from_pattern(&self.pattern, values.clone()) };
+    pub fn sum<T: Scalar>(&self, values: &(impl Operand<Element = T> + ?Sized)) -> Result<Csr<T, I>> {
+        let values = values.to_vector()?;
+        let Some(groups) = &self.groups else { return Csr::from_pattern(&self.pattern, values) };
         ensure!(values.len() == self.len(), Shape, "there are {} values for {} items", values.len(), self.len());
         self.exec().ensure_reaches(values.array(), "the value array")?;
         let (order, mut matrix) = (Vector::<I>::sequence(self.exec(), self.len())?, Csr::unwritten(&self.pattern)?);
@@ -122,7 +123,7 @@ impl<I: Index> MultiPattern<I> {
 
 impl<I: Index> From<Pattern<I>> for MultiPattern<I> {
     fn from(pattern: Pattern<I>) -> Self {
-        Self { offsets: pattern.offsets(), columns: pattern.columns(), pattern, groups: None }
+        Self { offsets: pattern.offsets(), columns: pattern.column_ids(), pattern, groups: None }
     }
 }
 

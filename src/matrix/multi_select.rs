@@ -22,7 +22,7 @@ impl<I: Index> MultiPattern<I> {
         let (pattern, (groups, items)) = (entries.pattern().clone(), self.items_of(entries.positions())?);
         let Some(groups) = groups.filter(|_| items.len() > pattern.nnz()) else { return Ok((pattern.into(), items)) };
         let offsets = groups.select_trusted(&pattern.offsets())?;
-        let columns = pattern.columns().select_trusted(&groups.expand_rows(items.len())?)?;
+        let columns = pattern.column_ids().select_trusted(&groups.expand_rows(items.len())?)?;
         Ok((Self::with_repeats(offsets, columns, pattern, groups), items))
     }
 
@@ -48,8 +48,12 @@ impl<I: Index> MultiPattern<I> {
     fn items_of(&self, entries: &Vector<I>) -> Result<(Option<Vector<I>>, Vector<I>)> {
         let Some(groups) = self.groups() else { return Ok((None, entries.clone())) };
         // A row for each entry, holding its repeats. Only the kernel that takes whole rows sees it.
-        let repeats =
-            Pattern::<I>::trusted(self.exec(), self.cols(), groups.buffer().clone(), self.columns().buffer().clone());
+        let repeats = Pattern::<I>::trusted(
+            self.exec(),
+            self.cols(),
+            groups.buffer().clone(),
+            self.column_ids().buffer().clone(),
+        );
         let (rows, capacity) = (RowChoice::List(entries.array()), Capacity::of::<I, I>(self.exec()));
         let (chosen, items) = repeats.cut(rows, 0..self.cols(), ALL_DIAGONALS, capacity)?;
         Ok((Some(chosen.offsets()), items))

@@ -1,6 +1,7 @@
 //! What can stand where a dense vector or matrix is wanted.
 
 use super::{Dense, DenseView, DenseViewMut, Vector, VectorView, VectorViewMut};
+use crate::error::ensure;
 use crate::executor::{Array, ArrayMut};
 use crate::{Element, Exec, Result};
 
@@ -25,6 +26,14 @@ pub trait Operand: sealed::Sealed {
     /// Borrows the operand as a matrix. A vector is one column.
     fn as_dense(&self) -> DenseView<'_, Self::Element>;
 
+    /// The operand's one column as a [`Vector`] on its executor. A `Vector` shares its memory, and
+    /// all else is copied.
+    fn to_vector(&self) -> Result<Vector<Self::Element>> {
+        let dense = self.as_dense();
+        ensure!(dense.cols() == 1, Shape, "a vector is needed, not a {}x{} matrix", dense.rows(), dense.cols());
+        Ok(dense.to_dense()?.into_elements())
+    }
+
     #[doc(hidden)]
     fn own<U: Element>(result: Dense<U>) -> Result<Self::Owned<U>>;
 }
@@ -41,7 +50,7 @@ macro_rules! operand {
     (@own Dense, $result:ident) => { Ok($result) };
     (@is_vector Dense) => { false };
     (@is_vector $other:ident) => { true };
-    ($type:ty $(where const $len:ident)? => $owned:ident, |$this:ident| $read:expr $(, $write:expr)?) => {
+    ($type:ty $(where const $len:ident)? => $owned:ident, |$this:ident| $read:expr $(, $write:expr)? $(; $more:item)?) => {
         impl<T: Element $(, const $len: usize)?> sealed::Sealed for $type {}
 
         impl<T: Element $(, const $len: usize)?> Operand for $type {
@@ -58,6 +67,8 @@ macro_rules! operand {
             fn own<U: Element>(result: Dense<U>) -> Result<$owned<U>> {
                 operand!(@own $owned, result)
             }
+
+            $($more)?
         }
 
         operand!(@write [$(const $len: usize)?] $type, |$this| $($write)?);
@@ -79,7 +90,8 @@ operand!([T] => Vec, |slice| DenseView::wrap(Exec::host(), Array::from(slice).in
 operand!([T; N] where const N => Vec, |array| array[..].as_dense(), array[..].as_dense_mut());
 operand!(Vec<T> => Vec, |vec| vec[..].as_dense(), vec[..].as_dense_mut());
 operand!(Vector<T> => Vector, |vector| DenseView::wrap(vector.exec(), vector.array().into()),
-    vector.parts_mut().map(|(exec, array)| DenseViewMut::wrap(exec, array.into())));
+    vector.parts_mut().map(|(exec, array)| DenseViewMut::wrap(exec, array.into()));
+    fn to_vector(&self) -> Result<Self> { Ok(self.clone()) });
 operand!(VectorView<'_, T> => Vector, |view| DenseView::wrap(view.exec(), view.strided));
 operand!(VectorViewMut<'_, T> => Vector, |view| DenseView::wrap(view.exec(), view.strided.strided()),
     Ok(DenseViewMut::wrap(view.exec(), view.strided.reborrow())));

@@ -140,7 +140,7 @@ impl<I: Index> Pattern<I> {
     }
 
     /// The column of each entry. This shares the pattern's memory.
-    pub fn columns(&self) -> Vector<I> {
+    pub fn column_ids(&self) -> Vector<I> {
         Vector::from_buffer(&self.exec, self.arrays.columns.clone())
     }
 

@@ -1,6 +1,6 @@
 //! Permutations, plain and scaled.
 
-use super::{Csr, CsrView, Pattern, Selection, Vector, sparse_methods};
+use super::{Csr, CsrView, Operand, Pattern, Selection, Vector, sparse_methods};
 use crate::error::{ensure, error};
 use crate::executor::op::Factor;
 use crate::{Element, Exec, Index, Result, Scalar};
@@ -32,7 +32,7 @@ impl<I: Index> Permutation<I> {
         // The transpose of a permutation matrix is its inverse, and again has one entry in each row.
         let matrix = Pattern::one_in_each_row(ids.len(), &ids)?;
         let transpose = matrix.transposed()?.0;
-        let inverse = transpose.columns();
+        let inverse = transpose.column_ids();
         if transpose.same_as(&Pattern::one_in_each_row(ids.len(), &inverse)?)? {
             return Ok(Self { ids, inverse });
         }
@@ -85,7 +85,8 @@ impl<I: Index> Permutation<I> {
     }
 
     /// The elements of `vector` in the new order.
-    pub fn apply<T: Element>(&self, vector: &Vector<T>) -> Result<Vector<T>> {
+    pub fn apply<T: Element>(&self, vector: &(impl Operand<Element = T> + ?Sized)) -> Result<Vector<T>> {
+        let vector = &vector.to_vector()?;
         self.ensure_fits(vector, "the vector")?;
         vector.select_trusted(&self.ids)
     }
@@ -147,9 +148,8 @@ impl<T: Scalar, I: Index> ScaledPermutation<T, I> {
     }
 
     /// The elements of `vector` in the new order, each times its factor.
-    pub fn apply(&self, vector: &Vector<T>) -> Result<Vector<T>> {
-        let diagonal = Pattern::<I>::identity(self.factors.exec(), self.factors.len())?;
-        let mut moved = Csr::from_pattern(&diagonal, self.permutation.apply(vector)?)?;
+    pub fn apply(&self, vector: &(impl Operand<Element = T> + ?Sized)) -> Result<Vector<T>> {
+        let mut moved = Csr::<T, I>::from_diagonal(self.permutation.apply(vector)?)?;
         moved.scale_rows(&self.factors)?;
         Ok(moved.into_arrays().2)
     }

@@ -47,7 +47,7 @@ impl<I: Index> Vector<I> {
 impl Vector<bool> {
     /// The positions of the flags that are true, in ascending order.
     pub fn true_positions<I: Index>(&self) -> Result<Vector<I>> {
-        Ok(Csr::<bool, I>::from_dense(&self.as_dense().t())?.pattern().columns())
+        Ok(Csr::<bool, I>::from_dense(&self.as_dense().t())?.pattern().column_ids())
     }
 }
 

@@ -64,7 +64,7 @@ impl<I: Index> Pattern<I> {
     fn main_diagonal(&self) -> Result<Self> {
         let square = Self::identity(self.exec(), self.rows())?;
         if self.rows() <= self.cols() {
-            return Self::one_in_each_row(self.cols(), &square.columns());
+            return Self::one_in_each_row(self.cols(), &square.column_ids());
         }
         Ok(square.select(.., ..self.cols())?.pattern().clone())
     }

@@ -1,6 +1,6 @@
 //! Lowering chosen elements of a vector.
 
-use super::Vector;
+use super::{Operand, Vector};
 use crate::error::ensure;
 use crate::executor::op;
 use crate::{Index, Ordered, Result};
@@ -15,11 +15,16 @@ impl<T: Ordered> Vector<T> {
     /// use sparsile::Vector;
     ///
     /// let mut best = Vector::from(vec![5.0, 5.0]);
-    /// let lowers = best.scatter_min(&Vector::from(vec![1, 0, 1]), &vec![2.0, 7.0, 3.0].into())?;
+    /// let lowers = best.scatter_min(&[1, 0, 1], &[2.0, 7.0, 3.0])?;
     /// assert_eq!((best.to_vec()?, lowers.to_vec()?), (vec![5.0, 2.0], vec![true, false, true]));
     /// # Ok::<(), sparsile::Error>(())
     /// ```
-    pub fn scatter_min<I: Index>(&mut self, ids: &Vector<I>, values: &Self) -> Result<Vector<bool>> {
+    pub fn scatter_min<I: Index>(
+        &mut self,
+        ids: &(impl Operand<Element = I> + ?Sized),
+        values: &(impl Operand<Element = T> + ?Sized),
+    ) -> Result<Vector<bool>> {
+        let (ids, values) = (ids.to_vector()?, values.to_vector()?);
         ensure!(ids.len() == values.len(), Shape, "there are {} values for {} ids", values.len(), ids.len());
         self.exec().ensure_reaches(ids.array(), "the id array")?;
         self.exec().ensure_reaches(values.array(), "the value array")?;

@@ -86,7 +86,7 @@ impl<T: Value, I: Index> UnsortedCsr<T, I> {
     }
 
     /// The column of each entry.
-    pub fn columns(&self) -> &Vector<I> {
+    pub fn column_ids(&self) -> &Vector<I> {
         &self.columns
     }
 

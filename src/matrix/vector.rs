@@ -69,6 +69,11 @@ impl<T: Element> Vector<T> {
         })
     }
 
+    /// Refuses a vector that `exec` cannot use where it is. The message calls it `what`.
+    pub fn ensure_on(&self, exec: &Exec, what: &str) -> Result<()> {
+        exec.ensure_reaches(self.array(), what)
+    }
+
     /// The element at `position`. Waits for a device.
     pub fn get(&self, position: usize) -> Result<T> {
         ensure!(position < self.len(), OutOfRange, "position {position} is outside a vector of {}", self.len());
@@ -197,6 +202,13 @@ impl<T: Element> From<Vec<T>> for Vector<T> {
     /// Takes the elements, with no copy, onto the default executor.
     fn from(elements: Vec<T>) -> Self {
         Self::from_buffer(Exec::host(), Buffer::from(elements))
+    }
+}
+
+impl<T: Element, const N: usize> From<[T; N]> for Vector<T> {
+    /// Puts the elements on the default executor.
+    fn from(elements: [T; N]) -> Self {
+        Vec::from(elements).into()
     }
 }
 

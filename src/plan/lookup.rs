@@ -8,7 +8,7 @@ use crate::{CsrView, Element, Index, Operand, Pattern, Result, Value, Vector};
 use std::fmt;
 use std::sync::Arc;
 
-pub use crate::executor::op::LookupKind;
+pub use crate::executor::op::lookup::LookupKind;
 
 /// Finds the position of an entry among a matrix's values, in constant time.
 ///

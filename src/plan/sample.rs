@@ -2,9 +2,9 @@
 
 use crate::error::{ensure, error};
 use crate::executor::Memo;
-use crate::executor::op::{self, Capacity, Choice, SampleSource, SampledStep, WeightClasses};
+use crate::executor::op::{self, Capacity, Draw, SampleSource, SampledStep, WeightClasses};
 use crate::index::ensure_fits;
-use crate::{Exec, Index, MultiPattern, Pattern, Result, Triplets, Vector};
+use crate::{Exec, Index, MultiPattern, Operand, Pattern, Result, Triplets, Vector};
 use std::fmt;
 use std::sync::Arc;
 
@@ -15,11 +15,11 @@ use std::sync::Arc;
 /// their memory, and any number of threads may sample at once.
 ///
 /// ```
-/// use sparsile::{Choice, Pattern, RowSampler, Vector};
+/// use sparsile::{Draw, Pattern, RowSampler, Vector};
 ///
 /// let pattern = Pattern::new(3, 3, vec![0, 0, 1, 3], vec![0, 0, 1])?;
 /// let sampler = RowSampler::new(&pattern.into(), &Vector::from(vec![10, 20, 21]), None, false)?;
-/// let sample = sampler.sample(&Vector::from(vec![1]), &[Choice::Distinct(5)], 0, 0)?;
+/// let sample = sampler.sample(&Vector::from(vec![1]), &[Draw::Distinct(5)], 0, 0)?;
 /// assert_eq!(sample.lists[1].to_vec()?, [1, 0]);
 /// assert_eq!(sample.steps[0].labels.to_vec()?, [10]);
 /// # Ok::<(), sparsile::Error>(())
@@ -57,7 +57,7 @@ pub struct RowSampleStep<I: Index = i32> {
     pub items: MultiPattern<I>,
     /// The label of each item.
     pub labels: Vector<I>,
-    /// For [`Choice::Columns`], the number of columns that it drew from.
+    /// For [`Draw::Columns`], the number of columns that it drew from.
     pub candidates: Option<usize>,
 }
 
@@ -84,7 +84,7 @@ impl<I: Index> RowSampler<I> {
             size,
             has_repeats: rows.groups().is_some(),
             offsets: rows.offsets().clone(),
-            columns: rows.columns().clone(),
+            columns: rows.column_ids().clone(),
             labels: labels.to(exec)?,
             weights: None,
             diagonal: None,
@@ -134,15 +134,15 @@ impl<I: Index> RowSampler<I> {
     }
 
     /// Refuses steps that [`Self::sample`] cannot take from these rows.
-    pub fn check(&self, steps: &[Choice]) -> Result<()> {
+    pub fn check(&self, steps: &[Draw]) -> Result<()> {
         for &step in steps {
             match step {
-                Choice::Distinct(_) => {}
-                Choice::Repeated(count) => drop(ensure_fits::<I>(count as u64, "draws with replacement")?),
-                Choice::Shared(_) | Choice::Columns(_) => {
-                    ensure!(self.weights.is_none(), Unsupported, "the choice {step:?} cannot use weights");
-                    let adds_diagonal = self.diagonal.is_some() && matches!(step, Choice::Columns(_));
-                    ensure!(!adds_diagonal, Unsupported, "the choice {step:?} cannot add the diagonal");
+                Draw::Distinct(_) => {}
+                Draw::Repeated(count) => drop(ensure_fits::<I>(count as u64, "draws with replacement")?),
+                Draw::Shared(_) | Draw::Columns(_) => {
+                    ensure!(self.weights.is_none(), Unsupported, "the draw {step:?} cannot use weights");
+                    let adds_diagonal = self.diagonal.is_some() && matches!(step, Draw::Columns(_));
+                    ensure!(!adds_diagonal, Unsupported, "the draw {step:?} cannot add the diagonal");
                 }
             }
         }
@@ -152,9 +152,15 @@ impl<I: Index> RowSampler<I> {
     /// Takes `steps` from the rows `start`. Other values of `seed` or `batch` give other draws.
     ///
     /// A step's list is the last one, followed by the new columns in the order that they first came
-    /// up. After [`Choice::Columns`] it holds only the columns that were drawn.
-    pub fn sample(&self, start: &Vector<I>, steps: &[Choice], seed: u64, batch: u64) -> Result<RowSample<I>> {
-        let exec = self.exec();
+    /// up. After [`Draw::Columns`] it holds only the columns that were drawn.
+    pub fn sample(
+        &self,
+        start: &(impl Operand<Element = I> + ?Sized),
+        steps: &[Draw],
+        seed: u64,
+        batch: u64,
+    ) -> Result<RowSample<I>> {
+        let (exec, start) = (self.exec(), start.to_vector()?);
         self.check(steps)?;
         exec.ensure_reaches(start.array(), "the list to start from")?;
         ensure_fits::<I>(start.len() as u64, "ids to start from")?;
@@ -175,7 +181,7 @@ impl<I: Index> RowSampler<I> {
 
         let vector = |buffer| Vector::from_buffer(exec, buffer);
         let mut sample = RowSample { lists: vec![vector(sampled.list)], places: vector(sampled.places), steps: vec![] };
-        for (SampledStep { list, items, labels, merged, candidates }, choice) in sampled.steps.into_iter().zip(steps) {
+        for (SampledStep { list, items, labels, merged, candidates }, draw) in sampled.steps.into_iter().zip(steps) {
             let pattern = |structure| Pattern::from_structure(exec, list.len(), structure);
             let items = match merged {
                 None => pattern(items).into(),
@@ -186,7 +192,7 @@ impl<I: Index> RowSampler<I> {
                     vector(groups),
                 ),
             };
-            let candidates = matches!(choice, Choice::Columns(_)).then_some(candidates);
+            let candidates = matches!(draw, Draw::Columns(_)).then_some(candidates);
             sample.steps.push(RowSampleStep { items, labels: vector(labels), candidates });
             sample.lists.push(vector(list));
         }

@@ -45,7 +45,7 @@ impl<T: Float, I: Index> LinearOperator<T> for Jacobi<T, I> {
 
     fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
         match &self.0 {
-            Inverse::Diagonal(diagonal) => vector::multiply(diagonal, x, y),
+            Inverse::Diagonal(diagonal) => vector::multiply_elements(diagonal, x, y),
             Inverse::Blocks(blocks) => blocks.mul_into(x, y),
         }
     }

@@ -23,6 +23,8 @@ mod restarts;
 mod system;
 
 pub use jacobi::Jacobi;
+#[cfg(feature = "mpi")]
+pub(crate) use operator::sealed::Sealed;
 pub use operator::{Collective, LinearOperator, from_fn};
 pub use report::{Progress, Report, Stop};
 

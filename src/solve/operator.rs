@@ -27,15 +27,24 @@ pub trait LinearOperator<T: Float> {
     }
 }
 
-/// Processes that each hold a part of every vector. All of them make each call, and get one answer.
-pub trait Collective<T: Float> {
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}
+
+/// Processes that each hold a part of every vector. Sealed: an operator that wraps a distributed
+/// matrix passes on that matrix's.
+// All processes make each call, and get one answer.
+pub trait Collective<T: Float>: sealed::Sealed {
     /// As [`Pass::run_with`], with each sum taken over the whole vectors.
+    #[doc(hidden)]
     fn run(&self, pass: &mut Pass<'_, T>, scalars: &mut Vector<T>) -> Result<()>;
 
     /// The largest of the processes' values.
+    #[doc(hidden)]
     fn max(&self, value: u64) -> u64;
 
     /// The first error that any process has.
+    #[doc(hidden)]
     fn agree(&self, outcome: Result<()>) -> Result<()>;
 }
 

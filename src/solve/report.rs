@@ -37,18 +37,29 @@ impl fmt::Display for Stop {
 
 /// How a solve ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 #[must_use = "the solve may not have converged"]
 pub struct Report {
-    /// The iterations that were done.
-    pub iterations: usize,
-    /// `|b - A x| / |b|`, computed from the `x` that was returned.
-    pub residual: f64,
-    /// Why it ended.
-    pub stop: Stop,
+    pub(super) iterations: usize,
+    pub(super) residual: f64,
+    pub(super) stop: Stop,
 }
 
 impl Report {
+    /// The iterations that were done.
+    pub fn iterations(&self) -> usize {
+        self.iterations
+    }
+
+    /// `|b - A x| / |b|`, computed from the `x` that was returned.
+    pub fn residual(&self) -> f64 {
+        self.residual
+    }
+
+    /// Why it ended.
+    pub fn stop(&self) -> Stop {
+        self.stop
+    }
+
     /// Whether the residual is within the tolerance.
     pub fn converged(&self) -> bool {
         self.stop == Stop::Converged
@@ -63,10 +74,19 @@ impl fmt::Display for Report {
 
 /// An iteration that is done.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Progress {
+    pub(super) iteration: usize,
+    pub(super) residual: f64,
+}
+
+impl Progress {
     /// Its number, from 1.
-    pub iteration: usize,
+    pub fn iteration(&self) -> usize {
+        self.iteration
+    }
+
     /// The method's own estimate of `|b - A x| / |b|`.
-    pub residual: f64,
+    pub fn residual(&self) -> f64 {
+        self.residual
+    }
 }

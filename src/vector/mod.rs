@@ -49,7 +49,7 @@ pub fn scale<T: Float>(alpha: T, x: &mut (impl OperandMut<Element = T> + ?Sized)
 }
 
 /// `z[i] = x[i] y[i]`
-pub fn multiply<T: Float>(
+pub fn multiply_elements<T: Float>(
     x: &(impl Operand<Element = T> + ?Sized),
     y: &(impl Operand<Element = T> + ?Sized),
     z: &mut (impl OperandMut<Element = T> + ?Sized),

@@ -74,7 +74,7 @@ fn equal_weights(exec: &Exec) -> Result<()> {
 #[test]
 fn batches_draw_independently() -> Result<()> {
     let graph = star(&Exec::default(), &[1.0; 1000])?;
-    let (sampler, seeds) = (Sampler::new(&graph, &SampleOptions::neighbours([1]).weighted(true))?, vec![0].into());
+    let (sampler, seeds) = (Sampler::new(&graph, &SampleOptions::neighbours([1]).weighted(true))?, [0]);
     let mut counts = [0_usize; 1000];
     for batch in 0..1_000_000 {
         counts[sampler.sample(&seeds, batch)?.blocks()[0].edge_ids().get(0)? as usize] += 1;
@@ -156,7 +156,7 @@ fn layers_estimate_sums_without_bias() -> Result<()> {
     let (sampler, features) = (Sampler::new(&graph, &SampleOptions::layers([2]))?, [0.0, 0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
     let (mut nodes, mut sums) = (Vec::new(), [0.0_f64; 2]);
     for batch in 0..BATCHES {
-        let drawn = sampler.sample(&vec![0, 1].into(), batch as u64)?;
+        let drawn = sampler.sample(&[0, 1], batch as u64)?;
         let estimates = drawn.blocks()[0].sum::<f64>()?.mul(drawn.gather(&features)?.elements())?.to_vec()?;
         sums = [0, 1].map(|seed| sums[seed] + estimates[seed] / BATCHES as f64);
         nodes.extend(drawn.inputs().to_vec()?);

@@ -193,7 +193,7 @@ fn bad_input(exec: &Exec) -> Result<()> {
     let wide = Sampler::new(&Graph::new(4, vec![0_i64, 1, 2, 3], vec![0; 4])?.to(exec)?, &repeated(1 << 62))?;
     assert_refused(wide.sample(&Vector::from_slice(exec, &[0, 1, 2, 3])?, 0), ErrorKind::Overflow, "overflow");
     if !exec.is_host() {
-        assert_refused(Sampler::new(&graph, &options())?.sample(&vec![0].into(), 0), ErrorKind::WrongDevice, "host");
+        assert_refused(Sampler::new(&graph, &options())?.sample(&[0], 0), ErrorKind::WrongDevice, "host");
     }
     Ok(())
 }

@@ -42,7 +42,7 @@ fn iterations() -> Result<()> {
             let mut solver =
                 Solver::new(method).preconditioner(&blocks).tolerance(0.0).restart(4).max_iterations(count);
             allocations(|| {
-                solver.solve(&a, &[1.0; 1000], &mut [0.0; 1000]).map(|report| assert_eq!(report.iterations, count))
+                solver.solve(&a, &[1.0; 1000], &mut [0.0; 1000]).map(|report| assert_eq!(report.iterations(), count))
             })
         };
         solve(4)?;

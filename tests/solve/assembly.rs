@@ -52,7 +52,7 @@ fn blocks_are_inverted(exec: &Exec) -> Result<()> {
     let a = sparse(exec, &rows)?;
     let inverse = a.view().invert_diagonal_blocks(2)?;
     assert_eq!(inverse.values().to_vec()?, [-1.0, 0.25, 0.5, 0.0, 0.5, 0.0, 0.0, 0.125, 1.0]);
-    assert_eq!(inverse.pattern().columns().to_vec()?, [0, 1, 0, 1, 2, 3, 2, 3, 4]);
+    assert_eq!(inverse.pattern().column_ids().to_vec()?, [0, 1, 0, 1, 2, 3, 2, 3, 4]);
     assert_eq!(a.t().invert_diagonal_blocks(2)?.values().to_vec()?[..4], [-1.0, 0.5, 0.25, 0.0]);
     assert_refused(a.view().invert_diagonal_blocks(65), ErrorKind::Invalid, "1 to 64");
     Ok(())

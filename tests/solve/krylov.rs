@@ -35,7 +35,7 @@ fn nothing_to_do(exec: &Exec) -> Result<()> {
     for (b, guess, expected) in [([2.0, 4.0], [1.0, 2.0], [1.0, 2.0]), ([0.0; 2], [f64::NAN, 2.0], [0.0; 2])] {
         for (report, x) in outcomes(&a, &b, &guess)? {
             assert_eq!(
-                (report.stop, report.iterations, report.residual, x),
+                (report.stop(), report.iterations(), report.residual(), x),
                 (Stop::Converged, 0, 0.0, expected.into())
             );
         }
@@ -72,10 +72,13 @@ fn no_false_success(exec: &Exec) -> Result<()> {
     }
     // No entry of the matrix ever meets this NaN.
     for (report, _) in outcomes(&sparse(exec, &[[1.0, 0.0], [0.0, 0.0]])?, &[1.0, 0.0], &[1.0, nan])? {
-        assert_eq!(report.stop, Stop::NotFinite);
+        assert_eq!(report.stop(), Stop::NotFinite);
     }
     let swap = outcomes(&sparse(exec, &[[0.0, 1.0], [1.0, 0.0]])?, &[1.0, 0.0], &[0.0; 2])?;
-    assert_eq!((swap[0].0.stop, swap[2].0.stop, &swap[4].1[..]), (Stop::Breakdown, Stop::Breakdown, &[0.0, 1.0][..]));
+    assert_eq!(
+        (swap[0].0.stop(), swap[2].0.stop(), &swap[4].1[..]),
+        (Stop::Breakdown, Stop::Breakdown, &[0.0, 1.0][..])
+    );
     Ok(())
 }
 
@@ -116,14 +119,14 @@ fn monitors_and_limits_stop_at_the_same_iterate(exec: &Exec) -> Result<()> {
         let (mut heard, mut x, mut expected) = (Vec::new(), Vector::zeros(exec, 1000)?, [0.0; 1000]);
         let solver = Solver::new(method).check_every(every).monitor(|progress| {
             heard.push(progress);
-            if progress.iteration == 5 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if progress.iteration() == 5 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         let report = { solver }.solve(&host.to(exec)?, &Vector::filled(exec, 1000, 1.0)?, &mut x)?;
         let limited = Solver::new(method).max_iterations(last).solve(&host, &[1.0; 1000], &mut expected)?;
-        assert_eq!((report.stop, report.iterations, limited.stop), (Stop::Monitor, last, Stop::MaxIterations));
-        assert!(x.to_vec()? == expected && heard.iter().map(|progress| progress.iteration).eq(1..=last));
+        assert_eq!((report.stop(), report.iterations(), limited.stop()), (Stop::Monitor, last, Stop::MaxIterations));
+        assert!(x.to_vec()? == expected && heard.iter().map(|progress| progress.iteration()).eq(1..=last));
         let truth = residual(&host, &[1.0; 1000], &expected)?;
-        assert!((report.residual / truth - 1.0).abs() + (heard[last - 1].residual / truth - 1.0).abs() < 1e-9);
+        assert!((report.residual() / truth - 1.0).abs() + (heard[last - 1].residual() / truth - 1.0).abs() < 1e-9);
     }
     Ok(())
 }
@@ -187,7 +190,7 @@ fn an_unreachable_tolerance_ends_early() -> Result<()> {
     let a: Csr<f32> = Family::Poisson.matrix(1.0 / 8000.0)?;
     for method in METHODS {
         let report = Solver::new(method).tolerance(1e-12).solve(&a, &[1f32; 1000], &mut [0.0; 1000])?;
-        assert!(report.stop == Stop::Stagnated && report.iterations < 1000 && report.residual < 1e-5, "{report}");
+        assert!(report.stop() == Stop::Stagnated && report.iterations() < 1000 && report.residual() < 1e-5, "{report}");
     }
     Ok(())
 }

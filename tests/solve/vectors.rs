@@ -11,7 +11,7 @@ fn updates(exec: &Exec) -> Result<()> {
     vector::axpby(1.0, &x, 0.5, &mut y)?;
     assert_eq!(y.to_vec()?, [3.0, 6.0]);
     let mut columns = Dense::zeros(exec, 2, 2)?;
-    vector::multiply(&x, &y, &mut columns.view_mut()?.column(1)?)?;
+    vector::multiply_elements(&x, &y, &mut columns.view_mut()?.column(1)?)?;
     assert_eq!(columns.to_vec()?, [0.0, 3.0, 0.0, 12.0]);
     Ok(())
 }

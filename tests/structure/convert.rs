@@ -29,7 +29,7 @@ fn unsorted_arrays(exec: &Exec) -> Result<()> {
     }
     let a = raw(&[0, 3, 3, 4], &[2, 0, 2, 1])?;
     let sorted = a.sorted()?;
-    assert_eq!((sorted.columns().to_vec()?, sorted.values().to_vec()?), (vec![0, 2, 2, 1], vec![2., 1., 3., 4.]));
+    assert_eq!((sorted.column_ids().to_vec()?, sorted.values().to_vec()?), (vec![0, 2, 2, 1], vec![2., 1., 3., 4.]));
     assert_eq!(dense(&a.to_csr()?)?, [[2., 0., 4.], [0., 0., 0.], [0., 4., 0.]]);
     assert_eq!(dense(&raw(&[0, 2], &[0, 2])?.to_csr()?)?, [[1., 0., 2.]]);
     assert_refused(raw(&[0, 3], &[2, 0, 3]), OutOfRange, "column 3");
@@ -52,7 +52,7 @@ fn triplets(exec: &Exec) -> Result<()> {
 fn dense_matrices(exec: &Exec) -> Result<()> {
     let source = Dense::from_columns(2, 3, vec![1., 0., -0., 0., f64::INFINITY, 3.])?.to(exec)?;
     let a = Csr::<f64>::from_dense(&source)?;
-    assert_eq!((a.pattern().offsets().to_vec()?, a.pattern().columns().to_vec()?), (vec![0, 2, 3], vec![0, 2, 2]));
+    assert_eq!((a.pattern().offsets().to_vec()?, a.pattern().column_ids().to_vec()?), (vec![0, 2, 3], vec![0, 2, 2]));
     assert_eq!(a.to_dense()?.to_vec()?, [1., 0., f64::INFINITY, 0., 0., 3.]);
 
     let mut frame = Dense::from_rows(3, 3, Vector::filled(exec, 9, 9.)?)?;

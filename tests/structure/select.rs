@@ -82,14 +82,14 @@ fn triangles(exec: &Exec) -> Result<()> {
 fn pruning(exec: &Exec) -> Result<()> {
     let values = vec![0.0, -0.0, 0.5, -0.75, f64::NAN];
     let a: Csr<f64> = Csr::new(1, 5, vec![0, 5], vec![0, 1, 2, 3, 4], values)?.to(exec)?;
-    assert_eq!(a.prune(0.0)?.pattern().columns().to_vec()?, [2, 3, 4]);
-    assert_eq!(a.prune(0.5)?.pattern().columns().to_vec()?, [3, 4]);
+    assert_eq!(a.prune(0.0)?.pattern().column_ids().to_vec()?, [2, 3, 4]);
+    assert_eq!(a.prune(0.5)?.pattern().column_ids().to_vec()?, [3, 4]);
     assert_refused(a.prune(-1.0), Invalid, "zero or more");
     assert_refused(a.prune(f64::NAN), Invalid, "NaN");
     // Squares of these would overflow and vanish.
     for unit in [1.0, 2f64.powi(600), 2f64.powi(-600)] {
         let a = sparse(exec, &[[Complex::new(3.0 * unit, 4.0 * unit), Complex::new(-4.0 * unit, 3.5 * unit)]])?;
-        assert_eq!(a.prune(5.0 * unit)?.pattern().columns().to_vec()?, [1]);
+        assert_eq!(a.prune(5.0 * unit)?.pattern().column_ids().to_vec()?, [1]);
     }
     assert_eq!(sparse(exec, &[[i32::MIN, -2, 3]])?.prune(2.5)?.values().to_vec()?, [i32::MIN, 3]);
     Ok(())

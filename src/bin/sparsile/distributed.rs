@@ -60,8 +60,8 @@ impl crate::settings::Spread {
 }
 
 pub fn describe<T: Float>(matrix: &Matrix<T>) -> Report {
-    let ranks = matrix.rows().ranks();
-    let shape = Report::default().fact("rows", matrix.rows().total()).fact("cols", matrix.cols().total());
+    let ranks = matrix.row_distribution().ranks();
+    let shape = Report::default().fact("rows", matrix.rows()).fact("cols", matrix.cols());
     shape
         .fact("nnz", matrix.nnz())
         .fact("ranks", ranks.size())

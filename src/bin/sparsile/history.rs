@@ -25,7 +25,8 @@ impl History {
         Self { digits: Vec::new(), wanted: tolerance.log10(), max_iterations, bar }
     }
 
-    pub fn push(&mut self, Progress { iteration, residual, .. }: Progress) {
+    pub fn push(&mut self, progress: Progress) {
+        let (iteration, residual) = (progress.iteration(), progress.residual());
         self.digits.push(residual.log10());
         if !self.bar.is_hidden() {
             // Whichever end is nearer: the digits wanted, or the iterations allowed.

@@ -165,10 +165,10 @@ impl Solve {
             .fact("method", name_of(method))
             .fact("preconditioner", name_of(self.preconditioner))
             .fact("converged", outcome.converged())
-            .key("stop", outcome.stop.to_string())
-            .fact("iterations", outcome.iterations)
-            .line("residual", format!("{:.2e}", outcome.residual))
-            .key("residual", outcome.residual)
+            .key("stop", outcome.stop().to_string())
+            .fact("iterations", outcome.iterations())
+            .line("residual", format!("{:.2e}", outcome.residual()))
+            .key("residual", outcome.residual())
             .seconds("solve", start.elapsed().as_secs_f64());
         if !outcome.converged() {
             report = report.failing(Error::new(ErrorKind::Invalid, format!("not converged: {outcome}")));
@@ -188,14 +188,16 @@ impl Solve {
         with_types!(settings, input.is_complex_with(&b), |T| {
             let mut a = self.spread.load::<T>(ranks, &self.matrix, self.block_size().unwrap_or(1), settings)?;
             let (b, jacobi) = (
-                input_vector(a.rows(), &self.rhs, settings)?,
+                input_vector(a.row_distribution(), &self.rhs, settings)?,
                 self.block_size().map(|size| a.jacobi(size)).transpose()?,
             );
             // A matrix that is worth spreading takes many iterations, if it may.
             let packed = self.max_iterations > 2 * PRODUCTS_BEFORE_PACKING && was_packed(a.pack())?.is_some();
             let (method, jacobi) = (self.method(&input), jacobi.as_ref().map(|jacobi| jacobi as _));
             let (x, report) = self.iterate(method, &a, jacobi, &b, describe(&a), ranks.rank() == 0)?;
-            Ok(report.key("packed", packed).line("x", first_few(&output_vector(a.cols(), &x, &self.output)?)))
+            Ok(report
+                .key("packed", packed)
+                .line("x", first_few(&output_vector(a.column_distribution(), &x, &self.output)?)))
         })
     }
 }

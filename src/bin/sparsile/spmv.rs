@@ -76,13 +76,15 @@ impl Spmv {
                 Method::Packed => matrix.pack()?,
                 other => matrix.set_strategy(other.name().parse()?),
             }
-            let (x, mut y) =
-                (input_vector::<T>(matrix.cols(), &self.x, settings)?, matrix.rows().filled(T::default())?);
+            let (x, mut y) = (
+                input_vector::<T>(matrix.column_distribution(), &self.x, settings)?,
+                matrix.row_distribution().filled(T::default())?,
+            );
             matrix.mul_into(&x, &mut y)?;
             Ok(self.report(
                 describe(&matrix),
-                matrix.rows().norm(&y)?,
-                &output_vector(matrix.rows(), &y, &self.output)?,
+                matrix.row_distribution().norm(&y)?,
+                &output_vector(matrix.row_distribution(), &y, &self.output)?,
             ))
         })
     }

@@ -26,7 +26,7 @@ impl<'a> BlocksRef<'a> {
 descriptor! {
     /// The blocks that hold an entry, and the old position of each of their elements, with all bits
     /// set where there was none.
-    ToBlocks = blocks::to_blocks<W: Word> -> Moved;
+    pub ToBlocks = blocks::to_blocks<W: Word> -> Moved;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -39,7 +39,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern with an entry for each element of each block, and where its value lies.
-    FromBlocks = blocks::from_blocks<W: Word> -> Moved;
+    pub FromBlocks = blocks::from_blocks<W: Word> -> Moved;
     reads {
         /// The blocks.
         blocks: BlocksRef<'a>,
@@ -48,7 +48,7 @@ descriptor! {
 
 descriptor! {
     /// [`Spmv`](super::Spmv) with the matrix that [`FromBlocks`] stands for, never conjugated.
-    BlockSpmv = blocks::block_spmv<K: ProductTypes> -> ();
+    pub BlockSpmv = blocks::block_spmv<K: ProductTypes> -> ();
     reads {
         /// `A`'s blocks.
         blocks: BlocksRef<'a>,

@@ -22,7 +22,7 @@ impl Compressed {
 
 descriptor! {
     /// Sorts positions given in any order, and merges repeats.
-    Compress = compress::compress<W: Word> -> Compressed;
+    pub Compress = compress::compress<W: Word> -> Compressed;
     reads {
         /// The number of rows.
         rows: usize,

@@ -7,7 +7,7 @@ use crate::index::Word;
 
 descriptor! {
     /// Writes each entry to its place in a dense matrix, and leaves the other elements alone.
-    ToDense = convert::to_dense<T: Scalar, W: Word> -> ();
+    pub ToDense = convert::to_dense<T: Scalar, W: Word> -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -22,7 +22,7 @@ descriptor! {
 
 descriptor! {
     /// The elements of a dense matrix that do not equal zero.
-    FromDense = convert::from_dense<T: Scalar, W: Word> -> Valued;
+    pub FromDense = convert::from_dense<T: Scalar, W: Word> -> Valued;
     reads {
         /// The matrix, whose shape fits the index type.
         source: Strided<'a>,

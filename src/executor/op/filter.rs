@@ -59,7 +59,7 @@ descriptor! {
 
 descriptor! {
     /// Keeps the entries whose flag is true.
-    Filter = filter::filter<W: Word> -> Moved;
+    pub Filter = filter::filter<W: Word> -> Moved;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

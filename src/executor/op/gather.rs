@@ -6,7 +6,7 @@ use crate::{Element, Value};
 
 descriptor! {
     /// `target[i] = source[positions[i]]`. A position with all bits set gives zero.
-    Gather = gather::gather<T: Value, W: Word> -> ();
+    pub Gather = gather::gather<T: Value, W: Word> -> ();
     reads {
         /// The values.
         source: Array<'a>,
@@ -23,7 +23,7 @@ descriptor! {
 
 descriptor! {
     /// Row `i` of the target is row `ids[i]` of the source. A vector has one column.
-    GatherRows = gather::gather_rows<T: Element, W: Word> -> ();
+    pub GatherRows = gather::gather_rows<T: Element, W: Word> -> ();
     reads {
         /// Values or ids, with at least one column, and never of type `()`.
         source: Strided<'a>,

@@ -5,18 +5,19 @@
 
 /// Defines a descriptor. Its kernels are the functions `$file::$kernel` of the three back ends.
 /// The two on the host are generic, so the call site picks them with `host::<...>()`.
+///
+/// A `pub` descriptor is one that executors can override, so it gets a method for each field.
 macro_rules! descriptor {
     (
         $(#[$doc:meta])*
-        $name:ident = $file:ident::$kernel:ident<$($param:ident: $bound:path),*> -> $result:ty;
+        pub $name:ident = $file:ident::$kernel:ident<$($param:ident: $bound:path),*> -> $result:ty;
         reads { $($(#[$read_doc:meta])* $read:ident: $read_type:ty,)* }
         $(writes { $($(#[$write_doc:meta])* $write:ident: $write_type:ident,)* })?
     ) => {
-        $(#[$doc])*
-        pub struct $name<'a> {
-            $(pub(crate) $read: $read_type,)*
-            $($(pub(crate) $write: $write_type<'a>,)*)?
-            pub(crate) host: $crate::executor::op::HostKernels<Self, $result>,
+        descriptor! {
+            @define pub, $(#[$doc])* $name = $file::$kernel<$($param: $bound),*> -> $result;
+            reads { $($read: $read_type,)* }
+            $(writes { $($write: $write_type,)* })?
         }
 
         impl<'a> $name<'a> {
@@ -32,7 +33,22 @@ macro_rules! descriptor {
                     self.$write.reborrow()
                 }
             )*)?
+        }
+    };
+    (
+        @define $visibility:vis, $(#[$doc:meta])*
+        $name:ident = $file:ident::$kernel:ident<$($param:ident: $bound:path),*> -> $result:ty;
+        reads { $($(#[$read_doc:meta])* $read:ident: $read_type:ty,)* }
+        $(writes { $($(#[$write_doc:meta])* $write:ident: $write_type:ident,)* })?
+    ) => {
+        $(#[$doc])*
+        $visibility struct $name<'a> {
+            $($(#[$read_doc])* pub(crate) $read: $read_type,)*
+            $($($(#[$write_doc])* pub(crate) $write: $write_type<'a>,)*)?
+            pub(crate) host: $crate::executor::op::HostKernels<Self, $result>,
+        }
 
+        impl $name<'_> {
             /// Runs the built-in kernel of `backend`, which must be the executor's own.
             #[inline]
             pub fn run(self, backend: $crate::executor::Backend<'_>) -> $crate::Result<$result> {
@@ -52,6 +68,7 @@ macro_rules! descriptor {
             }
         }
     };
+    ($($built_in:tt)*) => { descriptor!(@define pub(crate), $($built_in)*); };
 }
 
 mod block_inverse;
@@ -64,12 +81,12 @@ mod copy;
 mod filter;
 mod fused;
 mod gather;
-mod lookup;
+pub(crate) mod lookup;
 mod operands;
 mod pack;
 mod product;
 mod rows;
-mod sample;
+pub(crate) mod sample;
 mod scale;
 mod scatter;
 mod scatter_min;
@@ -83,28 +100,28 @@ mod spmm;
 mod spmv;
 mod transpose;
 
-pub use block_inverse::*;
+pub(crate) use block_inverse::*;
 pub use blocks::*;
-pub use cast::*;
-pub use check::*;
+pub(crate) use cast::*;
+pub(crate) use check::*;
 pub use compress::*;
 pub use convert::*;
-pub use copy::*;
+pub(crate) use copy::*;
 pub use filter::*;
-pub use fused::*;
+pub(crate) use fused::*;
 pub use gather::*;
-pub use lookup::*;
+pub(crate) use lookup::*;
 pub use operands::*;
 pub use pack::*;
 pub use product::*;
-pub use rows::*;
-pub use sample::*;
+pub(crate) use rows::*;
+pub(crate) use sample::*;
 pub use scale::*;
-pub use scatter::*;
-pub use scatter_min::*;
+pub(crate) use scatter::*;
+pub(crate) use scatter_min::*;
 pub use sddmm::*;
 pub use select::*;
-pub use shares::*;
+pub(crate) use shares::*;
 pub use sort::*;
 pub use spgeam::*;
 pub use spgemm::*;
@@ -163,46 +180,24 @@ macro_rules! executor {
 }
 
 executor! {
+    add_dense(AddDense) -> ();
     block_spmv(BlockSpmv) -> ();
     blocks_to_csr(FromBlocks) -> Moved;
-    build_lookup(BuildLookup) -> LookupTables;
-    add_dense(AddDense) -> ();
-    block_inverse(BlockInverse) -> ();
-    cast(Cast) -> Option<usize>;
-    cast_indices(CastIndices) -> ();
-    check_ids(CheckIds) -> Option<usize>;
-    check_order(CheckOrder) -> RowOrder;
-    check_pattern(CheckPattern) -> Option<PatternFault>;
-    classify_items(ClassifyItems) -> Option<usize>;
     compress(Compress) -> Compressed;
-    constrain(Constrain) -> ();
-    copy(CopyDense) -> ();
     csr_to_blocks(ToBlocks) -> Moved;
     csr_to_dense(ToDense) -> ();
     dense_to_csr(FromDense) -> Valued;
-    equal(Equal) -> bool;
-    fill(Fill) -> ();
     filter(Filter) -> Moved;
-    find(Find) -> ();
-    fused(Fused) -> ();
     gather(Gather) -> ();
     gather_rows(GatherRows) -> ();
-    mark_large(MarkLarge) -> ();
     pack(Pack) -> PackedLayout;
     pack_values(PackValues) -> ();
     packed_spmv(PackedSpmv) -> ();
-    reciprocal(Reciprocal) -> Option<usize>;
-    row_ids(RowIds) -> ();
-    row_shares(RowShares) -> ();
-    sample_rows(SampleRows) -> Option<Sampled>;
     scale(Scale) -> ();
+    sddmm(Sddmm) -> ();
     select_columns(SelectColumns) -> Moved;
     select_rows(SelectRows) -> Moved;
-    sequence(Sequence) -> ();
     sort_rows(SortRows) -> ();
-    sddmm(Sddmm) -> ();
-    scatter(Scatter) -> ();
-    scatter_min(ScatterMin) -> ();
     spgeam(Spgeam) -> Valued;
     spgeam_pattern(SpgeamPattern) -> Merged;
     spgeam_values(SpgeamValues) -> ();
@@ -212,8 +207,48 @@ executor! {
     spgemm_values(SpgemmValues) -> ();
     spmm(Spmm) -> ();
     spmv(Spmv) -> ();
-    subtract_ids(SubtractIds) -> ();
-    sum_groups(SumGroups) -> ();
     transpose(Transpose) -> Moved;
     transpose_matrix(TransposeMatrix) -> Valued;
+}
+
+/// Small steps between the kernels, and those with formats of our own. They always run on the back
+/// end, which leaves us free to change them.
+macro_rules! built_in {
+    ($($kernel:ident($op:ident) -> $result:ty;)*) => {
+        impl Exec {
+            $(
+                #[inline]
+                pub(crate) fn $kernel(&self, op: $op<'_>) -> Result<$result> {
+                    op.run(self.backend())
+                }
+            )*
+        }
+    };
+}
+
+built_in! {
+    block_inverse(BlockInverse) -> ();
+    build_lookup(BuildLookup) -> LookupTables;
+    cast(Cast) -> Option<usize>;
+    cast_indices(CastIndices) -> ();
+    check_ids(CheckIds) -> Option<usize>;
+    check_order(CheckOrder) -> RowOrder;
+    check_pattern(CheckPattern) -> Option<PatternFault>;
+    classify_items(ClassifyItems) -> Option<usize>;
+    constrain(Constrain) -> ();
+    copy(CopyDense) -> ();
+    equal(Equal) -> bool;
+    fill(Fill) -> ();
+    find(Find) -> ();
+    fused(Fused) -> ();
+    mark_large(MarkLarge) -> ();
+    reciprocal(Reciprocal) -> Option<usize>;
+    row_ids(RowIds) -> ();
+    row_shares(RowShares) -> ();
+    sample_rows(SampleRows) -> Option<Sampled>;
+    scatter(Scatter) -> ();
+    scatter_min(ScatterMin) -> ();
+    sequence(Sequence) -> ();
+    subtract_ids(SubtractIds) -> ();
+    sum_groups(SumGroups) -> ();
 }

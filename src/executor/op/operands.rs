@@ -41,7 +41,7 @@ impl<'a> PatternRef<'a> {
     }
 
     /// The column of each entry.
-    pub fn columns(&self) -> Array<'a> {
+    pub fn column_ids(&self) -> Array<'a> {
         self.columns
     }
 

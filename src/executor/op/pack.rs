@@ -35,7 +35,7 @@ impl PackedLayout {
 
 descriptor! {
     /// Lays a pattern out for fast products.
-    Pack = pack::pack<A: Value, W: Word> -> PackedLayout;
+    pub Pack = pack::pack<A: Value, W: Word> -> PackedLayout;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -46,7 +46,7 @@ descriptor! {
 
 descriptor! {
     /// Moves values from CSR order into a packed layout.
-    PackValues = pack::pack_values<A: Value, W: Word> -> ();
+    pub PackValues = pack::pack_values<A: Value, W: Word> -> ();
     reads {
         /// The pattern that was packed.
         pattern: PatternRef<'a>,
@@ -63,7 +63,7 @@ descriptor! {
 
 descriptor! {
     /// [`Spmv`](super::Spmv) on a packed matrix, with the same bits.
-    PackedSpmv = pack::packed_spmv<K: ProductTypes> -> ();
+    pub PackedSpmv = pack::packed_spmv<K: ProductTypes> -> ();
     reads {
         /// The pattern that was packed.
         pattern: PatternRef<'a>,

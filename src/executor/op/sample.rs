@@ -10,7 +10,7 @@ use crate::random::Stream;
 /// Which items one step of a [`RowSampler`](crate::RowSampler) takes from each of its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Choice {
+pub enum Draw {
     /// This many different ones, or all if the row has no more.
     Distinct(usize),
     /// This many independent draws, or none if the row is empty.
@@ -22,7 +22,7 @@ pub enum Choice {
     Columns(usize),
 }
 
-impl Choice {
+impl Draw {
     /// Every item.
     pub const ALL: Self = Self::Distinct(usize::MAX);
 }
@@ -30,12 +30,14 @@ impl Choice {
 /// The weights of rows whose items are sorted by class, and which have no zero weight.
 #[derive(Clone, Copy)]
 pub struct WeightClasses<'a> {
+    /// An `f64` for each item.
     pub(crate) weights: Array<'a>,
+    /// The classes that each row has; with `groups`, a [`MultiPattern`](crate::MultiPattern) of its items.
     pub(crate) classes: PatternRef<'a>,
     pub(crate) groups: Option<Array<'a>>,
 }
 
-impl<'a> WeightClasses<'a> {
+impl WeightClasses<'_> {
     /// The class of the least weight. The weights of class `c` lie above `2^(1023 - c)`, and are at
     /// most twice that.
     pub const LAST: usize = 2098;
@@ -43,53 +45,23 @@ impl<'a> WeightClasses<'a> {
     pub const SPAN: usize = 24;
     /// The most proposals in one round.
     pub const ROUND: usize = 32;
-
-    /// An `f64` for each item.
-    pub fn weights(&self) -> Array<'a> {
-        self.weights
-    }
-
-    /// The classes that each row has, and where each one's items start, as in a
-    /// [`MultiPattern`](crate::MultiPattern).
-    pub fn classes(&self) -> (PatternRef<'a>, Option<Array<'a>>) {
-        (self.classes, self.groups)
-    }
 }
 
 /// Square compressed rows to sample from. A row's columns are in any order, and may repeat.
 #[derive(Clone, Copy)]
 pub struct SampleSource<'a> {
     pub(crate) size: usize,
+    /// From 0. There may be one to spare.
     pub(crate) offsets: Array<'a>,
     pub(crate) columns: Array<'a>,
     pub(crate) labels: Array<'a>,
+    /// Only with [`Draw::Distinct`] and [`Draw::Repeated`].
     pub(crate) weights: Option<WeightClasses<'a>>,
+    /// For each row, the label of an item on the diagonal that it gets before those it draws. Never
+    /// with [`Draw::Columns`].
     pub(crate) diagonal: Option<Array<'a>>,
     /// Holds the executor's tables between calls.
     pub(crate) memo: &'a Memo,
-}
-
-impl<'a> SampleSource<'a> {
-    /// The number of rows and of columns.
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
-    /// The offsets from 0, of which there may be one to spare, and each item's column and label.
-    pub fn arrays(&self) -> (Array<'a>, Array<'a>, Array<'a>) {
-        (self.offsets, self.columns, self.labels)
-    }
-
-    /// The weights, which only come with [`Choice::Distinct`] and [`Choice::Repeated`].
-    pub fn weights(&self) -> Option<WeightClasses<'a>> {
-        self.weights
-    }
-
-    /// For each row, the label of an item on the diagonal that it gets before those it draws. This
-    /// never comes with [`Choice::Columns`].
-    pub fn diagonal(&self) -> Option<Array<'a>> {
-        self.diagonal
-    }
 }
 
 /// What one step took. All buffers have the width of the source's indices.
@@ -105,7 +77,7 @@ impl SampledStep {
     /// `items` has a row for each id of the last list. Its columns are places in the new `list`,
     /// sorted, with repeats in the order they were taken. `merged` is `None` exactly if nothing
     /// repeats, and otherwise the pattern and groups of a [`MultiPattern`](crate::MultiPattern).
-    /// `candidates` is the number of columns that [`Choice::Columns`] drew from, or else 0.
+    /// `candidates` is the number of columns that [`Draw::Columns`] drew from, or else 0.
     pub fn new(
         list: Buffer,
         items: Structure,
@@ -141,7 +113,7 @@ descriptor! {
         /// The first rows, unchecked and with repeats. There are none if the source has none.
         start: Array<'a>,
         /// What each step takes.
-        steps: &'a [Choice],
+        steps: &'a [Draw],
         /// The seed and the batch number.
         key: (u64, u64),
         /// Whether a row of the source has a column twice.
@@ -159,7 +131,7 @@ impl SampleRows<'_> {
 
     /// Whether `step` can take a column twice in one row.
     pub(crate) fn may_repeat(&self, step: usize) -> bool {
-        self.has_repeats || matches!(self.steps[step], Choice::Repeated(2..))
+        self.has_repeats || matches!(self.steps[step], Draw::Repeated(2..))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::index::Word;
 descriptor! {
     /// `a[i][j] = factor ((rows[i] columns[j]) a[i][j])`, plus `shift` where `i == j`. Absent terms
     /// are left out. It runs in the values' arithmetic type, and the result is rounded once.
-    Scale = scale::scale<T: Scalar, W: Word> -> ();
+    pub Scale = scale::scale<T: Scalar, W: Word> -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

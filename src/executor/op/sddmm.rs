@@ -36,7 +36,7 @@ descriptor! {
     /// Products are summed in fours, as `(p0 + p1) + (p2 + p3)`, where missing ones are zero. Four
     /// number `n` is added to lane `n % 8`, left to right from zero. The lanes are summed in
     /// neighbouring pairs, those sums in pairs, and those too.
-    Sddmm = sddmm::sddmm<T: Scalar, X: Scalar, C: Scalar, W: Word> -> ();
+    pub Sddmm = sddmm::sddmm<T: Scalar, X: Scalar, C: Scalar, W: Word> -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -55,7 +55,7 @@ descriptor! {
 
 descriptor! {
     /// Blends into each entry the element of a dense matrix at the same place.
-    AddDense = sddmm::add_dense<T: Scalar, X: Scalar, C: Scalar, W: Word> -> ();
+    pub AddDense = sddmm::add_dense<T: Scalar, X: Scalar, C: Scalar, W: Word> -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

@@ -27,7 +27,7 @@ descriptor! {
     /// Takes rows, and from each the entries that lie in a range of columns and a band.
     ///
     /// Unlike other kernels, this one may be given sorted rows in which a column repeats.
-    SelectRows = select::select_rows<W: Word> -> Moved;
+    pub SelectRows = select::select_rows<W: Word> -> Moved;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -45,7 +45,7 @@ descriptor! {
 descriptor! {
     /// Makes the pattern whose column `j` is column `ids[j]`. Memory use must not follow the old
     /// number of columns, which can be vast.
-    SelectColumns = select::select_columns<W: Word> -> Moved;
+    pub SelectColumns = select::select_columns<W: Word> -> Moved;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

@@ -27,7 +27,7 @@ descriptor! {
 
 descriptor! {
     /// Sorts each row by column. Entries with one column keep their order.
-    SortRows = sort::sort_rows<W: Word> -> ();
+    pub SortRows = sort::sort_rows<W: Word> -> ();
     reads {
         /// The number of columns.
         cols: usize,

@@ -59,7 +59,7 @@ impl Merged {
 
 descriptor! {
     /// The pattern and the values of a merge of `alpha A` and `beta B`.
-    Spgeam = spgeam::spgeam<K: SparseTypes> -> Valued;
+    pub Spgeam = spgeam::spgeam<K: SparseTypes> -> Valued;
     reads {
         /// `A`'s pattern.
         a: PatternRef<'a>,
@@ -78,7 +78,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern of a merge.
-    SpgeamPattern = spgeam::spgeam_pattern<W: Word> -> Merged;
+    pub SpgeamPattern = spgeam::spgeam_pattern<W: Word> -> Merged;
     reads {
         /// `A`'s pattern.
         a: PatternRef<'a>,
@@ -95,7 +95,7 @@ descriptor! {
 
 descriptor! {
     /// The values of `alpha A + beta B`, whose pattern is known.
-    SpgeamValues = spgeam::spgeam_values<K: SparseTypes> -> ();
+    pub SpgeamValues = spgeam::spgeam_values<K: SparseTypes> -> ();
     reads {
         /// The sources that [`SpgeamPattern`] gave for the union.
         sources: [Array<'a>; 2],

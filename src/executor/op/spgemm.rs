@@ -211,7 +211,7 @@ impl<A: Value, B: Value, Y: Scalar, W: Word, S: Semiring<Y::Compute>> SparseType
 
 descriptor! {
     /// The pattern and the values of `alpha A B`.
-    Spgemm = spgemm::spgemm<K: SparseTypes> -> Valued;
+    pub Spgemm = spgemm::spgemm<K: SparseTypes> -> Valued;
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,
@@ -226,7 +226,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern of `A B`.
-    SpgemmPattern = spgemm::spgemm_pattern<W: Word> -> Structure;
+    pub SpgemmPattern = spgemm::spgemm_pattern<W: Word> -> Structure;
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,
@@ -237,7 +237,7 @@ descriptor! {
 
 descriptor! {
     /// Shares out the work of [`SpgemmValues`], and allocates all that it needs for any value type.
-    SpgemmPrepare = spgemm::spgemm_prepare<W: Word> -> SpgemmSchedule;
+    pub SpgemmPrepare = spgemm::spgemm_prepare<W: Word> -> SpgemmSchedule;
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,
@@ -248,7 +248,7 @@ descriptor! {
 
 descriptor! {
     /// The values of `alpha A B`, whose pattern is known.
-    SpgemmValues = spgemm::spgemm_values<K: SparseTypes> -> ();
+    pub SpgemmValues = spgemm::spgemm_values<K: SparseTypes> -> ();
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,

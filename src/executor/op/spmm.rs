@@ -6,7 +6,7 @@ use crate::executor::{Array, StridedMut};
 descriptor! {
     /// `Y = alpha A X + beta Y`, for two or more columns. Each gets the bits of its own
     /// [`Spmv`](super::Spmv).
-    Spmm = spmm::spmm<K: ProductTypes> -> ();
+    pub Spmm = spmm::spmm<K: ProductTypes> -> ();
     reads {
         /// `A`'s pattern.
         pattern: PatternRef<'a>,

@@ -68,7 +68,7 @@ impl FromStr for Strategy {
 
 descriptor! {
     /// `y = alpha A x + beta y`, where `x` and `y` have one column.
-    Spmv = spmv::spmv<K: ProductTypes> -> ();
+    pub Spmv = spmv::spmv<K: ProductTypes> -> ();
     reads {
         /// `A`'s pattern.
         pattern: PatternRef<'a>,

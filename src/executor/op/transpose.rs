@@ -7,7 +7,7 @@ use crate::index::Word;
 
 descriptor! {
     /// The transposed pattern, and where each of its entries came from.
-    Transpose = transpose::transpose<W: Word> -> Moved;
+    pub Transpose = transpose::transpose<W: Word> -> Moved;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -17,7 +17,7 @@ descriptor! {
 descriptor! {
     /// What [`Transpose`] and then [`Gather`](super::Gather) give, with no need
     /// to tell where the entries came from.
-    TransposeMatrix = transpose::transpose_matrix<T: Value, W: Word> -> Valued;
+    pub TransposeMatrix = transpose::transpose_matrix<T: Value, W: Word> -> Valued;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

@@ -1,5 +1,5 @@
 use crate::Result;
-use crate::executor::op::{self, Choice, Sampled, SampledStep, Structure, WeightClasses};
+use crate::executor::op::{self, Draw, Sampled, SampledStep, Structure, WeightClasses};
 use crate::index::Word;
 use crate::random::Stream;
 use std::collections::{BTreeMap, BTreeSet};
@@ -91,12 +91,12 @@ fn take_step<W: Word>(op: &op::SampleRows<'_>, step: usize, list: &mut List<W>) 
     let column_draw = |at: usize| stream.branch(columns[at].to_usize() as u64).state();
 
     let (mut candidates, mut drawn) = (BTreeSet::new(), BTreeSet::new());
-    if let Choice::Columns(count) = choice {
+    if let Draw::Columns(count) = choice {
         candidates.extend(rows.iter().flat_map(|&row| items_of(row)).map(column_draw));
         drawn.extend(candidates.iter().copied().take(count));
         *list = List::default();
     }
-    if let Choice::Repeated(count) = choice {
+    if let Draw::Repeated(count) = choice {
         let drawing = rows.iter().filter(|&&row| !items_of(row).is_empty()).count();
         op.capacity.ensure((drawing as u64).saturating_mul(count as u64))?;
     }
@@ -107,17 +107,15 @@ fn take_step<W: Word>(op: &op::SampleRows<'_>, step: usize, list: &mut List<W>) 
         let (first, len) = (items.start, items.len());
         let chosen = match (choice, weights.map(|weights| &weights[items.clone()])) {
             _ if len == 0 => Vec::new(),
-            (Choice::Distinct(count), _) if count >= len => Vec::from_iter(0..len),
-            (Choice::Distinct(count), None) => distinct(random, len, count),
-            (Choice::Repeated(count), None) => repeated(random, len, count),
-            (Choice::Distinct(count), Some(weights)) => weighted(random, weights, count, true),
-            (Choice::Repeated(count), Some(weights)) => weighted(random, weights, count, false),
-            (Choice::Shared(count), _) => Vec::from_iter(
+            (Draw::Distinct(count), _) if count >= len => Vec::from_iter(0..len),
+            (Draw::Distinct(count), None) => distinct(random, len, count),
+            (Draw::Repeated(count), None) => repeated(random, len, count),
+            (Draw::Distinct(count), Some(weights)) => weighted(random, weights, count, true),
+            (Draw::Repeated(count), Some(weights)) => weighted(random, weights, count, false),
+            (Draw::Shared(count), _) => Vec::from_iter(
                 (0..len).filter(|item| (u128::from(column_draw(first + item)) * len as u128) >> 64 < count as u128),
             ),
-            (Choice::Columns(_), _) => {
-                Vec::from_iter((0..len).filter(|item| drawn.contains(&column_draw(first + item))))
-            }
+            (Draw::Columns(_), _) => Vec::from_iter((0..len).filter(|item| drawn.contains(&column_draw(first + item)))),
         };
         let own = diagonal.map(|diagonal| (row, diagonal[row.to_usize()]));
         for (column, label) in own.into_iter().chain(chosen.iter().map(|at| (columns[first + at], labels[first + at])))

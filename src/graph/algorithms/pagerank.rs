@@ -91,7 +91,7 @@ pub fn pagerank<'a, A: Widest<f64, f64, Arithmetic = f64> + Promote<f64, Output 
     let incoming = adjacency.t().pack()?;
     let mut ranks = Vector::filled(exec, nodes, 1.0 / nodes as f64)?;
     let (mut shares, mut next, mut norms) = (ranks.clone(), ranks.clone(), Vector::<f64>::zeros(exec, 2)?);
-    vector::multiply(&ranks, &inverses, &mut shares)?;
+    vector::multiply_elements(&ranks, &inverses, &mut shares)?;
     for iterations in 1..=max_iterations {
         incoming.mul_add(damping, &shares, 0.0, &mut next)?;
         // Whatever followed no edge has jumped.

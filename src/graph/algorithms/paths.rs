@@ -92,7 +92,7 @@ where
     let mut offers = Csr::<T, I>::new(1, nodes, ids(&[0, 1]), ids(&[source]), vec![T::ZERO])?.to(exec)?;
     let mut distances = Vector::filled(exec, nodes, <MinPlus as Semiring<T>>::ZERO)?;
     for _ in 0..=nodes {
-        let frontier = offers.filter(&distances.scatter_min(&offers.pattern().columns(), offers.values())?)?;
+        let frontier = offers.filter(&distances.scatter_min(&offers.pattern().column_ids(), offers.values())?)?;
         if frontier.nnz() == 0 {
             return Ok(distances);
         }

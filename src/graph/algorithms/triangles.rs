@@ -18,7 +18,7 @@ pub fn count_triangles<I: Index>(adjacency: &Pattern<I>) -> Result<u64> {
     // Each edge is kept at its end of lower degree, which leaves even the hubs with short rows.
     let (degrees, ids) = (both_ways.mul(&ones)?, Vector::sequence(exec, nodes)?);
     let by_degree = Triplets::<(), i64>::from_arrays(nodes + 1, nodes, degrees, ids, Vector::zeros(exec, nodes)?)?;
-    let order = by_degree.to_pattern()?.select(1.., ..)?.pattern().cast_index::<I>()?.columns();
+    let order = by_degree.to_pattern()?.select(1.., ..)?.pattern().cast_index::<I>()?.column_ids();
     let upward = both_ways.select(&order, &order)?.pattern().upper(1)?.pattern().clone();
 
     let closing: Csr<i64, I> = upward.view().multiply_with(&upward, &SpgemmOptions::new().mask(&upward))?;

@@ -9,7 +9,7 @@ use super::check::FirstFault;
 use super::program::{Define, GROUP, Program, Source};
 use super::{Device, args, compress, rows, source};
 use crate::executor::Buffer;
-use crate::executor::op::{self, Choice, Constant, Sampled, SampledStep, Structure, WeightClasses};
+use crate::executor::op::{self, Constant, Draw, Sampled, SampledStep, Structure, WeightClasses};
 use crate::{ElementType, Result};
 use numbering::Table;
 
@@ -108,12 +108,12 @@ impl Call<'_, '_> {
     fn take(&mut self, step: usize, list: &mut Buffer) -> Result<Taken> {
         let (slot, choice) = (slot_of(step), self.op.steps[step]);
         let (drawn, candidates) = match choice {
-            Choice::Distinct(count) => (self.draw(step, list, count, true)?, 0),
-            Choice::Repeated(count) => (self.draw(step, list, count, false)?, 0),
-            Choice::Shared(count) => (self.draw_shared(step, list, count)?, 0),
-            Choice::Columns(count) => self.draw_columns(step, list, count)?,
+            Draw::Distinct(count) => (self.draw(step, list, count, true)?, 0),
+            Draw::Repeated(count) => (self.draw(step, list, count, false)?, 0),
+            Draw::Shared(count) => (self.draw_shared(step, list, count)?, 0),
+            Draw::Columns(count) => self.draw_columns(step, list, count)?,
         };
-        let (columns, labels, list) = self.number_items(slot, list, !matches!(choice, Choice::Columns(_)), &drawn)?;
+        let (columns, labels, list) = self.number_items(slot, list, !matches!(choice, Draw::Columns(_)), &drawn)?;
         let (columns, labels) = self.sort_rows(slot, &drawn, (&columns, &labels), list.len())?;
         let step = SampledStep::new(list, Structure::new(drawn.offsets, columns), labels, None, candidates);
         Ok(Taken { step, item_rows: drawn.item_rows })

@@ -6,7 +6,7 @@ use super::picks;
 use super::weighted::{Classes, Draws};
 use crate::Result;
 use crate::executor::device::lock;
-use crate::executor::op::{self, Capacity, Choice, SampledStep, Structure};
+use crate::executor::op::{self, Capacity, Draw, SampledStep, Structure};
 use crate::executor::rayon::Rayon;
 use crate::executor::rayon::instructions::prefetch;
 use crate::executor::rayon::partition::by_work;
@@ -27,7 +27,7 @@ pub(super) struct Step<'a, W> {
     threads: &'a Rayon,
     capacity: Capacity,
     may_repeat: bool,
-    choice: Choice,
+    choice: Draw,
     stream: Stream,
     columns: &'a [W],
     labels: &'a [W],
@@ -35,7 +35,7 @@ pub(super) struct Step<'a, W> {
     diagonal: Option<&'a [W]>,
     /// Each row's id, and where its items start and end.
     rows: Vec<[W; 3]>,
-    /// For [`Choice::Columns`]: how many there are, and the greatest draw of those to take.
+    /// For [`Draw::Columns`]: how many there are, and the greatest draw of those to take.
     candidates: usize,
     greatest: Option<u64>,
     /// Where columns decide: where each row starts among all their items, and a bit for each item
@@ -73,10 +73,10 @@ impl<'a, W: Word> Step<'a, W> {
             greatest: None,
             passing: None,
         };
-        if let Choice::Columns(count) = step.choice {
+        if let Draw::Columns(count) = step.choice {
             step.draw_columns(count, numbering)?;
         }
-        if let Choice::Shared(_) | Choice::Columns(_) = step.choice {
+        if let Draw::Shared(_) | Draw::Columns(_) = step.choice {
             step.passing = Some(step.mark_passing()?);
         }
         Ok(step)
@@ -110,9 +110,9 @@ impl<'a, W: Word> Step<'a, W> {
     /// The greatest draw of a column that lets an item through, in a row of this length.
     fn greatest_passing(&self, len: usize) -> Option<u64> {
         match self.choice {
-            Choice::Shared(count) if count >= len => Some(u64::MAX),
+            Draw::Shared(count) if count >= len => Some(u64::MAX),
             // Up to here, `draw * len / 2^64` is below the count.
-            Choice::Shared(count) => (((count as u128) << 64).div_ceil(len as u128) as u64).checked_sub(1),
+            Draw::Shared(count) => (((count as u128) << 64).div_ceil(len as u128) as u64).checked_sub(1),
             _ => self.greatest,
         }
     }
@@ -164,8 +164,8 @@ impl<'a, W: Word> Step<'a, W> {
     pub fn take(self, numbering: &mut Numbering<'_, W>) -> Result<SampledStep> {
         let (own, len) = (usize::from(self.diagonal.is_some()), |row: usize| self.items(row).len());
         let offsets = match self.choice {
-            Choice::Distinct(count) => self.offsets_of(|row| own + len(row).min(count)),
-            Choice::Repeated(count) => self.offsets_of(|row| own + if len(row) > 0 { count } else { 0 }),
+            Draw::Distinct(count) => self.offsets_of(|row| own + len(row).min(count)),
+            Draw::Repeated(count) => self.offsets_of(|row| own + if len(row) > 0 { count } else { 0 }),
             _ => self.offsets_of(|row| self.marks(row).iter().fold(own, |sum, word| sum + word.count_ones() as usize)),
         }?;
         let total = offsets[self.rows.len()].to_usize();
@@ -222,7 +222,7 @@ impl<'a, W: Word> Step<'a, W> {
 
     /// Writes the positions of the items that the rows from `first` on take.
     fn draw(&self, first: usize, ends: &[W], mut positions: &mut [W]) {
-        let is_distinct = matches!(self.choice, Choice::Distinct(_));
+        let is_distinct = matches!(self.choice, Draw::Distinct(_));
         let mut weighted = self.classes.map(|classes| Draws::new(classes, is_distinct));
         for (row, ends) in (first..).zip(ends.windows(2)) {
             let slots = positions.split_off_mut(..(ends[1] - ends[0]).to_usize()).expect("the offsets cover them");
@@ -231,7 +231,7 @@ impl<'a, W: Word> Step<'a, W> {
             let set = |(slot, at): (&mut W, usize)| *slot = W::from_usize(at);
             match (self.choice, &mut weighted) {
                 _ if slots.is_empty() => {}
-                (Choice::Shared(_) | Choice::Columns(_), _) => {
+                (Draw::Shared(_) | Draw::Columns(_), _) => {
                     let mut slots = slots.iter_mut();
                     for (&(mut word), first) in self.marks(row).iter().zip(items.step_by(64)) {
                         for slot in slots.by_ref().take(word.count_ones() as usize) {
@@ -240,10 +240,10 @@ impl<'a, W: Word> Step<'a, W> {
                         }
                     }
                 }
-                (Choice::Distinct(_), _) if slots.len() == items.len() => slots.iter_mut().zip(items).for_each(set),
+                (Draw::Distinct(_), _) if slots.len() == items.len() => slots.iter_mut().zip(items).for_each(set),
                 (_, Some(weighted)) => weighted.add(id.to_usize(), items.start, self.draw_of(id), slots),
-                (Choice::Distinct(_), None) => picks::distinct(self.draw_of(id), items, slots),
-                (Choice::Repeated(_), None) => {
+                (Draw::Distinct(_), None) => picks::distinct(self.draw_of(id), items, slots),
+                (Draw::Repeated(_), None) => {
                     let mut random = self.draw_of(id);
                     slots.fill_with(|| W::from_usize(items.start + random.exactly_below(items.len() as u64) as usize));
                 }
