@@ -84,3 +84,17 @@ macro_rules! functions {
 }
 
 pub(super) use functions;
+
+#[cfg(test)]
+mod tests {
+    use super::Wanted;
+
+    #[test]
+    fn a_missing_library_names_what_to_install() {
+        let files = &["libsparsile-absent.so.1".into()];
+        let cause =
+            Wanted { title: "It", variable: "SPARSILE_ABSENT", files, package: "its-wheel" }.load().unwrap_err();
+        assert_eq!(cause.kind(), crate::ErrorKind::Unavailable);
+        assert!(cause.to_string().contains("It was not found; run `pip install its-wheel`"), "{cause}");
+    }
+}

@@ -52,6 +52,7 @@ impl Entry {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::process::{Command, Stdio};
 
     #[test]
     fn returns_only_what_was_stored_under_the_same_key() {
@@ -78,6 +79,28 @@ mod tests {
         }
         entry.store(b"binary");
         assert_eq!(entry.load().unwrap(), b"binary");
+    }
+
+    /// Copies of this test each store their own binary under one key, over and over.
+    #[test]
+    fn processes_see_only_whole_files() {
+        const FOLDER: &str = "SPARSILE_TEST_CHILD";
+        if let Some(folder) = std::env::var_os(FOLDER) {
+            let (entry, byte) = (Entry::in_folder(Some(folder.into()), "a", "text"), std::process::id() as u8);
+            for _ in 0..50 {
+                entry.store(&vec![byte; 50_000 + usize::from(byte)]);
+                let found = entry.load().expect("a whole file is there");
+                assert!(found == vec![found[0]; 50_000 + usize::from(found[0])]);
+            }
+            return;
+        }
+        let parent = tempfile::tempdir().unwrap();
+        let (folder, mut command) = (parent.path().join("new"), Command::new(std::env::current_exe().unwrap()));
+        command.args(["--exact", std::thread::current().name().unwrap()]).env(FOLDER, &folder).stdout(Stdio::piped());
+        for output in [(); 4].map(|()| command.spawn().unwrap()).map(|child| child.wait_with_output().unwrap()) {
+            assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+        }
+        assert_eq!(std::fs::read_dir(folder).unwrap().count(), 1, "no temporary file is left");
     }
 
     #[test]

@@ -48,6 +48,14 @@ pub struct Properties {
     /// Whether `f32` has subnormals, and division and square root that round correctly. Without
     /// them its bits can differ from the Reference's.
     pub has_ieee_f32: bool,
+    /// Whether sizes are rounded up and freed memory is kept for reuse. Otherwise each array is one
+    /// allocation of its exact size. `SPARSILE_SANITIZE=1` makes that the default.
+    pub pools_memory: bool,
+}
+
+/// Whether the user says that a tool checks the kernels' use of memory.
+pub(super) fn is_sanitized() -> bool {
+    std::env::var_os("SPARSILE_SANITIZE").is_some_and(|value| value == "1")
 }
 
 impl Properties {
@@ -66,6 +74,7 @@ impl Properties {
             compute_units: 1,
             has_f64: true,
             has_ieee_f32: true,
+            pools_memory: !is_sanitized(),
         }
     }
 

@@ -99,7 +99,8 @@ impl Pool {
     fn give_back(&self, size: usize, block: Block) {
         let mut state = lock(&self.state);
         state.in_use -= size;
-        let limit = self.queue.driver().properties().memory / SPARE_FRACTION;
+        let properties = self.queue.driver().properties();
+        let limit = if properties.pools_memory { properties.memory / SPARE_FRACTION } else { 0 };
         state.spare.keep(size, block, limit, |block| self.free(block));
     }
 }
@@ -130,7 +131,7 @@ enum Origin {
 
 impl Allocation {
     pub(super) fn new(device: &Device, bytes: usize) -> Result<Self> {
-        let size = size_class(bytes);
+        let size = if device.properties().pools_memory { size_class(bytes) } else { bytes.max(1) };
         let mut allocation =
             Self { device: device.clone(), block: device.0.pool.take(size)?, origin: Origin::Pool(size) };
         device.0.queue.adopt(&mut allocation.block.uses)?;

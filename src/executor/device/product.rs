@@ -90,12 +90,15 @@ pub(super) fn with_compact<R>(
     usable: bool,
     work: impl FnOnce(Strided<'_>) -> Result<R>,
 ) -> Result<R> {
-    // Kernels read the first element in place of padding, so there must be memory for one.
     if usable && x.rows() > 0 {
         return work(x);
     }
     let layout = Layout::row_major(x.rows(), x.cols());
-    let mut copy: Buffer = device.allocate(x.element(), layout.span()?)?;
+    let mut copy: Buffer = match layout.span()? {
+        // Kernels read the first element in place of padding, so there must be one.
+        0 => device.zeros(x.element(), 1)?,
+        len => device.allocate(x.element(), len)?,
+    };
     super::copy::copy_dense(device, x, StridedMut::new(copy.array_mut(), layout)?)?;
     work(Strided::new(copy.array(), layout)?)
 }

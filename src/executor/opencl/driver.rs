@@ -241,8 +241,11 @@ unsafe impl Driver for OpenClDriver {
                 create!(clCreateBuffer(self.context.raw(), ffi::CL_MEM_READ_WRITE, bytes, null_mut()))?,
                 ffi::clReleaseMemObject,
             );
-            // Drivers commit memory at first use. Touching it makes a shortage show here.
-            enqueue!(clEnqueueFillBuffer(self.queue.raw(), memory.raw(), [0u8].as_ptr().cast(), 1, 0, 1))?;
+            // Drivers commit memory at first use. Touching it makes a shortage show here, but would
+            // mislead a tool that tracks what was never written.
+            if self.properties.pools_memory {
+                enqueue!(clEnqueueFillBuffer(self.queue.raw(), memory.raw(), [0u8].as_ptr().cast(), 1, 0, 1))?;
+            }
             Ok(std::mem::ManuallyDrop::new(memory).0)
         }
     }

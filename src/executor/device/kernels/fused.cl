@@ -148,11 +148,14 @@ KERNEL(GROUP) fused(Plan plan, u64 len, u32 backwards, u32 destination, GLOBAL T
     bool is_open = true;
     FLAT for (u32 done = 0; done < ITEMS; done += BATCH) {
         T held[BATCH][VECTORS];
-        // Lanes past the end load the last element again, so that no load waits behind a branch.
+        // If SPECIALIZED, lanes past the end load the last element again, so that no load waits behind a
+        // branch. That may race with its store, but they drop what they get.
         FLAT for (u32 item = 0; item < BATCH; item++) {
             u64 at = MIN(first + (done + item) * TEAM, len - 1);
             FLAT for (u32 vector = 0; vector < VECTORS; vector++)
-                if (LOADS(vector) && (SPECIALIZED || len > 0)) held[item][vector] = vectors[vector][at * strides[vector]];
+                if (LOADS(vector) && (SPECIALIZED || first + (done + item) * TEAM < len))
+                    held[item][vector] = vectors[vector][at * strides[vector]];
+                else if (!SPECIALIZED) held[item][vector] = NOUGHT;
         }
         // The scalars arrive while those loads are under way.
         if (done == 0) {

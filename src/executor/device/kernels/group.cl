@@ -22,9 +22,17 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+// A read that races with atomics on purpose, because any value that it can see will do. Tools that
+// look for races get an atomic one.
+#if SANITIZED
+#define PEEK(T, SPACE, element) ATOMIC_OR(T, (SPACE T*)&(element), 0)
+#else
+#define PEEK(T, SPACE, element) (element)
+#endif
+
 // Keeps the least position at which anything was found wrong.
 FUNCTION void report(GLOBAL u64* fault, u64 position) {
-    if (position < *(volatile GLOBAL u64*)fault) ATOMIC_MIN(u64, fault, position);
+    if (position < PEEK(u64, GLOBAL, *(volatile GLOBAL u64*)fault)) ATOMIC_MIN(u64, fault, position);
 }
 
 // The first position in [low, high) of ascending `keys` that holds at least `key`, or else `high`.
@@ -86,3 +94,8 @@ FUNCTION c64 c64_team_read(Team team, c64 value, u32 from) {
     }
 DEFINE_GROUP_SCAN(u32)
 DEFINE_GROUP_SCAN(u64)
+
+// Oclgrind lacks operations that its optimizer makes of what follows, and is too slow without it above.
+#if SANITIZED && !HAS_WARPS
+#pragma clang optimize off
+#endif

@@ -1,7 +1,7 @@
 // A count stops near the top of its range, so that it cannot wrap to zero.
 KERNEL(GROUP) count_uses(u64 nnz, IN(W) columns, GLOBAL u32* uses) {
     FOR_EACH(at, nnz)
-        if (sizeof(W) == 4 || ((volatile GLOBAL u32*)uses)[columns[at]] >> 31 == 0) ATOMIC_ADD(u32, uses + columns[at], 1);
+        if (sizeof(W) == 4 || PEEK(u32, GLOBAL, ((volatile GLOBAL u32*)uses)[columns[at]]) >> 31 == 0) ATOMIC_ADD(u32, uses + columns[at], 1);
 }
 
 // A class is a doubling of use. Few classes keep neighbours in order, so the input is cheap to gather.

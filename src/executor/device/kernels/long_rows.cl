@@ -9,5 +9,5 @@ KERNEL(GROUP) find_long_rows(u64 rows, IN(W) offsets, u64 room, OUT(W) found, GL
         if (len > RUN * PIECE) found[room - 1 - ATOMIC_ADD(u64, counts + 2, 1)] = row;
         else if (len > PIECE) found[ATOMIC_ADD(u64, counts + 1, 1)] = row;
     }
-    if (longest > *(volatile GLOBAL u64*)counts) ATOMIC_MAX(u64, counts, longest);
+    if (longest > PEEK(u64, GLOBAL, *(volatile GLOBAL u64*)counts)) ATOMIC_MAX(u64, counts, longest);
 }

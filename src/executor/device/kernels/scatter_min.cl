@@ -15,7 +15,7 @@ KERNEL(GROUP) lower(u64 count, IN(W) ids, IN(BITS) values, IN(flag) lowers, GLOB
         GLOBAL BITS* element = target + ids[at];
         Element value, held;
         value.bits = values[at];
-        held.bits = *(volatile GLOBAL BITS*)element;
+        held.bits = PEEK(BITS, GLOBAL, *(volatile GLOBAL BITS*)element);
         // Of two zeros, the negative one has more bits set.
         while (value.number < held.number || (value.number == held.number && value.bits > held.bits)) {
             BITS expected = held.bits;

@@ -5,7 +5,7 @@ KERNEL(GROUP) check_order(u64 rows, u64 nnz, IN(W) offsets, IN(W) columns, GLOBA
     FOR_EACH(at, nnz) {
         if (at == 0 || columns[at] > columns[at - 1]) continue;
         u64 rank = columns[at] == columns[at - 1];
-        if (rank < *(volatile GLOBAL u64*)worst && offsets[LOWER_BOUND(W, offsets, 0, rows, at)] != at) report(worst, rank);
+        if (rank < PEEK(u64, GLOBAL, *(volatile GLOBAL u64*)worst) && offsets[LOWER_BOUND(W, offsets, 0, rows, at)] != at) report(worst, rank);
     }
 }
 

@@ -11,7 +11,7 @@ typedef struct ALIGNED(2 * sizeof(W)) { W row, position; } Record;
 // The slot of `bucket` in a hash table of TILE names, which a tile cannot overfill.
 FUNCTION u32 slot_of(LOCAL W* names, u32 bucket) {
     for (u32 slot = bucket * 0x9e3779b1u / (u32)(0x100000000 / TILE);; slot = (slot + 1) % TILE) {
-        W name = *(volatile LOCAL W*)(names + slot);
+        W name = PEEK(W, LOCAL, *(volatile LOCAL W*)(names + slot));
         if (name == MISSING(W)) name = ATOMIC_CAS(W, names + slot, MISSING(W), bucket);
         if (name == bucket || name == MISSING(W)) return slot;
     }
@@ -35,7 +35,7 @@ KERNEL(GROUP) count_buckets(u64 nnz, u64 step, u64 width, IN(W) columns, GLOBAL 
 
 KERNEL(GROUP) find_fullest(u64 buckets, IN(u32) counts, GLOBAL u32* fullest) {
     FOR_EACH(bucket, buckets)
-        if (counts[bucket] > *(volatile GLOBAL u32*)fullest) ATOMIC_MAX(u32, fullest, counts[bucket]);
+        if (counts[bucket] > PEEK(u32, GLOBAL, *(volatile GLOBAL u32*)fullest)) ATOMIC_MAX(u32, fullest, counts[bucket]);
 }
 
 // Each tile takes one run in each bucket that it reaches. `places` are columns within their bucket.

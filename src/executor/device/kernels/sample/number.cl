@@ -7,7 +7,7 @@
 #define KEPT (keeps ? counts[slot - 1] : 0)
 
 FUNCTION void claim(GLOBAL W* table, W column, W bid) {
-    if (*(volatile GLOBAL W*)(table + column) > bid) ATOMIC_MIN(W, table + column, bid);
+    if (PEEK(W, GLOBAL, *(volatile GLOBAL W*)(table + column)) > bid) ATOMIC_MIN(W, table + column, bid);
 }
 
 // An id that is out of range goes on as 0, so that the host need not wait to hear of it.
@@ -44,7 +44,7 @@ KERNEL(GROUP) claim_items(IN(u64) counts, u64 slot, u32 keeps, IN(W) list, IN(W)
 
 FUNCTION u64 winners_among(u64 first, u64 last, u64 kept, IN(W) columns, GLOBAL const W* table) {
     u64 sum = 0;
-    for (u64 at = first; at < last; at++) sum += table[columns[at]] == kept + at;
+    for (u64 at = first; at < last; at++) sum += PEEK(W, GLOBAL, table[columns[at]]) == kept + at;
     return sum;
 }
 
@@ -65,8 +65,8 @@ KERNEL(GROUP) place_winners(GLOBAL u64* counts, u64 slot, u32 keeps, IN(W) colum
     u64 place = kept + sum_before(team, scratch, winners_among(first, last, kept, columns, table), sums);
     for (u64 at = first; at < last; at++) {
         W column = columns[at];
-        if (table[column] != kept + at) continue;
-        table[column] = place;
+        if (PEEK(W, GLOBAL, table[column]) != kept + at) continue;
+        if (SANITIZED) ATOMIC_MIN(W, table + column, place); else table[column] = place;
         new_list[place++] = column;
     }
     if (IS_LAST_ITEM) counts[slot + 1] = place;

@@ -43,8 +43,8 @@ FUNCTION void mark(Team team, LOCAL Walk* walk, IN(W) b_columns, W start, W end,
             u32 bit = 1u << (columns[at] % 32);
             // Lanes that read one word are served at once, but lanes that change it take turns.
             if (is_global) {
-                if (!(global_bits[word] & bit)) ATOMIC_OR(u32, global_bits + word, bit);
-            } else if (!(local_bits[word] & bit)) {
+                if (!(PEEK(u32, GLOBAL, global_bits[word]) & bit)) ATOMIC_OR(u32, global_bits + word, bit);
+            } else if (!(PEEK(u32, LOCAL, local_bits[word]) & bit)) {
                 ATOMIC_OR(u32, local_bits + word, bit);
             }
         }
@@ -126,7 +126,7 @@ KERNEL(GROUP) find_by_bitmap(u32 window_words, u64 marked_rows, u64 marked_words
                 start = b_offsets[a_columns[batch + LOCAL_ID]];
                 W row_end = end = b_offsets[a_columns[batch + LOCAL_ID] + 1];
                 if (is_cut) clip(b_columns, &start, &end, first, first + words * 32 - 1);
-                if (end < row_end && b_columns[end] < span[0]) ATOMIC_MIN(W, span, b_columns[end]);
+                if (end < row_end && b_columns[end] < PEEK(W, LOCAL, span[0])) ATOMIC_MIN(W, span, b_columns[end]);
             }
             mark(team, &walk, b_columns, start, end, first, false, window, 0);
         }
