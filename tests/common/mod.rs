@@ -33,6 +33,15 @@ pub fn skip(reason: impl std::fmt::Display) {
     writeln!(std::io::stderr(), "skipped {test}: {reason}").expect("standard error is open");
 }
 
+/// Whether `SPARSILE_TEST_SLOW=1` asks for tests that take minutes. If not, says that this one is skipped.
+pub fn wants_slow() -> bool {
+    let is_wanted = std::env::var_os("SPARSILE_TEST_SLOW").is_some_and(|value| value == "1");
+    if !is_wanted {
+        skip("it is slow; set SPARSILE_TEST_SLOW=1");
+    }
+    is_wanted
+}
+
 /// A command with the environment that the tests started in. NVIDIA's OpenCL loader cuts
 /// `OCL_ICD_FILENAMES` short in place, which would hide devices from a child.
 pub fn command(program: impl AsRef<OsStr>) -> Command {

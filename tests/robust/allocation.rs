@@ -1,0 +1,89 @@
+//! Device memory: running out of it at every point, and how much a sparse product takes.
+
+use crate::common::wants_slow;
+use crate::operands::{Inputs, banded, scattered};
+use crate::operations::{ANY_SHAPE, Operation, SQUARE, named, outcome};
+use crate::watched::Watch;
+use sparsile::{Csr, ErrorKind, Exec, Result, SpgemmAlgorithm, SpgemmOptions, SpgemmPlan};
+
+crate::on_every_device!(each_allocation_fails, each_fails_with_long_rows, spgemm_memory_follows_the_entries);
+
+/// These can fail with a part of their output written.
+const WRITES_IN_STEPS: [&str; 2] = ["dense, packed", "solve, conditions"];
+
+fn each_allocation_fails(exec: &Exec) -> Result<()> {
+    let inputs = Inputs::new(banded(24, &[-5, -1, 0, 1, 5])?, banded(24, &[-1, 0, 1])?)?;
+    fail_in_turn(exec, &inputs, &[ANY_SHAPE, SQUARE].concat())
+}
+
+fn each_fails_with_long_rows(exec: &Exec) -> Result<()> {
+    if wants_slow() { fail_in_turn(exec, &Inputs::uneven()?, ANY_SHAPE) } else { Ok(()) }
+}
+
+fn fail_in_turn(device: &Exec, host: &Inputs<i32>, words: &[&str]) -> Result<()> {
+    let (watch, exec) = Watch::new(device);
+    for (name, operation) in named(words) {
+        let expected = outcome(operation, host)?;
+        let mut allowed = 0;
+        while runs_out(&watch, (name, operation), (host, &exec), allowed, &expected)? {
+            assert_eq!(exec.device().unwrap().memory_in_use(), 0, "{name} leaks after {allowed} allocations");
+            allowed += 1;
+        }
+        assert!(allowed > 0, "{name} allocates nothing, so nothing was tested");
+    }
+    drop(exec);
+    assert!(watch.ledger().live.is_empty(), "the executor leaves memory behind");
+    Ok(())
+}
+
+/// Whether the operation needs more than `allowed` allocations. If so it must fail cleanly, and then
+/// succeed on the same operands.
+fn runs_out(
+    watch: &Watch,
+    (name, operation): (&str, Operation<i32>),
+    (host, exec): (&Inputs<i32>, &Exec),
+    allowed: usize,
+    expected: &[u64],
+) -> Result<bool> {
+    let inputs = host.to(exec)?;
+    let mut outputs = inputs.outputs();
+    watch.ledger().allowance = Some(allowed);
+    let first = operation(&inputs, &mut outputs);
+    watch.ledger().allowance = None;
+    let has_failed = first.is_err();
+    let results = first.or_else(|cause| {
+        assert_eq!(cause.kind(), ErrorKind::OutOfMemory, "{name} after {allowed} allocations: {cause}");
+        if WRITES_IN_STEPS.contains(&name) {
+            outputs = inputs.outputs();
+        }
+        assert!(outputs.bits()? == host.outputs().bits()?, "{name} wrote, and failed after {allowed} allocations");
+        operation(&inputs, &mut outputs)
+    })?;
+    assert!([results, outputs.bits()?].concat() == expected, "{name} is wrong with {allowed} allocations allowed");
+    Ok(has_failed)
+}
+
+fn spgemm_memory_follows_the_entries(device: &Exec) -> Result<()> {
+    let (_, exec) = Watch::new(device);
+    let device = exec.device().unwrap();
+    let bytes = |matrix: &Csr<f64>| 4 * matrix.rows() + 12 * matrix.nnz();
+    // Rows whose terms are hashed, and rows whose terms are sorted.
+    for (rows, side) in [(56, 56), (200, 22)] {
+        let (a, b) = (scattered(side, vec![side; rows])?.to(&exec)?, scattered(side, vec![side; side])?.to(&exec)?);
+        // The product is as large as `a`, and the workspace may be as large as all three.
+        let most = bytes(&a) + (2 * bytes(&a) + bytes(&b));
+        assert!(4 * rows * side * side > 3 * most / 2, "a word for each term would not show");
+        for algorithm in
+            [SpgemmAlgorithm::Automatic, SpgemmAlgorithm::Heap, SpgemmAlgorithm::Hash, SpgemmAlgorithm::Dense]
+        {
+            let (options, operands) = (SpgemmOptions::new().algorithm(algorithm), device.memory_in_use());
+            device.take_peak_memory();
+            assert_eq!(a.multiply_with(&b, &options)?.nnz(), a.nnz());
+            let plan = SpgemmPlan::with_options(&a, &b, &options)?;
+            plan.multiply_into(&a, &b, &mut plan.zeros::<f64>()?)?;
+            let peak = device.take_peak_memory() - operands;
+            assert!(peak <= most, "{algorithm} takes {peak} bytes for {rows}x{side}, not at most {most}");
+        }
+    }
+    Ok(())
+}

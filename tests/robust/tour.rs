@@ -1,0 +1,91 @@
+//! Every kernel, on inputs small enough for an interpreter. `scripts/sanitize` runs this.
+
+use crate::common::{on_every_executor, skip, wants_slow};
+use crate::operands::{Inputs, banded, from_rows, scattered};
+use crate::operations::{ANY_SHAPE, SQUARE, named, outcome};
+use crate::watched::Watch;
+use sparsile::{Exec, Index, Result};
+use std::collections::BTreeSet;
+
+on_every_executor!(narrow_indices, wide_indices);
+
+/// Inputs, each with the operations that meet something new in it.
+fn stops<I: Index>() -> Result<Vec<(&'static str, Inputs<I>, Vec<&'static str>)>> {
+    let all = [ANY_SHAPE, SQUARE].concat();
+    let empty = |rows, inner, cols| Inputs::new(scattered(inner, vec![0; rows])?, scattered(cols, vec![0; inner])?);
+    let alone = |a: sparsile::Csr<f64, I>| Inputs::new(a.clone(), scattered(1, vec![0; a.cols()])?);
+    // Each row has most of its entries in the first columns, and its last far from them.
+    let favouring = from_rows(66_000, (0..270).map(|row| (row..row + 990).chain([65_999])))?;
+    Ok(vec![
+        ("stencil", Inputs::stencil()?, all.clone()),
+        (
+            "uneven",
+            Inputs::uneven()?,
+            vec!["spmv", "dense, s", "spgemm", "spgeam", "build, by sorting", "structure, l"],
+        ),
+        (
+            "wide band",
+            alone(banded(70, &Vec::from_iter(-30..30))?)?,
+            vec!["spmv, classical", "spmv, packed", "sample, weighted"],
+        ),
+        ("pieces", alone(scattered(3000, [2100, 1024, 40, 1025])?)?, vec!["spmv, packed"]),
+        ("huge row", alone(scattered(34_000, [2, 33_000])?)?, vec!["spmv, automatic"]),
+        ("long columns", alone(scattered(3, [3; 1500])?)?, vec!["structure, transpose"]),
+        ("windows", Inputs::new(scattered(5, [5, 1])?, scattered(140_000, [700; 5])?)?, vec!["spgemm, automatic"]),
+        ("no columns", empty(3, 0, 2)?, vec!["spmv", "dense", "spgemm"]),
+        ("no entries", empty(3, 2, 4)?, ANY_SHAPE.into()),
+        ("0x0", empty(0, 0, 0)?, all),
+        ("hot columns", alone(favouring)?, vec!["spmv, packed"]),
+    ])
+}
+
+fn narrow_indices(exec: &Exec) -> Result<()> {
+    tour::<i32>(exec)
+}
+
+fn wide_indices(exec: &Exec) -> Result<()> {
+    tour::<i64>(exec)
+}
+
+fn tour<I: Index>(exec: &Exec) -> Result<()> {
+    if !wants_slow() {
+        return Ok(());
+    }
+    let watched = exec.device().map(|_| Watch::new(exec));
+    let exec = watched.as_ref().map_or(exec, |(_, exec)| exec);
+    let (mut stops, chosen) = (stops::<I>()?, std::env::var("SPARSILE_TEST_STOPS").ok());
+    stops.retain(|(stop, ..)| chosen.as_ref().is_none_or(|chosen| chosen.split(',').any(|name| name == *stop)));
+    assert!(!stops.is_empty(), "SPARSILE_TEST_STOPS names no stop");
+    for (stop, host, words) in stops {
+        let inputs = host.to(exec)?;
+        for (name, operation) in named(&words) {
+            // This tells which call a tool's next report is about.
+            eprintln!("{stop}: {name}");
+            assert!(outcome(operation, &inputs)? == outcome(operation, &host)?, "{name} is wrong for {stop}");
+        }
+    }
+    if let (Some((watch, _)), None) = (&watched, chosen)
+        && let Some(mut wanted) = all_kernels()
+    {
+        wanted.retain(|kernel| !watch.ledger().kernels.contains(kernel));
+        assert!(wanted.is_empty(), "no operation uses {wanted:?}");
+        eprintln!("all {} kernels ran", watch.ledger().kernels.len());
+    }
+    Ok(())
+}
+
+/// The `file:name` of each kernel in the source.
+fn all_kernels() -> Option<BTreeSet<String>> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/executor/device/kernels");
+    let mut kernels = BTreeSet::new();
+    for path in glob::glob(&format!("{}/**/*.cl", glob::Pattern::escape(folder))).unwrap().map(Result::unwrap) {
+        for rest in format!("\n{}", std::fs::read_to_string(&path).unwrap()).split("\nKERNEL").skip(1) {
+            let name = rest.split([')', '(']).nth(2).expect("a name follows the group size").trim();
+            kernels.insert(format!("{}:{name}", path.strip_prefix(folder).unwrap().display()));
+        }
+    }
+    if kernels.is_empty() {
+        skip("the source is absent, so which kernels ran is not checked");
+    }
+    (!kernels.is_empty()).then_some(kernels)
+}
