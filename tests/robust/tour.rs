@@ -9,8 +9,10 @@ use std::collections::BTreeSet;
 
 on_every_executor!(narrow_indices, wide_indices);
 
-/// Inputs, each with the operations that meet something new in it.
-fn stops<I: Index>() -> Result<Vec<(&'static str, Inputs<I>, Vec<&'static str>)>> {
+/// A name, inputs, and the operations that meet something new in them.
+type Stop<I> = (&'static str, Inputs<I>, Vec<&'static str>);
+
+fn stops<I: Index>() -> Result<Vec<Stop<I>>> {
     let all = [ANY_SHAPE, SQUARE].concat();
     let empty = |rows, inner, cols| Inputs::new(scattered(inner, vec![0; rows])?, scattered(cols, vec![0; inner])?);
     let alone = |a: sparsile::Csr<f64, I>| Inputs::new(a.clone(), scattered(1, vec![0; a.cols()])?);
