@@ -75,7 +75,8 @@ impl<T: Float> Pass<'_, T> {
             sums.total()
         };
         let streams = (self.traffic.0.count_ones() + self.traffic.1.count_ones()) as usize;
-        let tasks = threads.tasks_for(self.length.saturating_mul(streams) / 4).min(MAX_TASKS);
+        let work = self.length.saturating_mul(streams) / 4;
+        let tasks = threads.tasks_in_loops(work).min(MAX_TASKS);
         if tasks == 1 {
             return run(0..blocks);
         }
@@ -83,6 +84,8 @@ impl<T: Float> Pass<'_, T> {
         let span = blocks.div_ceil(tasks).next_power_of_two();
         let (tasks, mut partials) = (blocks.div_ceil(span), [[T::ZERO; MAX_SUMS]; MAX_TASKS]);
         let shared = Disjoint::new(&mut partials);
+        // Short vectors are best left with the core whose own cache holds them.
+        let backwards = backwards && work > 1 << 18;
         threads.for_each(tasks, &|number| {
             let task = if backwards { tasks - 1 - number } else { number };
             // SAFETY: each task has an element of its own.

@@ -33,20 +33,24 @@ mod long_rows;
 mod output;
 mod partition;
 mod tasks;
+mod team;
 
 use super::{Backend, Exec, Executor};
 use crate::Result;
 use crate::error::{ensure, error};
 use instructions::Instructions;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use team::Team;
 
 /// The parallel host executor. Small jobs stay on the calling thread.
 ///
-/// The default uses the pool that the caller is in, or else Rayon's global one.
+/// The default uses the pool that the caller is in, or else Rayon's global one. A caller from outside
+/// the pool works in place of one of its threads.
 #[derive(Clone, Debug, Default)]
 pub struct Rayon {
-    pool: Option<Arc<ThreadPool>>,
+    /// Of the pool that was given.
+    team: Option<Arc<Team>>,
     /// Never more than the processor has.
     instructions: Instructions,
 }
@@ -54,7 +58,7 @@ pub struct Rayon {
 impl Rayon {
     /// Runs on the caller's pool.
     pub fn with_pool(pool: Arc<ThreadPool>) -> Self {
-        Self { pool: Some(pool), ..Self::default() }
+        Self { team: Some(Team::new(Some(pool))), ..Self::default() }
     }
 
     /// Runs on a new pool of `threads` threads.
@@ -68,15 +72,27 @@ impl Rayon {
 
     /// The number of threads.
     pub fn threads(&self) -> usize {
-        self.pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
+        self.pool().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
     }
 
     /// Runs `work` so that its parallel iterators use this executor's pool.
     pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        match &self.pool {
+        match self.pool() {
             Some(pool) => pool.install(work),
             None => work(),
         }
+    }
+
+    fn pool(&self) -> Option<&ThreadPool> {
+        self.team.as_ref()?.pool.as_deref()
+    }
+
+    /// The pool's team, unless this thread is one of the pool's own.
+    #[inline]
+    fn team(&self) -> Option<&Arc<Team>> {
+        static GLOBAL: LazyLock<Arc<Team>> = LazyLock::new(|| Team::new(None));
+        let inside = self.pool().map_or_else(rayon::current_thread_index, ThreadPool::current_thread_index);
+        inside.is_none().then(|| self.team.as_ref().unwrap_or_else(|| &GLOBAL))
     }
 }
 

@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Work is counted in entries and rows. Less than this is done before other threads could wake.
 const SERIAL_WORK: usize = 1 << 16;
+/// Less than this is done before a thread that is awake could hear of it, and answer.
+pub(super) const LOOPED_WORK: usize = 6 << 10;
 const LEAST_TASK_WORK: usize = 1 << 14;
 /// Spare tasks let a thread that is held up hand its share to the others.
 const TASKS_PER_THREAD: usize = 16;
@@ -27,10 +29,16 @@ impl Rayon {
         }
     }
 
-    /// [`Self::tasks_for`], for a product with a vector, whose entries take about a cycle each.
+    /// [`Self::tasks_for`], for kernels that solvers call in a loop, where the helpers stay awake.
     #[inline]
-    pub(super) fn tasks_for_terms(&self, work: usize) -> usize {
-        if work < 4 * SERIAL_WORK { 1 } else { self.tasks_for(work) }
+    pub(super) fn tasks_in_loops(&self, work: usize) -> usize {
+        match work {
+            ..LOOPED_WORK => 1,
+            LOOPED_WORK..SERIAL_WORK if self.team().is_some_and(|team| team.is_in_a_loop()) => {
+                self.threads().min(2 * work / LOOPED_WORK)
+            }
+            _ => self.tasks_for(work),
+        }
     }
 
     /// Runs `task` once for each number below `tasks`. A lone task stays on the calling thread.
@@ -40,7 +48,9 @@ impl Rayon {
     }
 
     fn spread(&self, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
-        self.install(|| (0..tasks).into_par_iter().with_max_len(1).for_each(task));
+        if !self.team().is_some_and(|team| team.try_run(tasks, task)) {
+            self.install(|| (0..tasks).into_par_iter().with_max_len(1).for_each(task));
+        }
     }
 
     /// [`Self::for_each`], for tasks that can fail.

@@ -174,7 +174,7 @@ impl Layout {
     pub fn for_blocks(&self, threads: &Rayon, task: &(dyn Fn(Range<usize>) -> Result<()> + Sync)) -> Result<()> {
         let (count, work_before) =
             (self.starts.len() - 1, |block: usize| self.starts[block].row + self.starts[block].value);
-        match threads.tasks_for_terms(work_before(count)) {
+        match threads.tasks_in_loops(work_before(count)) {
             1 => task(0..count),
             tasks => threads.try_for_each(tasks, &|number| task(by_work(count, &work_before, number, tasks))),
         }
@@ -182,7 +182,7 @@ impl Layout {
 
     /// Runs `task` on each piece.
     pub fn for_pieces(&self, threads: &Rayon, task: &(dyn Fn(&Piece) + Sync)) {
-        let tasks = threads.tasks_for_terms(self.values - self.end().value);
+        let tasks = threads.tasks_in_loops(self.values - self.end().value);
         threads.for_each(tasks, &|number| self.pieces[share(self.pieces.len(), number, tasks)].iter().for_each(task));
     }
 

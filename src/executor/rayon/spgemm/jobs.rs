@@ -3,7 +3,6 @@
 use crate::Result;
 use crate::executor::{Rayon, zeroed};
 use crate::index::Word;
-use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -23,10 +22,7 @@ impl<'a> Crew<'a> {
 
     /// Calls `work` once for each worker, with its number.
     pub fn run(&self, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
-        match self.workers {
-            1 => work(0),
-            workers => self.threads.install(|| (0..workers).into_par_iter().with_max_len(1).try_for_each(work)),
-        }
+        self.threads.try_for_each(self.workers, work)
     }
 
     /// Cuts rows into runs of about equal weight. `before(row)` is the weight of the rows before it.

@@ -23,7 +23,7 @@ pub(crate) fn spmv<K: ProductTypes>(threads: &Rayon, op: op::Spmv<'_>) -> Result
     let splitters = (strategy != Strategy::Classical).then_some(threads);
     let terms = Terms::new(pattern.columns, op.values.host()?, op.product.x.host()?, op.product.conjugate, splitters);
     let job = Job::<K> { pattern, analysis, terms, output: Output::new(&op.product, op.y)? };
-    let tasks = threads.tasks_for_terms(pattern.rows() + pattern.columns.len());
+    let tasks = threads.tasks_in_loops(pattern.rows() + pattern.columns.len());
     // SAFETY: the operands' shapes were checked, and each row belongs to one task.
     threads.for_each(tasks, &|task| unsafe { job.multiply(rows_of_task(pattern.offsets, strategy, task, tasks)) });
     Ok(())

@@ -16,6 +16,8 @@ const MATRIX_AHEAD: usize = 384;
 /// The elements of `x` that each row asks for. Neighbouring rows fill in the rest, and more would
 /// cost loads that the sums need.
 const X_PER_ROW: usize = 2;
+/// Rows up to this long take straight code, as setting up a loop would cost more than their terms.
+const FEW: usize = 3;
 const CACHE_LINE: usize = 64;
 
 /// Rows that follow each other. Row `r` has the entries `offsets[r] - base..offsets[r + 1] - base`.
@@ -126,6 +128,13 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         let len = entries.end - entries.start;
         // SAFETY: the caller vouches for the entries.
         unsafe {
+            if len <= FEW {
+                if prefetches {
+                    self.prefetch_matrix::<1>(ahead);
+                }
+                let few = (0..FEW).take_while(|&at| at != len);
+                return few.fold(K::S::ZERO, |sum, at| K::S::add(sum, self.term::<UNIT>(entries.start + at)));
+            }
             if len > RUN {
                 return if len > PIECE { self.sum_long(entries) } else { self.piece::<UNIT>(ahead, entries) };
             }

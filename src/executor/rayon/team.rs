@@ -1,0 +1,276 @@
+//! Lets a thread from outside the pool work beside the pool's own.
+//!
+//! Rayon puts such a caller to sleep while the pool works, and waking it takes longer than a small
+//! product. Here the caller starts at once, and an *usher* thread does the sleeping for it. The usher
+//! brings in a *shift* of the pool's threads as helpers. They stay a moment after a job, so that in a
+//! loop they meet the next one awake and with their share of it still in the cache.
+
+use super::tasks::share;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+use std::any::Any;
+use std::cell::UnsafeCell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+use std::{fmt, hint};
+
+/// How long helpers wait for the next job.
+const LINGER: Duration = Duration::from_micros(100);
+/// After this long a shift ends between two jobs, since its threads may owe the pool other work.
+const LONGEST_SHIFT: Duration = Duration::from_millis(20);
+/// How long the caller waits for the helpers' last tasks before it naps.
+const PATIENCE: Duration = Duration::from_millis(1);
+
+type Task<'a> = &'a (dyn Fn(usize) + Sync);
+
+pub(super) struct Team {
+    /// `None` for the global pool.
+    pub pool: Option<Arc<ThreadPool>>,
+    usher: OnceLock<Option<Thread>>,
+    caller: Padded<Caller>,
+    board: Padded<Board>,
+    /// One for each of the pool's threads. The caller has the first, so one of those stays free.
+    seats: Box<[Padded<Seat>]>,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+/// Keeps a value out of the cache lines that other threads write.
+#[derive(Default)]
+#[repr(align(128))]
+struct Padded<T>(T);
+
+struct Caller {
+    is_present: AtomicBool,
+    founded: Instant,
+    /// When the last small job was offered, in nanoseconds since `founded`.
+    last_offer: AtomicU64,
+}
+
+#[derive(Default)]
+struct Board {
+    /// Odd while a job is open.
+    round: AtomicUsize,
+    task: UnsafeCell<Option<Task<'static>>>,
+    /// How many times the last job's task is to run.
+    tasks: AtomicUsize,
+    /// The seats of the present shift, or 0 once it is to end.
+    shift: AtomicUsize,
+}
+
+// SAFETY: the caller writes `task` only while no round is open and no helper is working.
+unsafe impl Sync for Board {}
+
+#[derive(Default)]
+struct Seat {
+    /// How many tasks of this seat's share have been claimed.
+    claimed: AtomicUsize,
+    is_working: AtomicBool,
+}
+
+impl Team {
+    pub fn new(pool: Option<Arc<ThreadPool>>) -> Arc<Self> {
+        let threads = pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
+        Arc::new(Self {
+            pool,
+            usher: OnceLock::new(),
+            caller: Padded(Caller { is_present: false.into(), founded: Instant::now(), last_offer: 0.into() }),
+            board: Padded::default(),
+            seats: (0..threads).map(|_| Padded::default()).collect(),
+            panic: Mutex::default(),
+        })
+    }
+
+    /// Whether small jobs follow each other so closely that helpers, once woken, would stay for more.
+    pub fn is_in_a_loop(&self) -> bool {
+        let caller = &self.caller.0;
+        let (now, last) = (caller.founded.elapsed().as_nanos() as u64, caller.last_offer.load(Relaxed));
+        caller.last_offer.store(now, Relaxed);
+        now.abs_diff(last) < 2 * LINGER.as_nanos() as u64 && !caller.is_present.load(Relaxed)
+    }
+
+    /// Runs `task` once for each number below `tasks`, unless another caller has the team.
+    pub fn try_run(self: &Arc<Self>, tasks: usize, task: Task<'_>) -> bool {
+        let Some(usher) = self.usher.get_or_init(|| self.start_usher()) else { return false };
+        if self.caller.0.is_present.swap(true, Acquire) {
+            return false;
+        }
+        let (board, seats) = (&self.board.0, self.seats_for(tasks));
+        self.seats[..seats].iter().for_each(|seat| seat.0.claimed.store(0, Relaxed));
+        // SAFETY: no helper reads the job between rounds. This call outlasts every use of `task`,
+        // because nothing unwinds before the round is closed and the helpers have left it.
+        unsafe { *board.task.get() = Some(std::mem::transmute::<Task<'_>, Task<'static>>(task)) };
+        board.tasks.store(tasks, Relaxed);
+        board.round.fetch_add(1, SeqCst);
+        if board.shift.load(SeqCst) < seats {
+            usher.unpark();
+        }
+
+        self.work(0, tasks, task);
+
+        board.round.fetch_add(1, SeqCst);
+        let is_done = || self.seats[1..].iter().all(|seat| !seat.0.is_working.load(SeqCst));
+        if !spin_until(PATIENCE, is_done) {
+            while !is_done() {
+                thread::sleep(LINGER / 2);
+            }
+        }
+        let panic = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.caller.0.is_present.store(false, Release);
+        panic.is_none_or(|cause| panic::resume_unwind(cause))
+    }
+
+    fn seats_for(&self, tasks: usize) -> usize {
+        tasks.min(self.seats.len())
+    }
+
+    /// Does the share of `seat`, and then what the others have not begun. A helper stops early if its
+    /// shift is to end, so that the next can start.
+    fn work(&self, seat: usize, tasks: usize, task: Task<'_>) {
+        let seats = self.seats_for(tasks);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            for owner in (seat..seats).chain(0..seat) {
+                let (share, claimed) = (share(tasks, owner, seats), &self.seats[owner].0.claimed);
+                while claimed.load(Relaxed) < share.len() && (seat == 0 || self.board.0.shift.load(Relaxed) > 0) {
+                    share.clone().nth(claimed.fetch_add(1, Relaxed)).map(task);
+                }
+            }
+        }));
+        if let Err(cause) = outcome {
+            self.panic.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(cause);
+        }
+    }
+
+    fn start_usher(self: &Arc<Self>) -> Option<Thread> {
+        let team = Arc::downgrade(self);
+        let usher = thread::Builder::new().name("sparsile-usher".into()).spawn(move || Self::usher(&team));
+        Some(usher.ok()?.thread().clone())
+    }
+
+    fn usher(team: &Weak<Self>) {
+        loop {
+            thread::park();
+            let Some(team) = team.upgrade() else { return };
+            team.run_shift();
+            while team.has_unclaimed_tasks() {
+                team.run_shift();
+            }
+        }
+    }
+
+    fn has_unclaimed_tasks(&self) -> bool {
+        let (is_open, tasks) = (self.board.0.round.load(SeqCst) % 2 == 1, self.board.0.tasks.load(Relaxed));
+        let seats = self.seats_for(tasks);
+        is_open && (0..seats).any(|seat| self.seats[seat].0.claimed.load(Relaxed) < share(tasks, seat, seats).len())
+    }
+
+    fn run_shift(&self) {
+        let (seats, end) = (self.seats_for(self.board.0.tasks.load(Relaxed)), Instant::now() + LONGEST_SHIFT);
+        self.board.0.shift.store(seats, SeqCst);
+        let help = || (1..seats).into_par_iter().with_max_len(1).for_each(|seat| self.help(seat, seats, end));
+        match &self.pool {
+            Some(pool) => pool.install(help),
+            None => rayon::scope(|_| help()),
+        }
+    }
+
+    fn help(&self, number: usize, seats: usize, end: Instant) {
+        let (board, seat, mut served) = (&self.board.0, &self.seats[number].0, 0);
+        let is_over = || board.shift.load(Relaxed) == 0;
+        let open_round = |served| Some(board.round.load(Relaxed)).filter(|round| round % 2 == 1 && *round != served);
+        while spin_until(LINGER, || open_round(served).is_some() || is_over()) && !is_over() {
+            let Some(round) = open_round(served) else { continue };
+            served = round;
+            if self.seats_for(board.tasks.load(Relaxed)) > seats {
+                break;
+            }
+            // Either the caller sees this flag, or this thread sees that the round has closed.
+            seat.is_working.store(true, SeqCst);
+            if board.round.load(SeqCst) == round
+                // SAFETY: the job stays as it is until the flag falls.
+                && let (Some(task), tasks) = (unsafe { *board.task.get() }, board.tasks.load(Relaxed))
+                && number < tasks
+            {
+                self.work(number, tasks, task);
+            }
+            seat.is_working.store(false, Release);
+            if Instant::now() > end {
+                break;
+            }
+        }
+        board.shift.store(0, SeqCst);
+    }
+}
+
+/// Whether `is_ready` held within `limit`. Threads that wait for a core get their turn meanwhile.
+fn spin_until(limit: Duration, is_ready: impl Fn() -> bool) -> bool {
+    const SPINS: usize = 128;
+    let mut start = None;
+    loop {
+        for _ in 0..SPINS {
+            if is_ready() {
+                return true;
+            }
+            hint::spin_loop();
+        }
+        if start.get_or_insert_with(Instant::now).elapsed() > limit {
+            return false;
+        }
+        thread::yield_now();
+    }
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        self.usher.get().into_iter().flatten().for_each(Thread::unpark);
+    }
+}
+
+impl fmt::Debug for Team {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Team({} seats)", self.seats.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Rayon;
+    use super::*;
+    use std::sync::Barrier;
+
+    #[test]
+    fn each_task_runs_once_whoever_calls() {
+        let threads = Rayon::with_threads(4).unwrap();
+        let call = |seed| {
+            let mut random = fastrand::Rng::with_seed(seed);
+            for _ in 0..2000 {
+                let counts = Vec::from_iter((0..random.usize(1..20)).map(|_| AtomicUsize::new(0)));
+                let count = |task: usize| _ = counts[task].fetch_add(1, Relaxed);
+                threads.for_each(counts.len(), &|task| threads.for_each(2, &|_| count(task)));
+                assert!(counts.iter().all(|count| count.load(Relaxed) == 2));
+            }
+        };
+        thread::scope(|scope| (0..3).for_each(|seed| _ = scope.spawn(move || call(seed))));
+    }
+
+    /// The barrier opens only once a helper is at work.
+    #[test]
+    fn a_helper_comes_and_its_panic_reaches_the_caller() {
+        let (threads, barrier) = (Rayon::with_threads(3).unwrap(), Barrier::new(2));
+        for round in 0..50u32 {
+            let task = |task| {
+                barrier.wait();
+                if task == 1 {
+                    panic::resume_unwind(Box::new(round));
+                }
+            };
+            let cause = panic::catch_unwind(AssertUnwindSafe(|| threads.for_each(2, &task))).unwrap_err();
+            assert_eq!(cause.downcast_ref(), Some(&round));
+            // The next job comes before, as or after the helper leaves.
+            thread::sleep(LINGER * round / 25);
+        }
+    }
+}
