@@ -172,7 +172,7 @@ scalar!(i32, compute i32, zero 0, one 1, |a, b| plus a.wrapping_add(b), times a.
 scalar!(i64, compute i64, zero 0, one 1, |a, b| plus a.wrapping_add(b), times a.wrapping_mul(b),
     negate a.wrapping_neg(), to Number::Integer(a), from a.to_i64());
 scalar!(f16, compute f32, zero f16::ZERO, one f16::ONE, |a, b| plus a + b, times a * b, negate -a,
-    to Number::Real(a.to_f32().into()), from f16::from_f32(a.to_f32()));
+    to Number::Real(widen(a).into()), from f16::from_f32(a.to_f32()));
 scalar!(bf16, compute f32, zero bf16::ZERO, one bf16::ONE, |a, b| plus a + b, times a * b, negate -a,
     to Number::Real(a.to_f32().into()), from bf16::from_f32(a.to_f32()));
 scalar!(f32, compute f32, zero 0.0, one 1.0, |a, b| plus a + b, times a * b, negate -a,
@@ -185,6 +185,19 @@ scalar!(Complex<f32>, compute Self, zero Complex::new(0.0, 0.0), one Complex::ne
 scalar!(Complex<f64>, compute Self, zero Complex::new(0.0, 0.0), one Complex::new(1.0, 0.0),
     |a, b| plus a + b, times a * b, negate -a, to Number::Complex(a.re, a.im),
     from Complex::new(a.parts().0, a.parts().1), conjugate a.conj());
+
+/// `f16::to_f32`, whose own use of the instruction is a call that cannot be inlined into a kernel.
+#[inline(always)]
+fn widen(value: f16) -> f32 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("f16c") {
+        let mut register = f32::from_bits(value.to_bits().into());
+        // SAFETY: the processor has the instruction, and it changes only its register.
+        unsafe { std::arch::asm!("vcvtph2ps {0}, {0}", inout(xmm_reg) register, options(pure, nomem, nostack)) };
+        return register;
+    }
+    value.to_f32()
+}
 
 /// A number type that has an order and its own arithmetic: `f32`, `f64`, `i32` or `i64`. Sealed.
 pub trait Ordered: Scalar<Compute = Self> + PartialOrd {}

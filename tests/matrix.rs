@@ -92,6 +92,9 @@ fn value_casts_round_but_lose_nothing_else(exec: &Exec) -> Result<()> {
     assert_eq!(complex(0.0)?.cast::<f64>()?.to_vec()?, [2.0]);
     assert_refused(complex(1.0)?.cast::<f64>(), Overflow, "does not fit f64");
     assert_eq!(Vector::from_slice(exec, &[65504f32])?.cast::<f16>()?.to_vec()?, [f16::MAX]);
+    let halves = Vec::from_iter((0..=u16::MAX).map(f16::from_bits).filter(|half| !half.is_nan()));
+    let widened = Vector::from_slice(exec, &halves)?.cast::<f32>()?.to_vec()?;
+    assert!(widened.iter().zip(halves).all(|(wide, half)| wide.to_bits() == half.to_f32_const().to_bits()));
     assert_refused(Vector::from_slice(exec, &[65520f32])?.cast::<f16>(), Overflow, "f16");
     Ok(())
 }
@@ -127,7 +130,17 @@ fn dense_views_follow_their_strides(exec: &Exec) -> Result<()> {
     Ok(())
 }
 
+fn diagonal_matrices_are_made(exec: &Exec) -> Result<()> {
+    let identity: Csr<f64> = Csr::identity(exec, 2)?;
+    let scaling: Csr<f64> = Csr::from_diagonal(Vector::from([2.0, 0.0, 3.0]).to(exec)?)?;
+    assert_eq!(identity.to_dense()?.to_vec()?, [1.0, 0.0, 0.0, 1.0]);
+    assert_eq!((scaling.offsets().to_vec()?, scaling.column_ids().to_vec()?), (vec![0, 1, 2, 3], vec![0, 1, 2]));
+    assert_eq!(scaling.diagonal()?.to_vec()?, [2.0, 0.0, 3.0]);
+    Ok(())
+}
+
 common::on_every_executor!(
+    diagonal_matrices_are_made,
     patterns_are_checked,
     empty_matrices_have_a_shape,
     triplets_are_sorted_and_summed,
@@ -138,6 +151,14 @@ common::on_every_executor!(
     writing_to_a_clone_leaves_the_original,
     dense_views_follow_their_strides,
 );
+
+#[test]
+fn a_list_of_ids_is_any_vector() -> Result<()> {
+    let (values, ids) = (Vector::from([0.5, 1.5, 2.5]), Dense::from_rows(2, 2, [2, 1, 0, 1])?);
+    assert_eq!(values.select(&ids.view().column(0)?)?.to_vec()?, [2.5, 0.5]);
+    assert_refused(values.select(&ids), Shape, "2x2");
+    Ok(())
+}
 
 #[test]
 fn a_failed_extend_adds_nothing() -> Result<()> {
