@@ -132,19 +132,18 @@ impl<T: Scalar, I: Index> Multiply for BlockCsr<T, I> {
         &self,
         product: Product<'_>,
         strategy: Strategy,
-        mut y: StridedMut<'_>,
+        y: StridedMut<'_>,
     ) -> Result<()> {
         ensure!(strategy != Strategy::Vendor, Unsupported, "the vendor strategy takes CSR, not block CSR");
-        for col in 0..product.x.cols() {
+        self.for_columns::<K, X>(product, y, |product, y| {
             self.exec().block_spmv(op::BlockSpmv {
                 blocks: self.operand(),
                 values: self.values.array(),
-                product: Product { x: product.x.block(0..self.cols(), col..col + 1)?, ..product },
-                y: y.reborrow().block(0..self.rows(), col..col + 1)?,
+                product,
+                y,
                 host: op::BlockSpmv::host::<K>(),
-            })?;
-        }
-        Ok(())
+            })
+        })
     }
 }
 

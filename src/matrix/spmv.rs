@@ -92,6 +92,34 @@ pub(crate) trait Multiply {
         y: StridedMut<'_>,
     ) -> Result<()>;
 
+    /// For matrices whose kernel takes only vectors: calls `multiply` for each column.
+    #[inline]
+    fn for_columns<K: ProductTypes, X: Operand + ?Sized>(
+        &self,
+        product: Product<'_>,
+        y: StridedMut<'_>,
+        multiply: impl Fn(Product<'_>, StridedMut<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if X::IS_VECTOR {
+            return multiply(product, y);
+        }
+        let (exec, rows, cols) = self.frame();
+        let each = |mut y: StridedMut<'_>| {
+            (0..product.x.cols()).try_for_each(|col| {
+                let x = product.x.block(0..cols, col..col + 1)?;
+                multiply(Product { x, ..product }, y.reborrow().block(0..rows, col..col + 1)?)
+            })
+        };
+        if exec.is_host() {
+            return each(y);
+        }
+        // A device can run out of memory at any column, and `y` must then be as it was.
+        let mut y = DenseViewMut::<K::Y>::wrap(exec, y);
+        let mut copy = y.as_dense().to_dense()?;
+        each(copy.view_mut()?.strided)?;
+        y.copy_from(&copy)
+    }
+
     /// Checks the operands, then runs the product.
     #[inline]
     fn check_and_run<X, Y, C, S>(&self, x: &X, y: DenseViewMut<'_, Y>, options: &MulOptions<'_, C, S>) -> Result<()>

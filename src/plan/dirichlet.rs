@@ -56,8 +56,10 @@ impl<T: Float, I: Index> Dirichlet<T, I> {
         a: &mut Csr<T, I>,
         b: &mut (impl OperandMut<Element = T> + ?Sized),
     ) -> Result<()> {
+        // Unsharing the values can fail, so it comes before `b` changes.
+        a.values_mut()?;
         self.apply_to_rhs(values, a, b)?;
-        self.apply_to_matrix(a)
+        self.constrain(a)
     }
 
     /// The change to `b` alone. `a` must be the matrix as it was before any conditions.
@@ -77,6 +79,10 @@ impl<T: Float, I: Index> Dirichlet<T, I> {
     /// The change to the matrix alone.
     pub fn apply_to_matrix(&self, a: &mut Csr<T, I>) -> Result<()> {
         self.pattern.ensure_same(a.pattern(), "the matrix")?;
+        self.constrain(a)
+    }
+
+    fn constrain(&self, a: &mut Csr<T, I>) -> Result<()> {
         let (pattern, fixed, host) =
             (self.pattern.operand(), self.is_fixed.array(), op::Constrain::host::<T, I::Word>());
         self.pattern.exec().constrain(op::Constrain { pattern, fixed, values: a.parts_mut()?.1, host })

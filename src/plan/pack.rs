@@ -99,21 +99,19 @@ impl<T: Value, I: Index> Multiply for Packed<T, I> {
         &self,
         product: Product<'_>,
         strategy: Strategy,
-        mut y: StridedMut<'_>,
+        y: StridedMut<'_>,
     ) -> Result<()> {
         strategy.refuse_vendor()?;
-        for col in 0..product.x.cols() {
-            let x = product.x.block(0..self.cols(), col..col + 1)?;
+        self.for_columns::<K, X>(product, y, |product, y| {
             self.exec().packed_spmv(op::PackedSpmv {
                 pattern: self.pattern.operand(),
                 layout: &self.layout,
                 packed: self.values.array(),
-                product: Product { x, conjugate: self.conjugate, ..product },
-                y: y.reborrow().block(0..self.rows(), col..col + 1)?,
+                product: Product { conjugate: self.conjugate, ..product },
+                y,
                 host: op::PackedSpmv::host::<K>(),
-            })?;
-        }
-        Ok(())
+            })
+        })
     }
 }
 
