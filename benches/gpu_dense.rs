@@ -60,7 +60,7 @@ fn main() -> Result<()> {
                 table.row(&input.name, cells);
             }
         }
-        tables.iter().for_each(|table| println!("{table}"));
+        tables.iter().try_for_each(|table| args.common.show(table))?;
     }
     Ok(())
 }

@@ -87,8 +87,7 @@ fn products(gpu: &Gpu, args: &Args, set: Set) -> Result<()> {
         ];
         table.row(&input.name, cells.into_iter().chain(planned));
     }
-    println!("{table}");
-    Ok(())
+    args.show(&table)
 }
 
 /// The best time of cuSPARSE's algorithms, if any has enough memory.
@@ -238,8 +237,7 @@ fn sums(gpu: &Gpu, args: &Args, set: Set) -> Result<()> {
         );
     }
     release(gpu);
-    println!("{table}");
-    Ok(())
+    args.show(&table)
 }
 
 /// The time of cuSPARSE's `csrgeam2`, which must agree with `ours`.

@@ -28,6 +28,8 @@ const HEADERS: [&str; 15] = [
     "packed over sliced ELL",
 ];
 
+const CHARTED: [(usize, &str); 2] = [(1, "CSR in place, against cuSPARSE"), (7, "packed, against cuSPARSE")];
+
 fn main() -> Result<()> {
     let (args, gpu) = (Args::parse(), Gpu::new()?);
     let bandwidth = gpu.bandwidth()?;
@@ -36,9 +38,10 @@ fn main() -> Result<()> {
         bandwidth / 1e12
     );
     for &set in &args.sets {
-        let mut tables = Vec::from_iter(
-            args.precision.iter().map(|precision| Table::new(format!("{set:?}, {precision:?}"), HEADERS)),
-        );
+        let mut tables =
+            Vec::from_iter(args.precision.iter().map(|precision| {
+                Table::new(format!("SpMV on CUDA, {precision:?}, {set}"), HEADERS).charting(&CHARTED)
+            }));
         for input in args.inputs(set, 1.0) {
             let input = input?;
             for (table, precision) in tables.iter_mut().zip(&args.precision) {
@@ -49,7 +52,7 @@ fn main() -> Result<()> {
                 table.row(&input.name, cells);
             }
         }
-        tables.iter().for_each(|table| println!("{table}"));
+        tables.iter().try_for_each(|table| args.show(table))?;
     }
     Ok(())
 }

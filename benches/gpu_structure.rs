@@ -34,7 +34,8 @@ fn main() -> Result<()> {
             transposes.row(&input.name, transpose(&gpu, &a, bandwidth)?);
             others.row(&input.name, other_operations(a)?);
         }
-        println!("{transposes}\n{others}");
+        args.show(&transposes)?;
+        args.show(&others)?;
     }
     Ok(())
 }

@@ -53,7 +53,7 @@ fn main() -> Result<()> {
                 table.row(&name, cells?);
             }
         }
-        println!("{table}");
+        args.show(&table)?;
     }
     Ok(())
 }

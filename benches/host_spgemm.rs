@@ -48,7 +48,7 @@ fn main() -> Result<()> {
             }
             table.row(&input.name, counts.into_iter().chain(times).chain(ratios).chain(planned));
         }
-        println!("{table}");
+        args.show(&table)?;
     }
     Ok(())
 }

@@ -30,7 +30,7 @@ fn main() -> Result<()> {
             let reuse = Cell::Time(median(&exec, || map.apply_into(&a, &mut ours))?);
             table.row(&input.name, [peer, time].map(Cell::Time).into_iter().chain(ratios).chain([reuse]));
         }
-        println!("{table}");
+        args.show(&table)?;
     }
     Ok(())
 }

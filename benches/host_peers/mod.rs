@@ -64,9 +64,11 @@ pub struct Library(&'static libloading::Library);
 
 impl Library {
     fn open(pattern: &str) -> Result<Self> {
+        use libloading::os::unix;
+        // Bound lazily, GraphBLAS would find some of its OpenMP calls in MKL's runtime, and crash.
         // SAFETY: the peers' initializers have no preconditions.
-        let library = unsafe { libloading::Library::new(find(pattern)?) }.map_err(failure)?;
-        Ok(Self(Box::leak(Box::new(library))))
+        let library = unsafe { unix::Library::open(Some(find(pattern)?), unix::RTLD_NOW) }.map_err(failure)?;
+        Ok(Self(Box::leak(Box::new(library.into()))))
     }
 
     /// The function, or the address of the variable, called `name`.

@@ -11,10 +11,8 @@ mod spmv;
 
 use clap::Parser;
 use host_peers::{GraphBlas, Mkl};
-use rayon::prelude::*;
 use sparsile::executor::Rayon;
-use sparsile::{Exec, Result, Vector};
-use std::hint::black_box;
+use sparsile::{Exec, Result};
 use support::{Cell, Input, Precision, Set, Table};
 
 /// The scale of the inputs, unless `--scale` gives another.
@@ -38,8 +36,6 @@ enum Kernel {
     Spmv,
     /// In place in f64, against sprs and faer
     Crates,
-    /// Our strategies against each other
-    Strategies,
     /// 16 columns in f64, against MKL
     Spmm,
     /// Other widths, layouts and types, against our own 16 columns in f64
@@ -59,21 +55,23 @@ struct Bench {
 impl Bench {
     /// Prints a table with a row for each input of `set`.
     fn table(&self, title: &str, set: Set, headers: &[&str], row: impl Fn(&Input) -> Result<Vec<Cell>>) -> Result<()> {
-        let mut table = Table::new(format!("{title}, {set}"), headers.iter().copied());
+        self.fill(Table::new(format!("{title}, {set}"), headers.iter().copied()), set, row)
+    }
+
+    fn fill(&self, mut table: Table, set: Set, row: impl Fn(&Input) -> Result<Vec<Cell>>) -> Result<()> {
         for input in self.args.inputs(set, SCALE) {
             let Input { name, pattern } = input?;
             let input = Input { name, pattern: pattern.to(&self.exec)? };
             table.row(&input.name, row(&input).map_err(|cause| cause.within(&input.name))?);
         }
-        println!("{table}");
-        Ok(())
+        self.args.show(&table)
     }
 }
 
 fn main() -> Result<()> {
     let Args { common: args, kernels, instructions } = Args::parse();
     let rayon = instructions.map_or(Ok(Rayon::default()), |name| Rayon::default().with_instructions(&name))?;
-    let (mkl, graphblas, bandwidth) = (Mkl::load()?, GraphBlas::load()?, bandwidth()?);
+    let (mkl, graphblas, bandwidth) = (Mkl::load()?, GraphBlas::load()?, support::host_bandwidth()?);
     println!(
         "{} threads with {} instructions read {:.1} GB/s. {}, {}.\n",
         rayon.threads(),
@@ -91,10 +89,6 @@ fn main() -> Result<()> {
                     Precision::F64 => spmv::against_peers::<f64>(&bench, set),
                     Precision::F32 => spmv::against_peers::<f32>(&bench, set),
                 }),
-                Kernel::Strategies => precisions.try_for_each(|precision| match precision {
-                    Precision::F64 => spmv::strategies::<f64>(&bench, set),
-                    Precision::F32 => spmv::strategies::<f32>(&bench, set),
-                }),
                 Kernel::Crates => crates::against_crates(&bench, set),
                 Kernel::Spmm => spmm::against_mkl(&bench, set),
                 Kernel::SpmmShapes => spmm::shapes(&bench, set),
@@ -102,21 +96,4 @@ fn main() -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Reads one word of each cache line of a gigabyte, as four streams in each thread.
-fn bandwidth() -> Result<f64> {
-    const CHUNK: usize = 1 << 20;
-    let exec = Exec::default();
-    let words = Vector::filled(&exec, 1 << 27, 1u64)?;
-    let words = words.as_slice()?;
-    let read = |chunk: &[u64]| {
-        let lines = (0..CHUNK / 4).step_by(8);
-        lines.map(|at| (0..4).map(|stream| chunk[at + stream * (CHUNK / 4 - 72)]).sum::<u64>()).sum::<u64>()
-    };
-    let time = support::median(&exec, || {
-        black_box(words.par_chunks(CHUNK).map(read).max());
-        Ok(())
-    })?;
-    Ok(size_of_val(words) as f64 / time.as_secs_f64())
 }

@@ -2,9 +2,9 @@
 
 use crate::Bench;
 use crate::host_peers::{self, Real};
-use crate::support::{Cell, Set, ensure_close, median, once, tolerance};
+use crate::support::{Cell, Set, Table, ensure_close, median, once, tolerance};
 use sparsile::generate::random_values;
-use sparsile::{Csr, MulOptions, Result, Strategy, Vector};
+use sparsile::{Csr, Result, Vector};
 use std::time::Duration;
 
 pub fn against_peers<T: Real>(bench: &Bench, set: Set) -> Result<()> {
@@ -24,7 +24,8 @@ pub fn against_peers<T: Real>(bench: &Bench, set: Set) -> Result<()> {
         "pack",
         "new values",
     ];
-    bench.table(&format!("SpMV, {}", T::TYPE), set, &headers, |input| {
+    let charted = [(4, "CSR in place, against MKL and GraphBLAS"), (9, "packed, against optimized MKL too")];
+    bench.fill(Table::new(format!("SpMV on the host, {}, {set}", T::TYPE), headers).charting(&charted), set, |input| {
         let (exec, a) = (&bench.exec, input.matrix::<T>()?);
         let (x, mut y) = (random_values::<T>(a.cols(), 2)?, Vector::<T>::filled(exec, a.rows(), T::ZERO)?.into_vec()?);
         let ((), first_call) = once(exec, || a.mul_into(&x, &mut y))?;
@@ -85,18 +86,4 @@ fn graphblas<T: Real>(bench: &Bench, a: &Csr<T>, x: &[T], ours: &[T]) -> Result<
     }
     host_peers::settle();
     Ok(best)
-}
-
-pub fn strategies<T: Real>(bench: &Bench, set: Set) -> Result<()> {
-    let headers = ["classical", "load-balance", "merge-path", "automatic", "ratio to the best"];
-    bench.table(&format!("Strategies, {}", T::TYPE), set, &headers, |input| {
-        let (exec, a) = (&bench.exec, input.matrix::<T>()?);
-        let (x, mut y) = (random_values::<T>(a.cols(), 2)?, random_values::<T>(a.rows(), 3)?);
-        let mut times = Vec::new();
-        for strategy in [Strategy::Classical, Strategy::LoadBalance, Strategy::MergePath, Strategy::Automatic] {
-            times.push(median(exec, || a.mul_with(&x, &mut y, &MulOptions::new().strategy(strategy)))?);
-        }
-        let ratio = Cell::speedup(times[0].min(times[1]).min(times[2]), times[3]);
-        Ok(times.into_iter().map(Cell::Time).chain([ratio]).collect())
-    })
 }

@@ -15,6 +15,8 @@ pub enum Set {
     Files,
     /// Those files repeated along the diagonal to 50M entries, with rows shuffled in runs of 512
     Enlarged,
+    /// A nearly empty matrix, and a single huge row
+    Extremes,
 }
 
 impl std::fmt::Display for Set {
@@ -45,6 +47,11 @@ impl Args {
                 (Family::BENCHMARKS.into_iter().filter(|family| self.wants(&family.to_string())))
                     .map(move |family| Ok(Input { name: family.to_string(), pattern: family.pattern(scale)? })),
             ),
+            Set::Extremes => Box::new(
+                ([("nearly-empty", nearly_empty as fn(f64) -> _), ("one-row", one_row)].into_iter())
+                    .filter(|(name, _)| self.wants(name))
+                    .map(move |(name, make)| Ok(Input { name: name.into(), pattern: make(scale)? })),
+            ),
             Set::Files | Set::Enlarged => match files() {
                 Err(cause) => Box::new([Err(cause)].into_iter()),
                 Ok(files) => {
@@ -64,6 +71,19 @@ impl Args {
     pub fn wants(&self, name: &str) -> bool {
         self.only.is_empty() || self.only.iter().any(|wanted| wanted == name)
     }
+}
+
+/// A diagonal entry in one row out of a thousand.
+fn nearly_empty(scale: f64) -> Result<Pattern> {
+    const STEP: i32 = 1000;
+    let rows = (50e6 * scale) as i32;
+    let offsets = Vec::from_iter((0..=rows).map(|row| (row + STEP - 1) / STEP));
+    Pattern::new(rows as usize, rows as usize, offsets, Vec::from_iter((0..rows).step_by(STEP as usize)))
+}
+
+fn one_row(scale: f64) -> Result<Pattern> {
+    let len = (50e6 * scale) as usize;
+    Pattern::new(1, len, [0, len as i32], sparsile::Vector::sequence(&Default::default(), len)?)
 }
 
 /// The name and path of each real matrix.

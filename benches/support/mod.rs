@@ -7,10 +7,13 @@
 
 pub mod poisson;
 
+mod bandwidth;
+mod chart;
 mod inputs;
 mod table;
 mod timing;
 
+pub use bandwidth::host_bandwidth;
 pub use inputs::{Input, Set};
 pub use table::{Cell, Table};
 pub use timing::{median, once};
@@ -33,9 +36,25 @@ pub struct Args {
     /// The value types
     #[arg(long, value_delimiter = ',', default_value = "f64,f32")]
     pub precision: Vec<Precision>,
+    /// Draws the first table's ratios into this SVG file
+    #[arg(long)]
+    chart: Option<std::path::PathBuf>,
+    #[arg(skip)]
+    has_drawn: std::cell::Cell<bool>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+impl Args {
+    /// Prints `table`, and draws it if it is the one that `--chart` asks for.
+    pub fn show(&self, table: &Table) -> Result<()> {
+        println!("{table}");
+        match self.chart.as_ref().filter(|_| !self.has_drawn.replace(true)) {
+            Some(path) => chart::draw(table, path),
+            None => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -36,15 +36,38 @@ impl fmt::Display for Cell {
 
 /// Rows of cells, one for each input. `Display` gives Markdown that ends with a row of means.
 pub struct Table {
-    title: String,
+    pub(super) title: String,
     headers: Vec<String>,
-    rows: Vec<(String, Vec<Cell>)>,
+    pub(super) rows: Vec<(String, Vec<Cell>)>,
+    /// The columns that a chart shows, and what it calls them. None stands for every ratio.
+    charted: Vec<(usize, String)>,
 }
 
 impl Table {
     /// `headers` name the cells; the column of input names comes before them.
     pub fn new(title: impl Into<String>, headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { title: title.into(), headers: headers.into_iter().map(Into::into).collect(), rows: Vec::new() }
+        Self {
+            title: title.into(),
+            headers: headers.into_iter().map(Into::into).collect(),
+            rows: Vec::new(),
+            charted: Vec::new(),
+        }
+    }
+
+    /// Limits a chart to these columns of ratios, each with its label.
+    pub fn charting(self, columns: &[(usize, &str)]) -> Self {
+        Self { charted: Vec::from_iter(columns.iter().map(|&(column, label)| (column, label.into()))), ..self }
+    }
+
+    /// The label of each column to chart, and its ratios followed by their mean.
+    pub(super) fn series(&self) -> Vec<(String, Vec<f64>)> {
+        let ratios = |column: usize| {
+            let cells = self.rows.iter().map(|(_, cells)| cells[column].clone()).chain([self.mean(column)]);
+            cells.map(|cell| if let Cell::Ratio(ratio) = cell { Some(ratio) } else { None }).collect::<Option<_>>()
+        };
+        let all = Vec::from_iter(self.headers.iter().cloned().enumerate());
+        let columns = if self.charted.is_empty() { &all } else { &self.charted };
+        columns.iter().filter_map(|(column, label)| Some((label.clone(), ratios(*column)?))).collect()
     }
 
     /// Adds a row, and echoes it to standard error so that a run cut short still shows it.
