@@ -10,6 +10,24 @@
 //! assert_eq!(y.to_vec()?, [21.0, 30.0]);
 //! # Ok::<(), sparsile::Error>(())
 //! ```
+//!
+//! Every matrix and vector lives on an [`Exec`], and operations run where their operands are. Only
+//! `to` and `copy_from` move data. Bad input is an [`Error`], and leaves outputs as they were.
+//!
+//! | to | start at |
+//! | --- | --- |
+//! | make a matrix | [`Triplets`], [`Csr::new`], [`UnsortedCsr`], [`io::read`], [`generate`] |
+//! | use arrays or another crate's matrix with no copy | [`CsrView`], [`interop`] |
+//! | multiply by vectors and dense matrices | [`Csr::mul`], [`MulOptions`], [`Packed`], [`Csr::sddmm`] |
+//! | multiply and add sparse matrices | [`Csr::multiply`], [`Csr::add`], [`SpgemmPlan`], [`GalerkinPlan`] |
+//! | rearrange | [`Csr::transpose`], [`Csr::select`], [`Csr::permute`], [`EntryMap`] |
+//! | solve | [`solve`], [`AssemblyPlan`], [`Dirichlet`], [`vector`] |
+//! | sample and analyse graphs | [`graph`] |
+//! | choose threads, share a GPU stream, or write an executor | [`executor`], [`conformance`] |
+//!
+//! The default build needs only Rust. The features `cuda` and `opencl` add GPUs, `mpi` the module
+//! `distributed`, `metis` graph partitioning, and `npz` SciPy's files. The manual is in the
+//! package's `docs` folder, starting with `guide.md`.
 
 pub mod conformance;
 #[cfg(feature = "mpi")]
@@ -48,4 +66,6 @@ pub use scalar::{Number, Ordered, Promote, Scalar, Value, Widest};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-struct Readme;
+#[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/executors.md")]
+struct Manual;
