@@ -53,6 +53,11 @@ fn faults_are_named() {
         ("bad_length", ErrorKind::Parse, "indptr"),
         ("bad_dtype", ErrorKind::Unsupported, "dtype"),
         ("bad_shape", ErrorKind::Limit, "max_empty"),
+        ("bad_count", ErrorKind::Limit, "max_entries"),
+        ("bad_product", ErrorKind::Parse, "the header is damaged"),
+        ("bad_nesting", ErrorKind::Parse, "the header is damaged"),
+        ("bad_syntax", ErrorKind::Parse, "the header is damaged"),
+        ("bad_tail", ErrorKind::Parse, "data after its end"),
     ] {
         assert_refused(io::read::<f64, i32>(sample(name)), kind, words);
     }

@@ -6,6 +6,7 @@ reads from each file.
 
 import sys
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import scipy.io
@@ -24,6 +25,15 @@ def save_altered(name: str, **changes: np.ndarray) -> None:
     """Saves DENSE as CSR, with some arrays replaced."""
     with np.load(FOLDER / "same_float64.npz") as arrays:
         np.savez_compressed(FOLDER / f"{name}.npz", **{**arrays, **changes})
+
+
+def save_raw(name: str, shape: str, extra: bytes = b"") -> None:
+    """Saves DENSE as CSR, with any text for the shape of its values, and with `extra` after them."""
+    header = f"{{'descr': '<f8', 'fortran_order': False, 'shape': {shape}}}\n".encode()
+    data = b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header + np.ones(4, "<f8").tobytes() + extra
+    with ZipFile(FOLDER / "same_float64.npz") as old, ZipFile(FOLDER / f"{name}.npz", "w", ZIP_DEFLATED) as new:
+        for member in old.namelist():
+            new.writestr(member, data if member == "data.npy" else old.read(member))
 
 
 def make() -> None:
@@ -55,6 +65,11 @@ def make() -> None:
     save_altered("bad_length", data=np.array([1.0, 2.0, 3.0]))
     save_altered("bad_dtype", data=np.array(["a", "b", "c", "d"]))
     save_altered("bad_shape", shape=np.array([10**15, 4]))
+    save_raw("bad_count", f"({10**15},)")
+    save_raw("bad_product", f"({2**62 + 1}, 4)")
+    save_raw("bad_nesting", "(" * 400)
+    save_raw("bad_syntax", "(4,,)")
+    save_raw("bad_tail", "(4,)", bytes(1 << 20))
 
 
 def show(path: str) -> None:

@@ -5,10 +5,11 @@ use crate::io::Field;
 use crate::io::assemble::reserve;
 use crate::io::file::read_error;
 use crate::io::number::from_unsigned;
+use crate::io::text::quoted;
 use crate::{Complex, Number, Result, Value, f16};
-use npyz::{DType, Deserialize, NpyFile, TypeChar};
+use npyz::{DType, Deserialize, NpyFile, NpyHeader, TypeChar};
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use zip::ZipArchive;
 
 type Array<'a> = NpyFile<&'a mut dyn Read>;
@@ -30,15 +31,9 @@ impl Archive {
         let attempt = || {
             let member = self.0.by_name(&format!("{name}.npy")).map_err(|cause| error!(Parse, "{cause}"))?;
             let mut member = BufReader::new(member);
-            // From version 2 on, the header's length has 32 bits, and `npyz` allocates it unchecked.
-            let mut start = [0; 12];
-            member.read_exact(&mut start).map_err(read_error)?;
-            ensure!(start[6] == 1 || start[10..] == [0, 0], Parse, "the header is damaged");
-            let mut bytes = start.chain(member);
-            let result = read(NpyFile::new(&mut bytes as &mut dyn Read).map_err(read_error)?)?;
-            if whole {
-                io::copy(&mut bytes, &mut io::sink()).map_err(read_error)?;
-            }
+            let header = read_header(&mut member)?;
+            let result = read(NpyFile::with_header(header, &mut member as &mut dyn Read))?;
+            ensure!(!whole || member.fill_buf().map_err(read_error)?.is_empty(), Parse, "there is data after its end");
             Ok(result)
         };
         attempt().map_err(|cause| cause.within(format_args!("array {name:?}")))
@@ -106,6 +101,29 @@ impl Archive {
             }
         })
     }
+}
+
+/// Refuses first what `npyz` would trust: it allocates any length, recurses into any depth of
+/// brackets, and multiplies the shape unchecked.
+fn read_header(member: &mut impl Read) -> Result<NpyHeader> {
+    /// NumPy needs 118 bytes for a list of numbers.
+    const LONGEST: usize = 1024;
+    /// No product of numbers with so many in all has over 64 bits.
+    const MOST_DIGITS: usize = 19;
+    let mut bytes = vec![0; 12];
+    member.read_exact(&mut bytes).map_err(read_error)?;
+    // The length has 16 bits in version 1, and 32 later.
+    let text_start = if bytes[6] == 1 { 10 } else { 12 };
+    let len = bytes[8..text_start].iter().rev().fold(0, |len, &byte| len << 8 | usize::from(byte));
+    ensure!(len <= LONGEST, Parse, "the header is damaged");
+    bytes.resize((text_start + len).max(12), 0);
+    member.read_exact(&mut bytes[12..]).map_err(read_error)?;
+
+    let text = &bytes[text_start..];
+    let count = |wanted: &[u8]| text.iter().filter(|byte| wanted.contains(byte)).count();
+    let is_plain = count(b"([{") <= 2 && count(b"0123456789") <= MOST_DIGITS && count(b"xX") == 0;
+    let header = is_plain.then(|| NpyHeader::from_reader(&bytes[..]).ok()).flatten();
+    header.ok_or_else(|| error!(Parse, "the header is damaged, or not that of plain numbers: {}", quoted(text)))
 }
 
 fn number_type(array: &Array<'_>) -> Result<(TypeChar, u64)> {

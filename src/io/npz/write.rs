@@ -14,7 +14,7 @@ pub(in crate::io) fn write<T: Value, I: Index>(path: &Path, matrix: &Csr<T, I>) 
     let ((offsets, columns), values) = (matrix.pattern().as_slices()?, matrix.values().as_slice()?);
     let narrow = matrix.rows().max(matrix.cols()).max(matrix.nnz()) <= i32::LIMIT;
     write_whole(path, |out| {
-        let mut archive = Archive(ZipWriter::new_stream(out));
+        let mut archive = Archive(ZipWriter::new_stream(FailsOnce(Some(out))));
         archive.format()?;
         archive.list("shape", &[matrix.rows(), matrix.cols()], |extent| extent as i64)?;
         for (name, ids) in [("indptr", offsets), ("indices", columns)] {
@@ -34,12 +34,32 @@ pub(in crate::io) fn write<T: Value, I: Index>(path: &Path, matrix: &Csr<T, I>) 
             _ => archive.data::<T, f64>(values),
         }?;
         archive.list("_is_array", &[true], |flag| flag)?;
-        archive.0.finish()?;
-        Ok(())
+        let FailsOnce(out) = archive.0.finish()?.into_inner();
+        out.map(drop).ok_or_else(|| io::Error::other("a write failed"))
     })
 }
 
-struct Archive<'a>(ZipWriter<StreamWriter<&'a mut dyn Write>>);
+/// Drops all that follows a failed write. A `ZipWriter` writes on when it is dropped, and would
+/// print a second failure to standard error.
+struct FailsOnce<'a>(Option<&'a mut dyn Write>);
+
+impl FailsOnce<'_> {
+    fn attempt(&mut self, action: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        self.0.as_mut().map_or(Ok(()), |out| action(out)).inspect_err(|_| self.0 = None)
+    }
+}
+
+impl Write for FailsOnce<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(|out| out.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt(|out| out.flush())
+    }
+}
+
+struct Archive<'a>(ZipWriter<StreamWriter<FailsOnce<'a>>>);
 
 impl Archive<'_> {
     fn member(
