@@ -18,6 +18,7 @@ pub enum Field {
 }
 
 impl Field {
+    #[inline(always)]
     pub(super) fn of(element: ElementType) -> Self {
         match element {
             ElementType::Unit => Self::Pattern,

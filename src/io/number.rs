@@ -1,7 +1,7 @@
 //! Numbers to and from text, rounded once.
 
 use super::Field;
-use super::text::{Cursor, quoted};
+use super::text::{Cursor, advice, quoted};
 use crate::error::error;
 use crate::{ElementType, Error, Number, Result, Scalar, Value};
 use fast_float2::FastFloat;
@@ -100,12 +100,7 @@ fn not_a(what: &str, word: &[u8]) -> Error {
     if word.is_empty() {
         return error!(Parse, "the line ends where {what} should be");
     }
-    let hint = if word.iter().any(|byte| b",;".contains(byte)) {
-        "; separate numbers with spaces, and write decimals with a point and no grouping"
-    } else {
-        ""
-    };
-    error!(Parse, "expected {what}, found {}{hint}", quoted(word))
+    error!(Parse, "expected {what}, found {}{}", quoted(word), advice(word))
 }
 
 /// Also reads Fortran's `D` exponents.
@@ -122,19 +117,23 @@ pub(super) fn parse_whole(word: &[u8]) -> Option<i128> {
     str::from_utf8(word).ok()?.parse().ok().or_else(|| Some(parse_float(word).filter(exact)? as i128))
 }
 
+/// Converts the digits among the first eight bytes side by side, with no branch on their number.
+#[inline(always)]
+pub(super) fn leading_digits(word: [u8; 8]) -> Option<(u64, usize)> {
+    const BYTES: u64 = u64::MAX / 0xff;
+    let digits = u64::from_le_bytes(word) ^ (BYTES * b'0' as u64);
+    let others = (digits | digits.wrapping_add(BYTES * (0x80 - 10))) & (BYTES * 0x80);
+    let len = others.trailing_zeros() / 8;
+    let pairs = (digits.checked_shl(64 - 8 * len)?.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, len as usize))
+}
+
 /// The fast path for ids: a run of digits too short to overflow.
 #[inline(always)]
 pub(super) fn scan_digits(text: &[u8]) -> Option<(u64, usize)> {
-    // Up to seven digits are converted side by side, with no branch on their number.
-    const BYTES: u64 = u64::MAX / 0xff;
-    if let Some(&word) = text.first_chunk() {
-        let digits = u64::from_le_bytes(word) ^ (BYTES * b'0' as u64);
-        let others = (digits | digits.wrapping_add(BYTES * (0x80 - 10))) & (BYTES * 0x80);
-        if let len @ 1..8 = others.trailing_zeros() as usize / 8 {
-            let pairs = ((digits << (64 - 8 * len)).wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-            let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-            return Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, len));
-        }
+    if let Some(short @ (_, ..8)) = text.first_chunk().copied().and_then(leading_digits) {
+        return Some(short);
     }
     let (mut value, mut len) = (0u64, 0);
     while let Some(digit @ 0..=9) = text.get(len).map(|byte| byte.wrapping_sub(b'0')) {
@@ -142,6 +141,45 @@ pub(super) fn scan_digits(text: &[u8]) -> Option<(u64, usize)> {
         len += 1;
     }
     (1..=18).contains(&len).then_some((value, len))
+}
+
+/// The fast path for real numbers, where one call rounds to `T` as the text itself would.
+#[inline(always)]
+fn scan_real<T: Value>(text: &[u8]) -> Option<(f64, usize)> {
+    match T::TYPE {
+        ElementType::F32 | ElementType::C32 => {
+            let (value, len) = fast_float2::parse_partial::<f32, _>(text).ok()?;
+            value.is_finite().then_some((value.into(), len))
+        }
+        ElementType::F64 | ElementType::C64 | ElementType::Unit => fast_float2::parse_partial(text).ok(),
+        _ => None,
+    }
+}
+
+/// The fast path for [`Cursor::value`]: each number has one space before it. Also gives what follows.
+#[inline(always)]
+pub(super) fn scan_value<T: Stored>(field: Field, text: &[u8]) -> Option<(T, &[u8])> {
+    #[inline(always)]
+    fn spaced<N>(text: &[u8], scan: impl FnOnce(&[u8]) -> Option<(N, usize)>) -> Option<(N, &[u8])> {
+        let text = text.strip_prefix(b" ")?;
+        scan(text).map(|(number, len)| (number, &text[len..]))
+    }
+    match field {
+        Field::Pattern => Some((T::nearest(Number::Integer(1)).ok()?, text)),
+        Field::Integer => {
+            let (whole, rest) = spaced(text, scan_digits)?;
+            Some((T::nearest(Number::Integer(whole as i64)).ok()?, rest))
+        }
+        Field::Real => {
+            let (real, rest) = spaced(text, scan_real::<T>)?;
+            Some((T::checked(Number::Real(real))?, rest))
+        }
+        Field::Complex => {
+            let (re, rest) = spaced(text, scan_real::<T>)?;
+            let (im, rest) = spaced(rest, scan_real::<T>)?;
+            Some((T::checked(Number::Complex(re, im))?, rest))
+        }
+    }
 }
 
 impl Cursor<'_> {
@@ -194,14 +232,7 @@ impl Cursor<'_> {
     /// A real number that rounds to `T` as the text itself would.
     #[inline(always)]
     fn real<T: Value>(&mut self, what: &str) -> Result<f64> {
-        let usual = match T::TYPE {
-            ElementType::F16 | ElementType::Bf16 => None,
-            ElementType::F32 | ElementType::C32 => self
-                .scan(|text| fast_float2::parse_partial::<f32, _>(text).ok().filter(|(value, _)| value.is_finite()))
-                .map(f64::from),
-            _ => self.scan(|text| fast_float2::parse_partial(text).ok()),
-        };
-        usual.map_or_else(|| self.unusual_real(T::TYPE, what), Ok)
+        self.scan(scan_real::<T>).map_or_else(|| self.unusual_real(T::TYPE, what), Ok)
     }
 
     fn unusual_real(&mut self, element: ElementType, what: &str) -> Result<f64> {

@@ -1,7 +1,7 @@
 //! Text with a record on each line: read in blocks, parsed in parallel, with line numbers in errors.
 
 use super::file::read_error;
-use crate::error::{ensure, error};
+use crate::error::error;
 use crate::{Error, Result};
 use rayon::prelude::*;
 use std::io::Read;
@@ -40,7 +40,7 @@ impl Text {
                 return Ok(Some(parsed));
             }
             self.used = 0;
-            self.blocks.fill(&mut self.block)?;
+            self.blocks.fill(&mut self.block).map_err(|stop| stop.at(self.line))?;
             if self.block.is_empty() {
                 return Ok(None);
             }
@@ -51,7 +51,7 @@ impl Text {
     pub fn peek(&mut self) -> Result<&[u8]> {
         if self.used == self.block.len() {
             self.used = 0;
-            self.blocks.fill(&mut self.block)?;
+            self.blocks.fill(&mut self.block).map_err(|stop| stop.at(self.line))?;
         }
         Ok(&self.block[self.used..])
     }
@@ -91,10 +91,11 @@ impl Text {
     ) -> Result<()> {
         let Self { mut blocks, block, used, mut line } = self;
         blocks.carried.splice(..0, block[used..].iter().copied());
-        let batches = std::iter::repeat_with(|| blocks.parse_batch(parse)).take_while(|batch| !batch.is_empty());
+        let batches =
+            std::iter::repeat_with(|| blocks.parse_batch(declared, parse)).take_while(|batch| !batch.is_empty());
         let mut records = 0;
         for block in batches.flatten() {
-            let Parsed { part, records: found, lines, record_lines } = block?;
+            let Parsed { part, records: found, lines, record_lines } = block.map_err(|stop| stop.at(line))?;
             let room = declared - records;
             if found > room {
                 let cause = error!(Parse, "too many entries: the header declares {declared}");
@@ -116,6 +117,22 @@ fn at_line(line: u64, cause: Error) -> Error {
     cause.within(format_args!("line {line}"))
 }
 
+/// Why there is no next block.
+enum Stop {
+    Unreadable(std::io::Error),
+    LongLine,
+}
+
+impl Stop {
+    /// The error for a block that would have started at `line`.
+    fn at(self, line: u64) -> Error {
+        match self {
+            Self::Unreadable(cause) => read_error(cause),
+            Self::LongLine => at_line(line, error!(Parse, "the line is over {} MiB long", LONGEST_LINE >> 20)),
+        }
+    }
+}
+
 /// Cuts a stream at line ends.
 struct Blocks {
     source: Box<dyn Read + Send>,
@@ -125,28 +142,32 @@ struct Blocks {
 
 impl Blocks {
     /// Replaces `block` with the next whole lines, or with nothing at the end.
-    fn fill(&mut self, block: &mut Vec<u8>) -> Result<()> {
+    fn fill(&mut self, block: &mut Vec<u8>) -> Result<(), Stop> {
         block.clear();
         block.append(&mut self.carried);
+        let mut searched = 0;
         loop {
             block.reserve(BLOCK);
-            if self.source.by_ref().take(BLOCK as u64).read_to_end(block).map_err(read_error)? < BLOCK {
+            if self.source.by_ref().take(BLOCK as u64).read_to_end(block).map_err(Stop::Unreadable)? < BLOCK {
                 return Ok(());
             }
             // A CR at the very end may be half of a CR LF.
             let whole = block.strip_suffix(b"\r").unwrap_or(block);
-            if let Some(end) = whole.iter().rposition(|&byte| is_line_end(byte)) {
-                self.carried.extend(block.drain(end + 1..));
+            if let Some(end) = whole[searched..].iter().rposition(|&byte| is_line_end(byte)) {
+                self.carried.extend(block.drain(searched + end + 1..));
                 return Ok(());
             }
-            ensure!(block.len() <= LONGEST_LINE, Parse, "a line is over {} MiB long", LONGEST_LINE >> 20);
+            searched = whole.len();
+            if searched > LONGEST_LINE {
+                return Err(Stop::LongLine);
+            }
         }
     }
 
     /// The next blocks in order, several for each thread, or nothing at the end.
     ///
     /// Threads take turns to read, and each parses what it has read while that is in its cache.
-    fn parse_batch<P: Send>(&mut self, parse: Parser<'_, P>) -> Vec<Result<Parsed<P>>> {
+    fn parse_batch<P: Send>(&mut self, declared: u64, parse: Parser<'_, P>) -> Vec<Result<Parsed<P>, Stop>> {
         let source = Mutex::new((self, 0..(16 * rayon::current_num_threads()).min(128)));
         let next = |block: &mut Vec<u8>| {
             let (blocks, numbers) = &mut *source.lock().ok()?;
@@ -159,7 +180,14 @@ impl Blocks {
         let work = |_| {
             let (mut block, mut done) = (Vec::new(), Vec::new());
             while let Some((number, filled)) = next(&mut block) {
-                done.push((number, filled.map(|()| Parsed::new(&block, parse))));
+                let parsed = filled.map(|()| Parsed::new(&block, parse));
+                // What follows a fault would be parsed in vain.
+                if parsed.as_ref().is_ok_and(|parsed| parsed.part.is_err() || parsed.records > declared)
+                    && let Ok(mut source) = source.lock()
+                {
+                    source.1 = 0..0;
+                }
+                done.push((number, parsed));
             }
             done
         };
@@ -309,6 +337,16 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// Takes the rest of this line if `scan`, which returns a value and what follows it, uses all of it.
+    #[inline(always)]
+    pub fn scan_line<R>(&mut self, scan: impl FnOnce(&'a [u8]) -> Option<(R, &'a [u8])>) -> Option<R> {
+        let (value, rest) = scan(self.rest)?;
+        is_line_end(*rest.first()?).then(|| {
+            self.rest = rest;
+            value
+        })
+    }
+
     /// Refuses anything more on this line but a comment. The message says it should be `expected`.
     #[inline(always)]
     pub fn end_record(&mut self, expected: &str) -> Result<()> {
@@ -317,6 +355,20 @@ impl<'a> Cursor<'a> {
             None | Some(&(b'\n' | b'\r' | Self::COMMENT)) => Ok(()),
             Some(_) => Err(error!(Parse, "extra {} after {expected}", quoted(self.word()))),
         }
+    }
+}
+
+/// The end of a message about an unexpected `word`: how it was probably saved, if that shows.
+#[cold]
+pub(super) fn advice(word: &[u8]) -> &'static str {
+    match word {
+        _ if word.contains(&0) => "; this is binary, or UTF-16 with no byte-order mark: save it as UTF-8",
+        [b'"' | b'\'', ..] => "; write it without quotes",
+        _ if word.iter().any(|byte| b",;".contains(byte)) => {
+            "; separate numbers with spaces, and write decimals with a point and no grouping"
+        }
+        _ if !word.is_ascii() => "; use only ASCII digits, signs and spaces",
+        _ => "",
     }
 }
 

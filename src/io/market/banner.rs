@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::error::{ensure, error};
-use crate::io::text::{Cursor, Text, quoted};
+use crate::io::text::{Cursor, Text, advice, quoted};
 use crate::io::{Field, Header, Symmetry};
 
 /// Reads up to the first entry. The flag says that the object is a vector, whose entries name no
@@ -31,7 +31,10 @@ fn banner(line: &mut Cursor<'_>) -> Result<Option<(Header, bool)>> {
         ensure!(!first.windows(6).any(|bytes| bytes == b"\0ustar"), Parse, "this is a tar archive; unpack it first");
         let is_run_on = first.starts_with(b"%%MatrixMarket");
         ensure!(!is_run_on, Parse, "the banner's words must have ordinary spaces between them: {}", quoted(first));
-        ensure!(is_comment, Parse, "expected the %%MatrixMarket banner, found {}", quoted(first));
+        let is_text = !first.contains(&0);
+        let advice =
+            if is_text && !first.starts_with(b"\"") { "; only % comments may be above it" } else { advice(first) };
+        ensure!(is_comment && is_text, Parse, "expected the %%MatrixMarket banner, found {}{advice}", quoted(first));
         return Ok(None);
     }
     let is_vector = choice(line, "object", &[("matrix", false), ("vector", true)])?;

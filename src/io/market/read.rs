@@ -3,13 +3,16 @@
 use super::banner::read_header;
 use crate::error::{ensure, error};
 use crate::io::assemble::{Assembler, reserve, zeros};
-use crate::io::number::Stored;
+use crate::io::number::{Stored, leading_digits, scan_value};
 use crate::io::text::{Cursor, Text};
 use crate::io::{Field, Header, Symmetry};
 use crate::{Csr, Index, Result};
 
 /// Few lines with a value are shorter, so few lists have to grow.
 const USUAL_LINE: usize = 16;
+
+/// A row, a column and a value.
+type Listed<T, I> = (I, I, T);
 
 /// A file that has been read up to its first entry.
 pub(in crate::io) struct Source {
@@ -72,14 +75,16 @@ impl Source {
 }
 
 /// The entries in a block of a coordinate file, with symmetry expanded.
-fn entries<T: Stored, I: Index>(lines: &mut Cursor<'_>, header: Header, is_vector: bool) -> Result<Vec<(I, I, T)>> {
-    let Header { rows, cols, field, symmetry, .. } = header;
-    let (mut entries, last_word) = (Vec::with_capacity(lines.remaining() / USUAL_LINE), last_word(field));
+fn entries<T: Stored, I: Index>(lines: &mut Cursor<'_>, header: Header, is_vector: bool) -> Result<Vec<Listed<T, I>>> {
+    let (mut entries, symmetry) = (Vec::new(), header.symmetry);
+    reserve(&mut entries, lines.remaining() / USUAL_LINE)?;
     while lines.next_record() {
-        let row = position::<I>(lines, "a row", rows)?;
-        let col = if is_vector { I::from_usize(0) } else { position(lines, "a column", cols)? };
-        let value = lines.value::<T>(field)?;
-        lines.end_record(last_word)?;
+        let plain = if is_vector { None } else { lines.scan_line(|text| plain_entry(text, &header)) };
+        let (row, col, value) = match plain {
+            Some(entry) => entry,
+            None => any_entry(lines, &header, is_vector)?,
+        };
+        reserve(&mut entries, 2)?;
         entries.push((row, col, value));
         if symmetry == Symmetry::General {
             continue;
@@ -91,6 +96,31 @@ fn entries<T: Stored, I: Index>(lines: &mut Cursor<'_>, header: Header, is_vecto
         }
     }
     Ok(entries)
+}
+
+/// An entry as nearly all programs write it: with single spaces, and ids of up to eight digits.
+#[inline(always)]
+fn plain_entry<'a, T: Stored, I: Index>(text: &'a [u8], header: &Header) -> Option<(Listed<T, I>, &'a [u8])> {
+    // With a known length, the ids need no more checks of it.
+    let ids: &[u8; 17] = text.first_chunk()?;
+    let (row, space) = leading_digits(*ids.first_chunk()?)?;
+    let (col, len) = leading_digits(*ids[space + 1..].first_chunk()?)?;
+    let (row, col) = ((row as usize).wrapping_sub(1), (col as usize).wrapping_sub(1));
+    if ids[space] != b' ' || row >= header.rows || col >= header.cols {
+        return None;
+    }
+    let (value, rest) = scan_value(header.field, &text[space + 1 + len..])?;
+    Some(((I::from_usize(row), I::from_usize(col), value), rest))
+}
+
+/// An entry in any spelling, or what is wrong with it.
+#[inline(never)]
+fn any_entry<T: Stored, I: Index>(line: &mut Cursor<'_>, header: &Header, is_vector: bool) -> Result<Listed<T, I>> {
+    let row = position(line, "a row", header.rows)?;
+    let col = if is_vector { I::from_usize(0) } else { position(line, "a column", header.cols)? };
+    let value = line.value(header.field)?;
+    line.end_record(last_word(header.field))?;
+    Ok((row, col, value))
 }
 
 /// The values in a block of an array file.
