@@ -67,6 +67,7 @@ fn ids_are_kept_as_written() -> Result<()> {
         ("-9223372036854775808 9223372036854775807\n-1 -1", "-9223372036854775808>9223372036854775807 -1>-1"),
         ("00501 7\n7 501", "00501>7 7>00501"),
         ("116374117927631468606 101765416973555767821", "116374117927631468606>101765416973555767821"),
+        ("a \u{feff}b", "a>\"\u{feff}b\""),
         ("a b\nb 1e5\nc a", "a>b b>1e5 c>a"),
         ("source,target\n\"Lee, \"\"Jo\"\"\",Zoë", "\"Lee, \"\"Jo\"\"\">Zoë"),
         ("city\tother\tkm\nNew York\tLa Paz, BO\t6365", "New York>\"La Paz, BO\":6365"),
@@ -101,6 +102,7 @@ fn bad_lists_are_refused() {
     assert_refused(read("g.txt", "1 2\n3 4\n5"), Parse, "g.txt: line 3: the line has no target");
     assert_refused(read("g.csv", "1,2\n3,,x\n4,5"), Parse, "line 2: the line has no target");
     assert_refused(read("g.csv", "a,b\n\"c,d\nb,a"), Parse, "line 2: a quote is not closed");
+    assert_refused(read("g.csv", "1,2\n#REF!,3\n4,5"), Parse, "line 2: the id \"#REF!\"");
     assert_refused(read("g.txt", b"Jos\xe9 Bo"), Parse, "not UTF-8");
     assert_refused(read("g.net", "*Vertices 2\n*Arcs\n1 2"), Unsupported, "Pajek");
     assert_refused(read("g.txt", "%%MatrixMarket matrix coordinate pattern general\n2 2 0"), Unsupported, ".mtx");
@@ -184,11 +186,29 @@ fn lists_of_nodes_and_parts_use_the_files_ids() -> Result<()> {
     let ids = read("g.txt", "30 10\n10 20")?.into_ids();
     let nodes = |text: &str| with_file("seeds", text, |path| ids.read_nodes(path));
     assert_eq!(nodes("\u{feff}id\r\n30\r\n\r\n# c\r\n \"10\" \r\n30")?, [2, 0, 2]);
+    for text in ["Seeds of May 5\n\nNode ID\n30\n10", "sep=;\nuser;\n30;\n;\n\"10\";", ",node\n0,30\n1,10"] {
+        assert_eq!(nodes(text)?, [2, 0], "{text:?}");
+    }
+    assert_refused(nodes("30,10"), Parse, "line 1: expected one id on the line");
+    for text in ["NA\n10", "#N/A\n10", "l0\n10", "Ada\nBo"] {
+        assert_refused(nodes(text), OutOfRange, "line 1: the graph has no node");
+    }
+    let names = read("g.tsv", "source\ttarget\nLee, Jo\tBo")?.into_ids();
+    assert_eq!(with_file("seeds", "Node name\nLee, Jo\nBo\n\"Lee, Jo\"", |path| names.read_nodes(path))?, [0, 1, 0]);
+    assert_refused(with_file("seeds", "Cy\nBo", |path| names.read_nodes(path)), OutOfRange, "no node \"Cy\"");
     assert_refused(nodes("10\n11"), OutOfRange, "line 2: the graph has no node \"11\"");
 
     let parts = |text: &str| with_file("parts", text, |path| ids.read_parts(path));
     assert_eq!(parts("1\n0\n4\n")?, [1, 0, 4]);
-    assert_eq!(parts("node,part\n30,4\n10,1\n20,0")?, [1, 0, 4]);
+    for text in [
+        "node,part\n30,4\n10,1\n20,0",
+        "Run 7\n;\n\"user\";\"group\"\n30;4\n10;1\n20;0",
+        ",Part,Node\n0,4,30\n1,1,10\n2,0,20",
+        "group\n1\n0\n4",
+    ] {
+        assert_eq!(parts(text)?, [1, 0, 4], "{text:?}");
+    }
+    assert_refused(parts("node part\n10 30 4"), Parse, "line 2: the line has over 2 columns");
     assert_refused(parts("10 1\n30 0"), Shape, "node 20 has none");
     assert_refused(parts("0\n0\n0\n0"), Shape, "line 4");
     assert_refused(parts("10 1\n10 0"), Invalid, "has a part already");

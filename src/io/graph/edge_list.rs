@@ -1,6 +1,6 @@
 //! Reads edge lists: blocks of lines in parallel, then their ids become nodes.
 
-use super::fields::{Fields, Splitter, WHOLE_LINE, is_comment, whole_number};
+use super::fields::{Fields, Splitter, WHOLE_LINE, column, is_comment, whole_number};
 use super::ids::{Names, Padded, as_name};
 use super::layout::Layout;
 use super::{GraphFile, GraphOptions, NodeId, NodeIds};
@@ -65,6 +65,7 @@ impl Part {
             } else if let Some(id) = line.strip_prefix(ISOLATED_MARK.as_bytes()) {
                 whole.split(id, &mut fields)?;
                 let id = part.id(column(&fields, 0, "id")?, layout)?;
+                reserve(&mut part.isolated, 1)?;
                 part.isolated.push(id);
             }
         }
@@ -74,9 +75,11 @@ impl Part {
     fn add_edge(&mut self, fields: &Fields<'_>, layout: &Layout) -> Result<()> {
         let ends = [column(fields, layout.ends[0], "source")?, column(fields, layout.ends[1], "target")?];
         let edge = [self.id(ends[0], layout)?, self.id(ends[1], layout)?];
+        reserve(&mut self.edges, 1)?;
         self.edges.push(edge);
         if let Some(at) = layout.weight {
             let mut text = Cursor::new(column(fields, at, "weight")?);
+            reserve(&mut self.weights, 1)?;
             self.weights.push(text.value(Field::Real)?);
             let rest = text.skip_line();
             ensure!(rest.is_empty(), Parse, "extra {} after the weight", quoted(rest));
@@ -106,12 +109,6 @@ impl Part {
     fn ids(&self) -> impl Iterator<Item = i64> + Clone {
         self.edges.as_flattened().iter().chain(&self.isolated).copied()
     }
-}
-
-#[inline]
-fn column<'a>(fields: &'a Fields<'_>, at: usize, what: &str) -> Result<&'a [u8]> {
-    let field = fields.get(at).map(|field| &**field).filter(|field| !field.is_empty());
-    field.ok_or_else(|| error!(Parse, "the line has no {what} in column {}", at.saturating_add(1)))
 }
 
 fn name_nodes(parts: &mut [Part]) -> NodeIds {

@@ -1,7 +1,7 @@
 //! Cutting a line into fields.
 
 use crate::Result;
-use crate::error::ensure;
+use crate::error::{ensure, error};
 use crate::io::number::{parse_whole, scan_digits};
 use csv_core::{ReadFieldResult, ReaderBuilder};
 use std::borrow::Cow;
@@ -12,6 +12,9 @@ pub(super) type Fields<'a> = Vec<Cow<'a, [u8]>>;
 pub(super) const BLANKS: u8 = b' ';
 /// Makes each line one field.
 pub(super) const WHOLE_LINE: u8 = b'\n';
+
+/// A field takes many times the memory of its separator.
+const MOST_COLUMNS: usize = 1 << 16;
 
 pub(super) struct Splitter {
     separator: u8,
@@ -33,6 +36,7 @@ impl Splitter {
         let mut rest = line.trim_ascii();
         fields.clear();
         while !rest.is_empty() {
+            ensure!(fields.len() < MOST_COLUMNS, Parse, "the line has over {MOST_COLUMNS} columns");
             rest = &rest[rest.iter().take_while(is_padding).count()..];
             let len = if rest.first() == Some(&b'"') {
                 let mut inside = false;
@@ -65,8 +69,25 @@ impl Splitter {
     }
 }
 
+/// The field at `at`, which must not be empty. Messages call it `what`.
+#[inline]
+pub(super) fn column<'a>(fields: &'a Fields<'_>, at: usize, what: &str) -> Result<&'a [u8]> {
+    let field = fields.get(at).map(|field| &**field).filter(|field| !field.is_empty());
+    field.ok_or_else(|| error!(Parse, "the line has no {what} in column {}", at.saturating_add(1)))
+}
+
+/// Finds a header by its letters and digits, which `name` gives in lower case.
+pub(super) fn column_called(header: &Fields<'_>, name: &str) -> Option<usize> {
+    header.iter().position(|field| {
+        field.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).eq(name.bytes())
+    })
+}
+
+/// A row whose first cell is a spreadsheet's error is no comment: passing over it would lose data.
 pub(super) fn is_comment(line: &[u8]) -> bool {
-    matches!(line.trim_ascii_start().first(), Some(b'#' | b'%'))
+    const FAILED_CELLS: [&str; 8] = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
+    let line = line.trim_ascii_start();
+    matches!(line.first(), Some(b'#' | b'%')) && !FAILED_CELLS.iter().any(|cell| line.starts_with(cell.as_bytes()))
 }
 
 /// An id that is a whole number, also when written as `3.0` or `1e+05`.

@@ -38,7 +38,6 @@ pub enum NodeId<'a> {
 }
 
 impl NodeIds {
-    /// The ids `first`, `first + 1` and so on.
     /// `len` ids that count up from `first`, such as the rows of a matrix from 1.
     pub fn counted(first: u8, len: usize) -> Self {
         Self(Kind::Counted { first: first.into(), len })
@@ -102,7 +101,8 @@ impl fmt::Debug for NodeIds {
 impl fmt::Display for NodeId<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_plain = |text: &str| {
-            !text.contains(['"', '\t', ',', ';', '|']) && !text.starts_with(['#', '%', '{']) && text.trim() == text
+            let starts_plainly = !text.starts_with(['#', '%', '{', '\u{feff}']);
+            starts_plainly && !text.contains(['"', '\t', ',', ';', '|']) && text.trim() == text
         };
         match *self {
             Self::Number(number) => number.fmt(f),

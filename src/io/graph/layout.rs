@@ -1,7 +1,7 @@
 //! Finding out from an edge list's first lines what its columns are.
 
 use super::GraphOptions;
-use super::fields::{BLANKS, Fields, Splitter, is_comment, whole_number};
+use super::fields::{BLANKS, Fields, Splitter, column_called, is_comment, whole_number};
 use crate::Result;
 use crate::error::error;
 
@@ -68,9 +68,7 @@ impl Row<'_> {
     }
 
     fn column_called(&self, name: &str) -> Option<usize> {
-        let letters =
-            |field: &[u8]| Vec::from_iter(field.to_ascii_lowercase().into_iter().filter(u8::is_ascii_alphanumeric));
-        self.fields.iter().position(|field| letters(field) == name.as_bytes())
+        column_called(&self.fields, name)
     }
 
     fn named_ends(&self) -> Option<[usize; 2]> {
