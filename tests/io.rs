@@ -1,5 +1,8 @@
 //! Reading and writing Matrix Market files.
 
+#[cfg(all(feature = "cli", target_os = "linux"))]
+#[path = "io/capped.rs"]
+mod capped;
 mod common;
 
 use common::{assert_refused, dense, sparse};
@@ -83,6 +86,17 @@ fn files_as_people_save_them_read_like_clean_ones() -> Result<()> {
 }
 
 #[test]
+fn ids_of_every_length_are_read() -> Result<()> {
+    const SIDE: usize = 1_234_567_890;
+    let ids = Vec::from_iter((0..10).rev().map(|cut| SIDE / 10usize.pow(cut)));
+    let lines = String::from_iter(ids.iter().enumerate().map(|(at, id)| format!("/{:0at$} {id} {at}.5", 1)));
+    let file = market(&format!("coordinate real general/1 {SIDE} 10{lines}"));
+    let a: Csr<f64> = Reader::open_with(file, &ReadOptions::new().max_empty(1 << 31))?.read()?;
+    assert!(a.entries()?.eq(ids.iter().enumerate().map(|(at, id)| (0, id - 1, at as f64 + 0.5))));
+    Ok(())
+}
+
+#[test]
 fn numbers_have_many_spellings() -> Result<()> {
     for (text, expected) in [("1.5D+00", 1.5), ("+2", 2.0), ("1d-3", 0.001), ("-.25", -0.25), ("Inf", f64::INFINITY)] {
         assert_eq!(value::<f64>("real", text)?, expected);
@@ -140,6 +154,8 @@ fn faults_name_the_file_and_line() {
         ("coordinate real general/2 2 2/1 1/2 2 2", "line 3: the line ends where a value should be"),
         ("coordinate real general/2 2 1/1 1 1,5", "decimals with a point"),
         ("coordinate real general/2 2 1/1;1;1", "separate numbers with spaces"),
+        ("coordinate real general/2 2 1/\"1\" 1 1", "without quotes"),
+        ("coordinate real general/2 2 1/1 1 \u{2212}1", "only ASCII"),
         ("coordinate real general/2 2 1/1 1 5%", "expected a value"),
         ("coordinate real general/2 2 1/1 1 1 2", "line 3: extra \"2\""),
         ("coordinate pattern general/2 2 1/1 1 1", "the banner says pattern"),
@@ -154,6 +170,8 @@ fn faults_name_the_file_and_line() {
     }
     assert_refused(read(holding("")), ErrorKind::Parse, "no %%MatrixMarket banner");
     assert_refused(read(holding("Results\n")), ErrorKind::Parse, "line 1: expected the %%MatrixMarket banner");
+    let unmarked = Vec::from_iter("%%MatrixMarket matrix".encode_utf16().flat_map(u16::to_le_bytes));
+    assert_refused(read(holding(unmarked)), ErrorKind::Parse, "UTF-16 with no byte-order mark");
     assert_refused(read(holding("%%MatrixMarket\u{a0}matrix\n")), ErrorKind::Parse, "ordinary spaces");
     assert_refused(read(holding(b"a/a.mtx\0\0\0ustar\x0000")), ErrorKind::Parse, "tar archive");
     assert_refused(read(holding(vec![b'%'; 17 << 20])), ErrorKind::Parse, "over 16 MiB");

@@ -6,7 +6,8 @@ use clap::{ArgGroup, Args};
 use sparsile::graph::{self, Graph, Subgraph};
 use sparsile::io::{self, NodeIds};
 use sparsile::{Error, ErrorKind, Index, Result};
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 /// Each part is two files, so more than this and more than the nodes is taken as a mistake.
 const MOST_SPARE_PARTS: usize = 1024;
@@ -49,18 +50,10 @@ impl Job for Partition {
         };
         let parts = graph.split(&partition, self.hops)?;
 
-        std::fs::create_dir_all(&self.output).map_err(|cause| {
-            Error::new(ErrorKind::Io, format!("{}: cannot make the folder: {cause}", self.output.display()))
+        write_together(&self.output, |drafts| {
+            parts.iter().enumerate().try_for_each(|(number, part)| write_part(drafts, number, part, ids))?;
+            write_values(&drafts.join("assignment.tsv"), ids, "part", to_positions(partition.assignment())?.into_iter())
         })?;
-        for (number, part) in parts.iter().enumerate() {
-            self.write_part(number, part, ids)?;
-        }
-        write_values(
-            &self.output.join("assignment.tsv"),
-            ids,
-            "part",
-            to_positions(partition.assignment())?.into_iter(),
-        )?;
         Ok(report
             .fact("parts", count)
             .fact("edge_cut", graph.edge_cut(&partition)?)
@@ -70,48 +63,58 @@ impl Job for Partition {
 }
 
 impl Partition {
-    fn path(&self, part: usize, what: &str) -> PathBuf {
-        self.output.join(format!("part-{part}.{what}.tsv"))
-    }
-
     fn ensure_usable(&self, count: usize, used: usize, nodes: usize) -> Result<()> {
+        let spare = part_path(&self.output, count, "nodes");
         let cause = if used > count {
             format!("part {} is out of range: there are {count}, counted from 0", used - 1)
         } else if count > nodes.max(MOST_SPARE_PARTS) {
             format!("{count} parts are too many for {nodes} nodes")
-        } else if self.path(count, "nodes").exists() {
-            format!(
-                "{} would be left over from an earlier partition; use an empty folder",
-                self.path(count, "nodes").display()
-            )
+        } else if spare.exists() {
+            format!("{} would be left over from an earlier partition; use an empty folder", spare.display())
         } else {
             return Ok(());
         };
         Err(Error::new(ErrorKind::Invalid, cause))
     }
+}
 
-    fn write_part<I: Index>(&self, number: usize, part: &Subgraph<I>, ids: &NodeIds) -> Result<()> {
-        let (graph, nodes) = (part.graph(), to_positions(part.nodes())?);
-        let (id, inner) = (|node: usize| id_of(ids, nodes[node]), |node: usize| u8::from(node < part.inner_count()));
-        io::write_whole(self.path(number, "nodes"), |out| {
-            writeln!(out, "node\tinner")?;
-            (0..nodes.len()).try_for_each(|node| writeln!(out, "{}\t{}", id(node), inner(node)))
-        })?;
+/// Has `write` fill a folder of drafts, and moves them to `folder` once all are whole. Parts of two
+/// different partitions would look like one.
+fn write_together(folder: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let failed =
+        |cause| Error::new(ErrorKind::Io, format!("{}: cannot write to the folder: {cause}", folder.display()));
+    fs::create_dir_all(folder).map_err(failed)?;
+    let drafts = tempfile::Builder::new().prefix(".sparsile-").tempdir_in(folder).map_err(failed)?;
+    write(drafts.path())?;
+    let written = fs::read_dir(&drafts).and_then(Iterator::collect::<std::io::Result<Vec<_>>>).map_err(failed)?;
+    written.iter().try_for_each(|draft| fs::rename(draft.path(), folder.join(draft.file_name()))).map_err(failed)
+}
 
-        let (sources, targets) = (to_positions(graph.sources())?, to_positions(graph.targets())?);
-        let (edges, weights) = (to_positions(&graph.edge_ids()?)?, graph.weights().map(|w| w.to_vec()).transpose()?);
-        io::write_whole(self.path(number, "edges"), |out| {
-            writeln!(out, "source\ttarget\tedge\tinner{}", if weights.is_some() { "\tweight" } else { "" })?;
-            for (at, edge) in edges.iter().enumerate() {
-                write!(out, "{}\t{}\t{edge}\t{}", id(sources[at]), id(targets[at]), inner(targets[at]))?;
-                match &weights {
-                    Some(weights) => writeln!(out, "\t{:?}", weights[at])?,
-                    None => writeln!(out)?,
-                }
+fn part_path(folder: &Path, part: usize, what: &str) -> PathBuf {
+    folder.join(format!("part-{part}.{what}.tsv"))
+}
+
+fn write_part<I: Index>(folder: &Path, number: usize, part: &Subgraph<I>, ids: &NodeIds) -> Result<()> {
+    let (graph, nodes) = (part.graph(), to_positions(part.nodes())?);
+    let (id, inner) = (|node: usize| id_of(ids, nodes[node]), |node: usize| u8::from(node < part.inner_count()));
+    io::write_whole(part_path(folder, number, "nodes"), |out| {
+        writeln!(out, "node\tinner")?;
+        (0..nodes.len()).try_for_each(|node| writeln!(out, "{}\t{}", id(node), inner(node)))
+    })?;
+
+    let (sources, targets) = (to_positions(graph.sources())?, to_positions(graph.targets())?);
+    let (edges, weights) = (to_positions(&graph.edge_ids()?)?, graph.weights().map(|w| w.to_vec()).transpose()?);
+    io::write_whole(part_path(folder, number, "edges"), |out| {
+        writeln!(out, "source\ttarget\tedge\tinner{}", if weights.is_some() { "\tweight" } else { "" })?;
+        for (at, edge) in edges.iter().enumerate() {
+            write!(out, "{}\t{}\t{edge}\t{}", id(sources[at]), id(targets[at]), inner(targets[at]))?;
+            match &weights {
+                Some(weights) => writeln!(out, "\t{:?}", weights[at])?,
+                None => writeln!(out)?,
             }
-            Ok(())
-        })
-    }
+        }
+        Ok(())
+    })
 }
 
 #[cfg(feature = "metis")]
