@@ -27,11 +27,16 @@ fn text_of(output: &Output) -> String {
 }
 
 /// Ranks take the `executors` in turn.
+fn this_program(ranks: usize, executors: &str, folder: &Path) -> Command {
+    let mut command = mpirun(ranks, folder);
+    command.arg(std::env::current_exe().unwrap()).args(["--exact", "one_rank", "--ignored", "--nocapture"]);
+    command.env("RANK_EXECUTORS", executors).env("RANK_FOLDER", folder);
+    command
+}
+
 fn launch(ranks: usize, executors: &str) {
-    let (folder, program) = (tempfile::tempdir().unwrap(), std::env::current_exe().unwrap());
-    let mut command = mpirun(ranks, folder.path());
-    command.arg(program).args(["--exact", "one_rank", "--ignored", "--nocapture"]);
-    let output = command.env("RANK_EXECUTORS", executors).env("RANK_FOLDER", folder.path()).output().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let output = this_program(ranks, executors, folder.path()).output().unwrap();
     let text = text_of(&output);
     assert!(output.status.success() && text.matches("this rank passed").count() == ranks, "{text}");
 }
@@ -39,6 +44,13 @@ fn launch(ranks: usize, executors: &str) {
 #[test]
 fn on_one_to_four_ranks() {
     (1..=4).for_each(|ranks| launch(ranks, "rayon,reference"));
+}
+
+#[test]
+fn a_panic_on_one_rank_ends_all() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = this_program(2, "rayon", folder.path()).env("RANK_THAT_PANICS", "1").output().unwrap();
+    assert_eq!(output.status.code(), Some(101), "{}", text_of(&output));
 }
 
 /// Two ranks share the device, and one between them is on the host.
@@ -61,15 +73,10 @@ fn one_rank() {
     let (Ok(executors), Some(folder)) = (std::env::var("RANK_EXECUTORS"), std::env::var_os("RANK_FOLDER")) else {
         return common::skip("it is not under mpirun");
     };
-    // Unwinding would wait for the other ranks.
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
-        std::process::exit(1);
-    }));
     let universe = mpi::initialize().unwrap();
     let executor = executors.split(',').cycle().nth(universe.world().rank() as usize).unwrap();
     let ranks = Ranks::open(&universe.world(), executor).unwrap();
+    assert!(std::env::var("RANK_THAT_PANICS") != Ok(ranks.rank().to_string()), "as asked");
     for case in [by_hand, generated, from_triplets_and_rows, solves, assignments, files, bad_input_on_one_rank] {
         case(&ranks, Path::new(&folder)).unwrap();
     }

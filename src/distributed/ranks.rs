@@ -16,7 +16,8 @@ use std::rc::Rc;
 
 /// The ranks of a communicator, and this one's executor. Each rank may have any executor.
 ///
-/// It works on a duplicate of the communicator, so its messages never meet the caller's.
+/// It works on a duplicate of the communicator, so its messages never meet the caller's. A panic that
+/// drops it aborts all ranks, which would otherwise wait for this one for ever.
 #[derive(Clone)]
 pub struct Ranks(Rc<Shared>);
 
@@ -26,6 +27,15 @@ struct Shared {
     reducer: Reducer,
     /// Kept for its capacity.
     requests: RefCell<Vec<ffi::MPI_Request>>,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // Unwinding goes on to `MPI_Finalize`, which would wait for ranks that wait for this one.
+        if std::thread::panicking() && self.communicator.size() > 1 {
+            self.communicator.abort(101);
+        }
+    }
 }
 
 /// For each of some ranks, in order, the rows of a buffer that go to it or come from it.
