@@ -211,19 +211,19 @@ impl Ordered for i64 {}
 ///
 /// Floating-point types mix with each other, and so do the two integer types.
 #[diagnostic::on_unimplemented(message = "`{Self}` and `{Other}` do not mix; cast one of them")]
-pub trait Promote<Other>: Value {
+pub trait Promote<Other: Element>: Value {
     /// The narrowest type that holds both.
     type Output: Scalar;
 }
 
 /// A matrix's value type that can multiply an input of `X` into an output of `Y`.
-pub trait Widest<X, Y>: Value {
+pub trait Widest<X: Element, Y: Element>: Value {
     /// The type of the arithmetic, and of alpha and beta: the widest of the three, and at least
     /// `f32`.
     type Arithmetic: Scalar;
 }
 
-impl<A: Promote<X, Output: Promote<Y>>, X, Y> Widest<X, Y> for A {
+impl<A: Promote<X, Output: Promote<Y>>, X: Element, Y: Element> Widest<X, Y> for A {
     type Arithmetic = <<A::Output as Promote<Y>>::Output as Scalar>::Compute;
 }
 

@@ -5,7 +5,7 @@ use crate::error::{ensure, error};
 use crate::executor::op::SUM_BLOCK;
 use crate::executor::zeroed;
 use crate::{Index, Result};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// How to split a matrix's rows among the ranks. It must be the same on all of them.
 ///
@@ -13,7 +13,7 @@ use std::rc::Rc;
 /// matrix leaves some ranks with no rows.
 #[derive(Clone, Debug, Default)]
 pub struct Split {
-    assignment: Option<Rc<[usize]>>,
+    assignment: Option<Arc<[usize]>>,
     multiple: Option<usize>,
 }
 

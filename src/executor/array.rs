@@ -153,6 +153,7 @@ impl<'a, T: Element> From<&'a [T]> for Array<'a> {
 }
 
 /// Elements that a kernel writes, on the host or on a device.
+#[derive(Debug)]
 pub struct ArrayMut<'a>(Array<'a>);
 
 impl<'a> ArrayMut<'a> {
@@ -238,5 +239,12 @@ impl<'a, T: Element> From<&'a mut [T]> for ArrayMut<'a> {
     fn from(slice: &'a mut [T]) -> Self {
         let len = slice.len();
         Self(Array { element: T::TYPE, len, address: Address::Host(NonNull::from(slice).cast()) })
+    }
+}
+
+impl std::fmt::Debug for Array<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let place = self.allocation().map_or("the host", |allocation| allocation.device().name());
+        write!(f, "Array<{}>({} on {place})", self.element(), self.len())
     }
 }

@@ -121,3 +121,9 @@ impl Drop for Buffer {
         }
     }
 }
+
+impl std::fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.array().fmt(f)
+    }
+}

@@ -5,9 +5,10 @@ use std::any::Any;
 use std::sync::OnceLock;
 
 /// At most one value of each type. Reading takes no lock.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Memo(OnceLock<Box<Entry>>);
 
+#[derive(Debug)]
 struct Entry {
     value: Box<dyn Any + Send + Sync>,
     next: Memo,

@@ -38,7 +38,7 @@ pub(crate) use memo::Memo;
 pub(crate) use strided::Layout;
 
 /// The built-in kernels and memory that an executor stands on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Backend<'a> {
     /// Plain serial loops on host memory.

@@ -63,7 +63,7 @@ impl Layout {
 }
 
 /// A dense operand that a kernel reads. A vector has one column.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Strided<'a> {
     /// Spans the elements. Its gaps may be somebody else's, so it never becomes a slice.
     span: Array<'a>,
@@ -173,6 +173,7 @@ impl<'a> From<Array<'a>> for Strided<'a> {
 }
 
 /// A dense operand that a kernel writes. No two of its elements coincide.
+#[derive(Debug)]
 pub struct StridedMut<'a>(Strided<'a>);
 
 impl<'a> StridedMut<'a> {
@@ -233,7 +234,7 @@ impl<'a> From<ArrayMut<'a>> for StridedMut<'a> {
 }
 
 /// A dense operand in host memory, for reading.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct HostDense<'a, T> {
     start: NonNull<T>,
     layout: Layout,
@@ -278,6 +279,7 @@ impl<'a, T: Element> HostDense<'a, T> {
 }
 
 /// A dense operand in host memory, for reading and writing.
+#[derive(Debug)]
 pub struct HostDenseMut<'a, T>(HostDense<'a, T>, PhantomData<&'a mut T>);
 
 impl<T: Element> HostDenseMut<'_, T> {

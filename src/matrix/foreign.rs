@@ -114,3 +114,9 @@ loans! {
     DenseView, DenseViewMut;
     VectorView, VectorViewMut;
 }
+
+impl std::fmt::Debug for Loan<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Loan({:#x} + {})", self.memory(), self.offset())
+    }
+}

@@ -144,7 +144,7 @@ impl<T: Element> Vector<T> {
         self.as_slice()?;
         let home = exclusive(&self.exec, &mut self.buffer)?;
         let taken = std::mem::replace(home, Vec::<T>::new().into());
-        let elements = taken.into_vec().ok().expect("a vector on the host owns its memory");
+        let elements = taken.into_vec().expect("a vector on the host owns its memory");
         Ok(Appending { kept: elements.len(), elements, home })
     }
 }

@@ -85,3 +85,9 @@ pub(super) fn open(ordinal: Option<usize>) -> Result<Exec> {
 pub(super) fn describe() -> Result<Vec<Result<String>>> {
     Ok((0..driver::device_count()?).map(driver::describe).collect())
 }
+
+impl std::fmt::Debug for Cuda {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Cuda({})", self.name())
+    }
+}

@@ -5,7 +5,7 @@ use crate::executor::{Array, StridedMut};
 use crate::index::Word;
 
 /// A pattern of square blocks. Its rows, columns and values all fit its index type.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct BlocksRef<'a> {
     pub(crate) pattern: PatternRef<'a>,
     pub(crate) size: usize,

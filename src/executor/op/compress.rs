@@ -6,6 +6,7 @@ use crate::executor::{Array, ArrayMut, Buffer};
 use crate::index::Word;
 
 /// A pattern made from triplets, and which triplets fall on each entry.
+#[derive(Debug)]
 pub struct Compressed {
     pub(crate) structure: Structure,
     pub(crate) order: Buffer,

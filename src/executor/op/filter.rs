@@ -7,9 +7,12 @@ use crate::{ElementType, Scalar};
 
 /// A bound on magnitudes, in numbers that the values' arithmetic holds exactly.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Threshold {
+pub(crate) struct Threshold {
+    /// A value is small only if the absolute value of each of its parts is at most this.
     pub(crate) limit: f64,
+    /// A power of two that keeps squares in range.
     pub(crate) scale: f64,
+    /// Even so a complex value is large if, times `scale`, the sum of its parts' squares is above this.
     pub(crate) square: f64,
 }
 
@@ -28,17 +31,6 @@ impl Threshold {
         };
         let square = (limit * scale) * (limit * scale);
         Self { limit, scale, square: if is_single { (square as f32).into() } else { square } }
-    }
-
-    /// A value is small only if the absolute value of each of its parts is at most this.
-    pub fn limit(&self) -> f64 {
-        self.limit
-    }
-
-    /// Even so a complex value is large if, times the first of these, the sum of the squares of its
-    /// parts is above the second. The first is a power of two that keeps squares in range.
-    pub fn circle(&self) -> (f64, f64) {
-        (self.scale, self.square)
     }
 }
 

@@ -20,6 +20,13 @@ macro_rules! descriptor {
             $(writes { $($write: $write_type,)* })?
         }
 
+        impl std::fmt::Debug for $name<'_> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                let mut fields = f.debug_struct(stringify!($name));
+                fields$(.field(stringify!($read), &self.$read))*$($(.field(stringify!($write), &self.$write))*)?.finish()
+            }
+        }
+
         impl<'a> $name<'a> {
             $(
                 $(#[$read_doc])*

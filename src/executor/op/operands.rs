@@ -7,7 +7,7 @@ use crate::{Element, ElementType, Result};
 use std::ops::Range;
 
 /// A valid CSR pattern: columns in range, and strictly ascending within each row.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct PatternRef<'a> {
     pub(crate) cols: usize,
     pub(crate) offsets: Array<'a>,
@@ -87,6 +87,7 @@ impl<W: Word> HostPattern<'_, W> {
 }
 
 /// The arrays of a new valid pattern, whose offsets start at 0.
+#[derive(Debug)]
 pub struct Structure {
     pub(crate) offsets: Buffer,
     pub(crate) columns: Buffer,
@@ -100,6 +101,7 @@ impl Structure {
 }
 
 /// A new pattern, and for each of its entries the position it had in the old one.
+#[derive(Debug)]
 pub struct Moved {
     pub(crate) structure: Structure,
     pub(crate) positions: Buffer,

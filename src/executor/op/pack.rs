@@ -10,6 +10,7 @@ use std::any::Any;
 /// A pattern in a form of the executor's own choosing, without values.
 ///
 /// [`Pack`], [`PackValues`] and [`PackedSpmv`] must agree on it: override all three or none.
+#[derive(Debug)]
 pub struct PackedLayout {
     data: Box<dyn Any + Send + Sync>,
     slots: usize,

@@ -81,7 +81,7 @@ impl Factor {
 }
 
 /// A choice of rows. The others are left as they are.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct RowMask<'a> {
     pub(crate) flags: Array<'a>,
     pub(crate) wanted: bool,
@@ -103,7 +103,7 @@ impl<'a> RowMask<'a> {
 ///
 /// Entries of `A`, `x` and `y` are converted to the arithmetic type first. Each row's terms
 /// `mul(a, x)` are summed in the order of [`RUN`], and the result is rounded once to `y`'s type.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Product<'a> {
     pub(crate) x: Strided<'a>,
     pub(crate) alpha: Factor,

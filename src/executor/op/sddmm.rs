@@ -6,7 +6,7 @@ use crate::executor::{ArrayMut, Strided};
 use crate::index::Word;
 
 /// How a new term gets into a stored value: `alpha term + beta value`, rounded once.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Blend {
     pub(crate) alpha: Factor,
     pub(crate) beta: Factor,

@@ -5,7 +5,7 @@ use crate::executor::Array;
 use crate::index::Word;
 
 /// The rows that [`SelectRows`] takes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum RowChoice<'a> {
     /// Rows that follow each other: the first, and how many.
     Range(usize, usize),

@@ -5,7 +5,7 @@ use crate::index::Word;
 
 /// How columns follow each other within rows. Later variants are worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum RowOrder {
+pub(crate) enum RowOrder {
     /// Each is above the one before it.
     Ascending,
     /// None is below the one before it, but one equals it.

@@ -18,7 +18,7 @@ pub enum Merge {
 ///
 /// Each side is scaled in the arithmetic type, and the result is rounded once. An entry that one
 /// side lacks is the other side's alone. If beta is zero, so is an entry that only `B` has.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct SpgeamTerms<'a> {
     pub(crate) a: ValuesRef<'a>,
     pub(crate) b: ValuesRef<'a>,
@@ -45,6 +45,7 @@ impl<'a> SpgeamTerms<'a> {
 }
 
 /// A merged pattern, and perhaps where its entries came from.
+#[derive(Debug)]
 pub struct Merged {
     pub(crate) structure: Structure,
     pub(crate) sources: Option<[Buffer; 2]>,

@@ -52,7 +52,7 @@ impl FromStr for SpgemmAlgorithm {
 }
 
 /// The values of a sparse operand.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct ValuesRef<'a> {
     pub(crate) array: Array<'a>,
     pub(crate) conjugate: bool,
@@ -71,6 +71,7 @@ impl<'a> ValuesRef<'a> {
 }
 
 /// A new pattern and its values.
+#[derive(Debug)]
 pub struct Valued {
     pub(crate) structure: Structure,
     pub(crate) values: Buffer,
@@ -84,7 +85,7 @@ impl Valued {
 }
 
 /// A choice of positions, in a pattern of the product's shape.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct EntryMask<'a> {
     pub(crate) pattern: PatternRef<'a>,
     pub(crate) wanted: bool,
@@ -104,7 +105,7 @@ impl<'a> EntryMask<'a> {
 
 /// What decides the pattern of `A B`. It has each position that some term falls on and that the
 /// mask chooses, whatever the values are.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct SpgemmShape<'a> {
     pub(crate) a: PatternRef<'a>,
     pub(crate) b: PatternRef<'a>,
@@ -138,7 +139,7 @@ impl<'a> SpgemmShape<'a> {
 ///
 /// An entry's terms `mul(a, b)` are added to the semiring's zero one by one, in ascending inner
 /// index and in the arithmetic type. The sum is multiplied by alpha and rounded once.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct SpgemmTerms<'a> {
     pub(crate) a: ValuesRef<'a>,
     pub(crate) b: ValuesRef<'a>,
@@ -171,6 +172,7 @@ impl<'a> SpgemmTerms<'a> {
 /// What an executor prepares for repeated products, in a form of its own choosing.
 ///
 /// [`SpgemmPrepare`] and [`SpgemmValues`] must agree on it: override both or neither.
+#[derive(Debug)]
 pub struct SpgemmSchedule(Box<dyn Any + Send + Sync>);
 
 impl SpgemmSchedule {

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 /// The executor for one OpenCL device. `"opencl:0".parse::<Exec>()` shares one across the process.
+#[derive(Debug)]
 pub struct OpenCl(Device);
 
 impl OpenCl {

@@ -6,6 +6,7 @@
 //! loop they meet the next one awake and with their share of it still in the cache.
 
 use super::tasks::share;
+use crossbeam_utils::CachePadded;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 use std::any::Any;
@@ -31,17 +32,12 @@ pub(super) struct Team {
     /// `None` for the global pool.
     pub pool: Option<Arc<ThreadPool>>,
     usher: OnceLock<Option<Thread>>,
-    caller: Padded<Caller>,
-    board: Padded<Board>,
+    caller: CachePadded<Caller>,
+    board: CachePadded<Board>,
     /// One for each of the pool's threads. The caller has the first, so one of those stays free.
-    seats: Box<[Padded<Seat>]>,
+    seats: Box<[CachePadded<Seat>]>,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
-
-/// Keeps a value out of the cache lines that other threads write.
-#[derive(Default)]
-#[repr(align(128))]
-struct Padded<T>(T);
 
 struct Caller {
     is_present: AtomicBool,
@@ -77,16 +73,20 @@ impl Team {
         Arc::new(Self {
             pool,
             usher: OnceLock::new(),
-            caller: Padded(Caller { is_present: false.into(), founded: Instant::now(), last_offer: 0.into() }),
-            board: Padded::default(),
-            seats: (0..threads).map(|_| Padded::default()).collect(),
+            caller: CachePadded::new(Caller {
+                is_present: false.into(),
+                founded: Instant::now(),
+                last_offer: 0.into(),
+            }),
+            board: CachePadded::default(),
+            seats: (0..threads).map(|_| CachePadded::default()).collect(),
             panic: Mutex::default(),
         })
     }
 
     /// Whether small jobs follow each other so closely that helpers, once woken, would stay for more.
     pub fn is_in_a_loop(&self) -> bool {
-        let caller = &self.caller.0;
+        let caller = &self.caller;
         let (now, last) = (caller.founded.elapsed().as_nanos() as u64, caller.last_offer.load(Relaxed));
         caller.last_offer.store(now, Relaxed);
         now.abs_diff(last) < 2 * LINGER.as_nanos() as u64 && !caller.is_present.load(Relaxed)
@@ -95,11 +95,11 @@ impl Team {
     /// Runs `task` once for each number below `tasks`, unless another caller has the team.
     pub fn try_run(self: &Arc<Self>, tasks: usize, task: Task<'_>) -> bool {
         let Some(usher) = self.usher.get_or_init(|| self.start_usher()) else { return false };
-        if self.caller.0.is_present.swap(true, Acquire) {
+        if self.caller.is_present.swap(true, Acquire) {
             return false;
         }
-        let (board, seats) = (&self.board.0, self.seats_for(tasks));
-        self.seats[..seats].iter().for_each(|seat| seat.0.claimed.store(0, Relaxed));
+        let (board, seats) = (&self.board, self.seats_for(tasks));
+        self.seats[..seats].iter().for_each(|seat| seat.claimed.store(0, Relaxed));
         // SAFETY: no helper reads the job between rounds. This call outlasts every use of `task`,
         // because nothing unwinds before the round is closed and the helpers have left it.
         unsafe { *board.task.get() = Some(std::mem::transmute::<Task<'_>, Task<'static>>(task)) };
@@ -112,14 +112,14 @@ impl Team {
         self.work(0, tasks, task);
 
         board.round.fetch_add(1, SeqCst);
-        let is_done = || self.seats[1..].iter().all(|seat| !seat.0.is_working.load(SeqCst));
+        let is_done = || self.seats[1..].iter().all(|seat| !seat.is_working.load(SeqCst));
         if !spin_until(PATIENCE, is_done) {
             while !is_done() {
                 thread::sleep(LINGER / 2);
             }
         }
         let panic = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take();
-        self.caller.0.is_present.store(false, Release);
+        self.caller.is_present.store(false, Release);
         panic.is_none_or(|cause| panic::resume_unwind(cause))
     }
 
@@ -133,8 +133,8 @@ impl Team {
         let seats = self.seats_for(tasks);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
             for owner in (seat..seats).chain(0..seat) {
-                let (share, claimed) = (share(tasks, owner, seats), &self.seats[owner].0.claimed);
-                while claimed.load(Relaxed) < share.len() && (seat == 0 || self.board.0.shift.load(Relaxed) > 0) {
+                let (share, claimed) = (share(tasks, owner, seats), &self.seats[owner].claimed);
+                while claimed.load(Relaxed) < share.len() && (seat == 0 || self.board.shift.load(Relaxed) > 0) {
                     share.clone().nth(claimed.fetch_add(1, Relaxed)).map(task);
                 }
             }
@@ -162,14 +162,14 @@ impl Team {
     }
 
     fn has_unclaimed_tasks(&self) -> bool {
-        let (is_open, tasks) = (self.board.0.round.load(SeqCst) % 2 == 1, self.board.0.tasks.load(Relaxed));
+        let (is_open, tasks) = (self.board.round.load(SeqCst) % 2 == 1, self.board.tasks.load(Relaxed));
         let seats = self.seats_for(tasks);
-        is_open && (0..seats).any(|seat| self.seats[seat].0.claimed.load(Relaxed) < share(tasks, seat, seats).len())
+        is_open && (0..seats).any(|seat| self.seats[seat].claimed.load(Relaxed) < share(tasks, seat, seats).len())
     }
 
     fn run_shift(&self) {
-        let (seats, end) = (self.seats_for(self.board.0.tasks.load(Relaxed)), Instant::now() + LONGEST_SHIFT);
-        self.board.0.shift.store(seats, SeqCst);
+        let (seats, end) = (self.seats_for(self.board.tasks.load(Relaxed)), Instant::now() + LONGEST_SHIFT);
+        self.board.shift.store(seats, SeqCst);
         let help = || (1..seats).into_par_iter().with_max_len(1).for_each(|seat| self.help(seat, seats, end));
         match &self.pool {
             Some(pool) => pool.install(help),
@@ -178,7 +178,7 @@ impl Team {
     }
 
     fn help(&self, number: usize, seats: usize, end: Instant) {
-        let (board, seat, mut served) = (&self.board.0, &self.seats[number].0, 0);
+        let (board, seat, mut served) = (&self.board, &self.seats[number], 0);
         let is_over = || board.shift.load(Relaxed) == 0;
         let open_round = |served| Some(board.round.load(Relaxed)).filter(|round| round % 2 == 1 && *round != served);
         while spin_until(LINGER, || open_round(served).is_some() || is_over()) && !is_over() {

@@ -5,7 +5,7 @@ use crate::index::ensure_fits;
 use crate::{Element, Exec, Index, Result};
 
 /// How many entries a new matrix may have, by its index type and its executor's memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Capacity {
     fits: fn(u64, &str) -> Result<usize>,
     entry_bytes: usize,
