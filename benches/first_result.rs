@@ -33,7 +33,7 @@ fn main() -> Result<()> {
     }
     let mut table = Table::new("The first product", ["opening", "then, cold", "then, warm"]);
     for name in &args.executors {
-        let cache = tempfile::tempdir().map_err(failed)?;
+        let cache = tempfile::tempdir()?;
         let [_, cold] = in_new_process(name, cache.path())?;
         let runs = (0..RUNS).map(|_| in_new_process(name, cache.path())).collect::<Result<Vec<_>>>()?;
         let [opening, warm] = [0, 1].map(|step| {
@@ -58,15 +58,10 @@ fn first_product(name: &str) -> Result<()> {
 }
 
 fn in_new_process(name: &str, cache: &std::path::Path) -> Result<[Duration; 2]> {
-    let mut command = Command::new(std::env::current_exe().map_err(failed)?);
-    let output =
-        command.args(["--child", name]).envs(CACHE_FOLDERS.map(|key| (key, cache))).output().map_err(failed)?;
+    let mut command = Command::new(std::env::current_exe()?);
+    let output = command.args(["--child", name]).envs(CACHE_FOLDERS.map(|key| (key, cache))).output()?;
     let text = String::from_utf8_lossy(&output.stdout);
     let times = Vec::from_iter(text.split_whitespace().filter_map(|word| word.parse().ok().map(Duration::from_nanos)));
     (times.try_into().ok().filter(|_| output.status.success()))
-        .ok_or_else(|| failed(String::from_utf8_lossy(&output.stderr)))
-}
-
-fn failed(cause: impl ToString) -> Error {
-    Error::new(ErrorKind::Io, cause.to_string())
+        .ok_or_else(|| Error::new(ErrorKind::Io, String::from_utf8_lossy(&output.stderr)))
 }

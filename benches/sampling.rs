@@ -61,7 +61,7 @@ fn main() -> Result<()> {
             ("with replacement", &graph, neighbours.clone().replace(true)),
             ("with self loops", &graph, neighbours.clone().self_loops(true)),
             ("LABOR-0", &graph, SampleOptions::labor(FANOUTS)),
-            ("layers of 1,024", &graph, SampleOptions::layers([BATCH; 3])),
+            ("layers of 1,024", &graph, SampleOptions::layer_wise([BATCH; 3])),
         ];
         for (case, graph, options) in cases.into_iter().take(args.cases.into()) {
             let timed = time(graph, &options, &seeds)?;

@@ -34,7 +34,7 @@ fn main() -> Result<()> {
     for k in [1.0, 2.0] {
         a.update(&Vec::from_iter(stiffness.iter().map(|value| k * value)))?;
         let mut u = a.column_distribution().filled(0.0)?;
-        let report = Solver::new(Method::Cg).preconditioner(&a.jacobi(1)?).solve(&a, &b, &mut u)?;
+        let report = Solver::new(Method::Cg).preconditioner(a.jacobi(1)?).solve(&a, &b, &mut u)?;
         let middle = a.column_distribution().fetch(&u, unknowns / 2..unknowns / 2 + 1)?[0];
         if ranks.rank() == 0 {
             println!("k = {k}: {report}; u(1/2) = {middle}, and exactly {}", 1.0 / (8.0 * k));

@@ -66,8 +66,7 @@ fn simulate(exec: &Exec, cells: usize) -> Result<(f64, usize)> {
             &mut b,
         )?;
 
-        let report =
-            Solver::new(Method::Cg).preconditioner(&Jacobi::new(&a)?).tolerance(1e-13).solve(&a, &b, &mut u)?;
+        let report = Solver::new(Method::Cg).preconditioner(Jacobi::new(&a)?).tolerance(1e-13).solve(&a, &b, &mut u)?;
         assert!(report.converged(), "at t = {t}: {report}");
         iterations += report.iterations();
     }

@@ -15,7 +15,7 @@ fn main() -> Result<()> {
         Dense::from_rows(nodes, FEATURES, generate::random_values::<f32>(nodes * FEATURES, 1)?)?.to(&exec)?;
 
     // With self loops, a node's own features take part in its mean.
-    let sampler = Sampler::new(&graph, &SampleOptions::neighbours([10, 5]).self_loops(true).seed(42))?;
+    let sampler = Sampler::new(&graph, &SampleOptions::neighbours([10, 5]).self_loops(true).rng_seed(42))?;
     let loader = Loader::new(&sampler, Vec::from_iter(0..4096), 1024)?;
     for sample in loader.epoch(0)? {
         let sample = sample?;

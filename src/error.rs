@@ -98,6 +98,12 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, cause.to_string())
+    }
+}
+
 /// Makes an [`Error`] of the named kind from a format string.
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => {

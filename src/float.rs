@@ -1,13 +1,30 @@
 //! The types that can be divided, and so solved in.
 
 use crate::{Complex, Scalar};
-use std::ops::{Add, Mul, Neg, Sub};
+use std::fmt::Display;
+use std::ops::Neg;
 
 /// `f32`, `f64`, `Complex<f32>` or `Complex<f64>`. Sealed.
-pub trait Float:
-    Scalar<Compute = Self> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
-{
-    /// The type of a norm, and of each part of a complex number.
+///
+/// It has the arithmetic operators. [`Value::convert`](crate::Value::convert) makes it from, or into,
+/// any other number.
+///
+/// ```
+/// use sparsile::{Float, Result, Value, vector};
+///
+/// fn normalize<T: Float>(x: &mut [T]) -> Result<f64> {
+///     let norm = vector::norm(x)?;
+///     vector::scale(T::ONE / norm.convert(), x)?;
+///     Ok(norm.into())
+/// }
+///
+/// let mut x = [0f32, 4.0];
+/// assert_eq!((normalize(&mut x)?, x), (4.0, [0.0, 1.0]));
+/// # Ok::<(), sparsile::Error>(())
+/// ```
+pub trait Float: Scalar<Compute = Self> + num_traits::NumAssign + Neg<Output = Self> + Display {
+    /// The type of a norm, and of each part of a complex number. For `abs`, `sqrt` and the like,
+    /// import [`sparsile::num_traits::Float`](num_traits::Float) as `_`.
     type Real: Float<Real = Self::Real> + num_traits::Float + Into<f64>;
 
     /// The real and the imaginary part.

@@ -41,6 +41,12 @@ pub mod semiring;
 pub mod solve;
 pub mod vector;
 
+/// Drawing entries from rows: the primitive under [`graph::Sampler`], which is what graphs should use.
+pub mod row_sampling {
+    pub use crate::executor::op::sample::Draw;
+    pub use crate::plan::sample::{RowSample, RowSampleStep, RowSampler};
+}
+
 mod element;
 mod error;
 mod float;
@@ -52,11 +58,11 @@ mod scalar;
 
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
+pub use num_traits;
 
 pub use element::{Element, ElementType};
 pub use error::{Error, ErrorKind, Result};
 pub use executor::op::Strategy;
-pub use executor::op::sample::Draw;
 pub use executor::{Exec, Executor};
 pub use float::Float;
 pub use index::Index;

@@ -3,7 +3,8 @@
 use super::inputs::name_of;
 use super::{Ids, Outcome, agree, refusal};
 use crate::random::Stream;
-use crate::{Draw, Exec, Index, MultiPattern, Result, RowSample, RowSampler, Triplets, Vector, f16};
+use crate::row_sampling::{Draw, RowSample, RowSampler};
+use crate::{Exec, Index, MultiPattern, Result, Triplets, Vector, f16};
 
 const SIZE: usize = 9000;
 

@@ -9,7 +9,7 @@
 //! let a = Matrix::<f64>::read(&ranks, "a.mtx", &Split::new())?;
 //! let b = a.row_distribution().read_vector("b.mtx")?;
 //! let mut x = a.column_distribution().filled(0.0)?;
-//! let report = Solver::new(Method::Cg).preconditioner(&a.jacobi(1)?).solve(&a, &b, &mut x)?;
+//! let report = Solver::new(Method::Cg).preconditioner(a.jacobi(1)?).solve(&a, &b, &mut x)?;
 //! a.column_distribution().write("x.mtx", &x)?;
 //! # Ok::<(), sparsile::Error>(())
 //! ```

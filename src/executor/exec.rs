@@ -28,6 +28,11 @@ impl Exec {
         Self::new(Reference)
     }
 
+    /// The parallel host executor, on Rayon's current pool. It is also the default.
+    pub fn rayon() -> Self {
+        Self::default()
+    }
+
     /// Whether data lives in ordinary memory, where slices can reach it.
     pub fn is_host(&self) -> bool {
         self.device().is_none()

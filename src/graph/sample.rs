@@ -1,7 +1,8 @@
 //! A sample: a stack of layers of nodes, with a block of edges between each two.
 
 use crate::error::ensure;
-use crate::{Csr, Dense, Index, MultiPattern, Number, Operand, Pattern, Result, RowSample, Scalar, Vector};
+use crate::row_sampling::RowSample;
+use crate::{Csr, Dense, Index, MultiPattern, Number, Operand, Pattern, Result, Scalar, Vector};
 
 /// The id of a self loop that sampling added: -1, or the greatest value of an unsigned type. No
 /// edge can have it, and [`Vector::select`] refuses it.

@@ -2,7 +2,8 @@
 
 use super::{Direction, Graph, Sample};
 use crate::error::{ensure, error};
-use crate::{Draw, Exec, Index, Operand, Result, RowSampler, Vector};
+use crate::row_sampling::{Draw, RowSampler};
+use crate::{Exec, Index, Operand, Result, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Method {
@@ -41,7 +42,7 @@ impl SampleOptions {
 
     /// Layer-wise sampling: each layer is that many nodes, drawn uniformly from the neighbours of
     /// the last layer, with all edges between the two. See [`Block::importance`](super::Block::importance).
-    pub fn layers(sizes: impl IntoIterator<Item = usize>) -> Self {
+    pub fn layer_wise(sizes: impl IntoIterator<Item = usize>) -> Self {
         Self::new(Method::Layers, sizes.into_iter().collect())
     }
 
@@ -66,13 +67,13 @@ impl SampleOptions {
     }
 
     /// Whether every node gets a self loop beside the edges that it draws: its first own one, or
-    /// else one with the id [`added_edge_id`](super::added_edge_id). Not for [`Self::layers`].
+    /// else one with the id [`added_edge_id`](super::added_edge_id). Not for [`Self::layer_wise`].
     pub fn self_loops(self, self_loops: bool) -> Self {
         Self { self_loops, ..self }
     }
 
     /// The seed of all draws. The default is 0.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn rng_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
@@ -106,7 +107,7 @@ impl SampleOptions {
 ///
 /// let graph = Graph::new(4, vec![1, 2, 3], vec![0, 0, 2])?;
 /// let features = Dense::from_rows(4, 1, vec![0.0, 10.0, 20.0, 30.0])?;
-/// let sampler = Sampler::new(&graph, &SampleOptions::neighbours([15]).seed(7))?;
+/// let sampler = Sampler::new(&graph, &SampleOptions::neighbours([15]).rng_seed(7))?;
 ///
 /// let sample = sampler.sample(&[2, 0], 0)?;
 /// assert_eq!(sample.inputs().to_vec()?, [2, 0, 3, 1]);

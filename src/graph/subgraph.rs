@@ -40,7 +40,7 @@ impl<I: Index> Subgraph<I> {
     }
 
     /// For each node, whether it is an inner one.
-    pub fn inner_nodes(&self) -> Result<Vector<bool>> {
+    pub fn inner_node_flags(&self) -> Result<Vector<bool>> {
         let mut flags = Vector::zeros(self.graph.exec(), self.nodes.len())?;
         flags.view_mut()?.slice(0..self.inner)?.fill(true)?;
         Ok(flags)
@@ -48,8 +48,8 @@ impl<I: Index> Subgraph<I> {
 
     /// For each edge, whether it enters an inner node. Among the parts of a partition with at least
     /// one hop, every edge is thus an inner edge of exactly one.
-    pub fn inner_edges(&self) -> Result<Vector<bool>> {
-        self.inner_nodes()?.select(self.graph.targets())
+    pub fn inner_edge_flags(&self) -> Result<Vector<bool>> {
+        self.inner_node_flags()?.select(self.graph.targets())
     }
 }
 

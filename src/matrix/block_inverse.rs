@@ -3,7 +3,7 @@
 use super::gather::conjugate_into;
 use super::{Csr, CsrView, Pattern, Vector};
 use crate::error::ensure;
-use crate::executor::op::{self, MAX_INVERTED_BLOCK, Structure};
+use crate::executor::op::{self, MAX_INVERTED_BLOCK, NewPattern};
 use crate::index::ensure_fits;
 use crate::{Float, Index, Result};
 
@@ -40,6 +40,6 @@ impl<T: Float, I: Index> CsrView<'_, T, I> {
             let plain = std::mem::replace(&mut inverses, Vector::unwritten(exec, nnz)?);
             conjugate_into::<T>(exec, plain.array(), true, inverses.array_mut()?)?;
         }
-        Csr::from_pattern(&Pattern::from_structure(exec, rows, Structure::new(offsets, columns)), inverses)
+        Csr::from_pattern(&Pattern::from_structure(exec, rows, NewPattern::new(offsets, columns)), inverses)
     }
 }

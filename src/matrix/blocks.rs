@@ -53,8 +53,9 @@ impl<T: Scalar, I: Index> BlockCsr<T, I> {
             Shape,
             "blocks of {size}x{size} do not divide a {rows}x{cols} matrix"
         );
-        let (matrix, capacity, host) = (matrix.resolve()?, Capacity::of::<T, I>(exec), op::ToBlocks::host::<I::Word>());
-        let moved = exec.csr_to_blocks(op::ToBlocks { pattern: matrix.pattern.operand(), size, capacity, host })?;
+        let (matrix, capacity, host) =
+            (matrix.resolve()?, Capacity::of::<T, I>(exec), op::CsrToBlocks::host::<I::Word>());
+        let moved = exec.csr_to_blocks(op::CsrToBlocks { pattern: matrix.pattern.operand(), size, capacity, host })?;
         let mut values = Vector::unwritten(exec, moved.positions.len())?;
         Vector::<I>::from_buffer(exec, moved.positions).gather::<T>(
             matrix.values,
@@ -108,7 +109,7 @@ impl<T: Scalar, I: Index> BlockCsr<T, I> {
     pub fn to_csr(&self) -> Result<Csr<T, I>> {
         let exec = self.exec();
         let moved =
-            exec.blocks_to_csr(op::FromBlocks { blocks: self.operand(), host: op::FromBlocks::host::<I::Word>() })?;
+            exec.blocks_to_csr(op::BlocksToCsr { blocks: self.operand(), host: op::BlocksToCsr::host::<I::Word>() })?;
         let values = self.values.select_trusted(&Vector::<I>::from_buffer(exec, moved.positions))?;
         Csr::from_pattern(&Pattern::from_structure(exec, self.cols(), moved.structure), values)
     }

@@ -17,9 +17,9 @@ impl<T: Scalar, I: Index> Csr<T, I> {
 
     fn from_dense_view(dense: DenseView<'_, T>) -> Result<Self> {
         Pattern::<I>::ensure_shape_fits(dense.rows(), dense.cols())?;
-        let (exec, host) = (dense.exec(), op::FromDense::host::<T, I::Word>());
+        let (exec, host) = (dense.exec(), op::DenseToCsr::host::<T, I::Word>());
         let op =
-            op::FromDense { source: dense.strided, word: I::Word::TYPE, capacity: Capacity::of::<T, I>(exec), host };
+            op::DenseToCsr { source: dense.strided, word: I::Word::TYPE, capacity: Capacity::of::<T, I>(exec), host };
         Self::from_valued(exec, dense.cols(), exec.dense_to_csr(op)?)
     }
 }
@@ -58,11 +58,11 @@ impl<T: Value, I: Index> CsrView<'_, T, I> {
         }
         let values = copy.as_ref().map_or(stored.values, Vector::array);
         let target = if stored.transposed { target.t() } else { target }.strided;
-        exec.csr_to_dense(op::ToDense {
+        exec.csr_to_dense(op::CsrToDense {
             pattern: stored.pattern.operand(),
             values,
             target,
-            host: op::ToDense::host::<U, I::Word>(),
+            host: op::CsrToDense::host::<U, I::Word>(),
         })
     }
 

@@ -4,7 +4,7 @@ use super::transpose::TransposedValues;
 use super::{CsrView, Pattern, Vector, VectorViewMut};
 use crate::error::ensure;
 use crate::executor::ArrayMut;
-use crate::executor::op::Valued;
+use crate::executor::op::NewMatrix;
 use crate::{Exec, Index, Result, Scalar, Value};
 use std::fmt;
 
@@ -55,7 +55,7 @@ impl<T: Value, I: Index> Csr<T, I> {
     }
 
     /// Wraps what a kernel returned.
-    pub(super) fn from_valued(exec: &Exec, cols: usize, valued: Valued) -> Result<Self> {
+    pub(super) fn from_valued(exec: &Exec, cols: usize, valued: NewMatrix) -> Result<Self> {
         let pattern = Pattern::from_structure(exec, cols, valued.structure);
         Self::from_pattern(&pattern, Vector::from_buffer(exec, valued.values))
     }

@@ -2,7 +2,7 @@
 
 use super::Vector;
 use crate::error::{ensure, error};
-use crate::executor::op::{self, PatternFault, PatternRef, Structure};
+use crate::executor::op::{self, NewPattern, PatternFault, PatternRef};
 use crate::executor::{Array, Buffer, Memo};
 use crate::index::ensure_fits;
 use crate::{Exec, Index, Result};
@@ -110,7 +110,7 @@ impl<I: Index> Pattern<I> {
     }
 
     /// Wraps what a kernel returned.
-    pub(crate) fn from_structure(exec: &Exec, cols: usize, structure: Structure) -> Self {
+    pub(crate) fn from_structure(exec: &Exec, cols: usize, structure: NewPattern) -> Self {
         Self::trusted(exec, cols, Arc::new(structure.offsets), Arc::new(structure.columns))
     }
 

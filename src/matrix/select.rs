@@ -3,7 +3,7 @@
 use super::{Csr, CsrView, DenseView, Operand, Pattern, Vector, sparse_methods};
 use crate::error::ensure;
 use crate::executor::Array;
-use crate::executor::op::{self, Capacity, Moved, RowChoice, Threshold};
+use crate::executor::op::{self, Capacity, MovedPattern, RowChoice, Threshold};
 use crate::{EntryMap, ErrorKind, Exec, Index, Permutation, Result, Scalar, Value};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
@@ -64,7 +64,7 @@ impl<'a, I: Index> Selection<'a, I> {
                     OutOfRange,
                     "{thing}s {start}..{end} are not within the {count} there are"
                 );
-                RowChoice::Range(start, end - start)
+                RowChoice::Range { first: start, count: end - start }
             }
             Choice::List(ids) => RowChoice::List(ids.as_ids_below(exec, count, thing)?),
             Choice::Permutation(permutation) => {
@@ -112,7 +112,7 @@ impl<I: Index> Pattern<I> {
         part.map(|(pattern, positions)| EntryMap::new(self.clone(), pattern, positions))
     }
 
-    fn part(&self, cols: usize, moved: Moved) -> Part<I> {
+    fn part(&self, cols: usize, moved: MovedPattern) -> Part<I> {
         (Self::from_structure(self.exec(), cols, moved.structure), Vector::from_buffer(self.exec(), moved.positions))
     }
 
@@ -120,8 +120,10 @@ impl<I: Index> Pattern<I> {
     pub(super) fn submatrix(&self, rows: RowChoice<'_>, columns: RowChoice<'_>, capacity: Capacity) -> Result<Part<I>> {
         Self::ensure_shape_fits(rows.count(), columns.count())?;
         match (rows, columns) {
-            (_, RowChoice::Range(first, count)) => self.cut(rows, first..first + count, ALL_DIAGONALS, capacity),
-            (RowChoice::Range(0, count), RowChoice::List(ids)) if count == self.rows() => self.pick(ids, capacity),
+            (_, RowChoice::Range { first, count }) => self.cut(rows, first..first + count, ALL_DIAGONALS, capacity),
+            (RowChoice::Range { first: 0, count }, RowChoice::List(ids)) if count == self.rows() => {
+                self.pick(ids, capacity)
+            }
             (_, RowChoice::List(ids)) => {
                 // Whole rows, repeated, can be too many entries where the submatrix is not.
                 let (first, second) = match self.cut(rows, 0..self.cols(), ALL_DIAGONALS, capacity) {
@@ -156,7 +158,12 @@ impl<I: Index> Pattern<I> {
 
     fn triangle<T: Value>(&self, diagonal: i64, is_lower: bool) -> Result<Part<I>> {
         let band = if is_lower { (i64::MIN, diagonal.saturating_add(1)) } else { (diagonal, i64::MAX) };
-        self.cut(RowChoice::Range(0, self.rows()), 0..self.cols(), band, Capacity::of::<T, I>(self.exec()))
+        self.cut(
+            RowChoice::Range { first: 0, count: self.rows() },
+            0..self.cols(),
+            band,
+            Capacity::of::<T, I>(self.exec()),
+        )
     }
 
     fn flagged(&self, flags: DenseView<'_, bool>) -> Result<Part<I>> {

@@ -33,8 +33,8 @@ impl<I: Index> Pattern<I> {
     }
 
     fn run_transpose(&self) -> Result<Transposed> {
-        let op = op::Transpose { pattern: self.operand(), host: op::Transpose::host::<I::Word>() };
-        let moved = self.exec().transpose(op)?;
+        let op = op::TransposePattern { pattern: self.operand(), host: op::TransposePattern::host::<I::Word>() };
+        let moved = self.exec().transpose_pattern(op)?;
         let arrays = Self::from_structure(self.exec(), self.rows(), moved.structure).arrays;
         Ok(Transposed { arrays, positions: moved.positions.into() })
     }
@@ -50,12 +50,8 @@ impl<I: Index> Storage<'_, I> {
     pub(super) fn explicit_transpose<T: Value>(&self) -> Result<Csr<T, I>> {
         let Self { pattern, values, conjugated, .. } = *self;
         if size_of::<T>() > 0 && !conjugated && pattern.arrays.memo.get::<Transposed>().is_none() {
-            let op = op::TransposeMatrix {
-                pattern: pattern.operand(),
-                values,
-                host: op::TransposeMatrix::host::<T, I::Word>(),
-            };
-            return Csr::from_valued(pattern.exec(), pattern.rows(), pattern.exec().transpose_matrix(op)?);
+            let op = op::Transpose { pattern: pattern.operand(), values, host: op::Transpose::host::<T, I::Word>() };
+            return Csr::from_valued(pattern.exec(), pattern.rows(), pattern.exec().transpose(op)?);
         }
         let (pattern, positions) = pattern.transposed()?;
         let mut transpose = Csr::unwritten(&pattern)?;

@@ -156,7 +156,7 @@ impl<T: Value, I: Index> Triplets<T, I> {
     /// Sorts the triplets by row and column, and keeps repeats in the order they were given. Also
     /// returns where in the list each came from.
     pub fn to_multi_pattern(&self) -> Result<(MultiPattern<I>, Vector<I>)> {
-        let (exec, op::Compressed { structure, order, groups }) = (self.exec(), self.compress()?);
+        let (exec, op::CompressedPattern { structure, order, groups }) = (self.exec(), self.compress()?);
         let (pattern, order) = (Pattern::from_structure(exec, self.cols, structure), Vector::from_buffer(exec, order));
         let Some(groups) = groups else { return Ok((pattern.into(), order)) };
         let groups = Vector::from_buffer(exec, groups);
@@ -164,7 +164,7 @@ impl<T: Value, I: Index> Triplets<T, I> {
         Ok((MultiPattern::with_repeats(offsets, columns, pattern, groups), order))
     }
 
-    pub(crate) fn compress(&self) -> Result<op::Compressed> {
+    pub(crate) fn compress(&self) -> Result<op::CompressedPattern> {
         self.exec().compress(op::Compress {
             rows: self.rows,
             cols: self.cols,

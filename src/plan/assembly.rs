@@ -38,7 +38,7 @@ impl<I: Index> AssemblyPlan<I> {
 
     /// Takes the positions of `triplets`.
     pub fn from_triplets<T: Value>(triplets: &Triplets<T, I>) -> Result<Self> {
-        let (exec, op::Compressed { structure, order, groups }) = (triplets.exec(), triplets.compress()?);
+        let (exec, op::CompressedPattern { structure, order, groups }) = (triplets.exec(), triplets.compress()?);
         Ok(Self {
             pattern: Pattern::from_structure(exec, triplets.cols(), structure),
             order: Vector::from_buffer(exec, order),

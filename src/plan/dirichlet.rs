@@ -49,7 +49,8 @@ impl<T: Float, I: Index> Dirichlet<T, I> {
     }
 
     /// Changes `a` and `b` so that the unknown `ids[i]` comes out as `values[i]`. Where an id
-    /// repeats, its last value counts.
+    /// repeats, its last value counts. `a` must be freshly assembled: the columns that move to `b` are
+    /// gone after one call. For another `b` with the same matrix, see [`Self::apply_to_rhs`].
     pub fn apply(
         &mut self,
         values: &(impl Operand<Element = T> + ?Sized),

@@ -6,7 +6,7 @@ mod entry_map;
 mod galerkin;
 mod lookup;
 mod pack;
-mod sample;
+pub(crate) mod sample;
 mod spgeam;
 mod spgemm;
 
@@ -16,6 +16,5 @@ pub use entry_map::EntryMap;
 pub use galerkin::*;
 pub use lookup::{Lookup, LookupKind};
 pub use pack::Packed;
-pub use sample::*;
 pub use spgeam::*;
 pub use spgemm::*;

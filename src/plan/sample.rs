@@ -15,7 +15,8 @@ use std::sync::Arc;
 /// their memory, and any number of threads may sample at once.
 ///
 /// ```
-/// use sparsile::{Draw, Pattern, RowSampler, Vector};
+/// use sparsile::row_sampling::{Draw, RowSampler};
+/// use sparsile::{Pattern, Vector};
 ///
 /// let pattern = Pattern::new(3, 3, vec![0, 0, 1, 3], vec![0, 0, 1])?;
 /// let sampler = RowSampler::new(&pattern.into(), &Vector::from(vec![10, 20, 21]), None, false)?;

@@ -6,7 +6,7 @@
 //!
 //! let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 4], vec![0, 1, 0, 1], vec![4.0, 1.0, 1.0, 3.0])?;
 //! let mut x = [0.0; 2];
-//! let report = Solver::new(Method::Cg).preconditioner(&Jacobi::new(&a)?).solve(&a, &[5.0, 4.0], &mut x)?;
+//! let report = Solver::new(Method::Cg).preconditioner(Jacobi::new(&a)?).solve(&a, &[5.0, 4.0], &mut x)?;
 //! assert!(report.converged() && (x[0] - 1.0).abs() < 1e-12);
 //! # Ok::<(), sparsile::Error>(())
 //! ```
@@ -53,7 +53,7 @@ pub struct Solver<'a, T> {
     tolerance: f64,
     max_iterations: usize,
     restart: usize,
-    preconditioner: Option<&'a dyn LinearOperator<T>>,
+    preconditioner: Option<Box<dyn LinearOperator<T> + 'a>>,
     monitor: Option<Monitor<'a>>,
     check_every: usize,
 }
@@ -90,13 +90,30 @@ impl<'a, T: Float> Solver<'a, T> {
         Self { restart, ..self }
     }
 
-    /// An operator close to the inverse of `A`, such as [`Jacobi`]. It does not change the residual
-    /// that the tolerance applies to.
-    pub fn preconditioner(self, preconditioner: &'a dyn LinearOperator<T>) -> Self {
-        Self { preconditioner: Some(preconditioner), ..self }
+    /// An operator close to the inverse of `A`, such as [`Jacobi`], or a reference to one. It does not
+    /// change the residual that the tolerance applies to.
+    pub fn preconditioner(self, preconditioner: impl LinearOperator<T> + 'a) -> Self {
+        Self { preconditioner: Some(Box::new(preconditioner)), ..self }
     }
 
-    /// Hears of every iteration, and can stop the solve.
+    /// Hears of every iteration, and can stop the solve. What it borrows is free again once the solver
+    /// is dropped.
+    ///
+    /// ```
+    /// use sparsile::solve::{Method, Solver, Stop};
+    /// use std::ops::ControlFlow;
+    ///
+    /// let a: sparsile::Csr<f64> = sparsile::Csr::from_diagonal([1.0, 2.0, 3.0])?;
+    /// let mut history = Vec::new();
+    /// let report = Solver::new(Method::Cg)
+    ///     .monitor(|progress| {
+    ///         history.push(progress.residual());
+    ///         if progress.iteration() < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    ///     })
+    ///     .solve(&a, &[1.0; 3], &mut [0.0; 3])?;
+    /// assert_eq!((report.stop(), history.len()), (Stop::Monitor, 2));
+    /// # Ok::<(), sparsile::Error>(())
+    /// ```
     pub fn monitor(self, monitor: impl FnMut(Progress) -> ControlFlow<()> + 'a) -> Self {
         Self { monitor: Some(Box::new(monitor)), ..self }
     }

@@ -78,7 +78,50 @@ matrices! {
     [] Pattern<I> where ();
 }
 
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<T: Float, L: LinearOperator<T> + ?Sized> LinearOperator<T> for $pointer {
+            fn exec(&self) -> &Exec {
+                L::exec(self)
+            }
+
+            fn shape(&self) -> (usize, usize) {
+                L::shape(self)
+            }
+
+            fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+                L::apply(self, x, y)
+            }
+
+            fn as_diagonal(&self) -> Option<&Vector<T>> {
+                L::as_diagonal(self)
+            }
+
+            fn collective(&self) -> Option<&dyn Collective<T>> {
+                L::collective(self)
+            }
+        }
+    )*};
+}
+
+pointers!(&L, Box<L>, std::rc::Rc<L>, std::sync::Arc<L>);
+
 /// The square operator of this size for which `apply(x, y)` sets `y = A x`.
+///
+/// ```
+/// use sparsile::solve::{self, Method, Solver};
+/// use sparsile::{Exec, Vector};
+///
+/// // Twice the identity. On a device, use `sparsile::vector` or a kernel in place of slices.
+/// let a = solve::from_fn(&Exec::rayon(), 2, |x: &Vector<f64>, y| {
+///     y.as_mut_slice()?.iter_mut().zip(x.as_slice()?).for_each(|(y, x)| *y = 2.0 * x);
+///     Ok(())
+/// });
+/// let mut x = [0.0; 2];
+/// assert!(Solver::new(Method::Cg).solve(&a, &[2.0, 4.0], &mut x)?.converged());
+/// assert_eq!(x, [1.0, 2.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 pub fn from_fn<T: Float>(
     exec: &Exec,
     size: usize,

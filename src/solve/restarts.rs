@@ -22,7 +22,8 @@ pub(super) fn solve<T: Float>(
         (Some(collective), Err(cause)) => return Err(collective.agree(Err(cause)).expect_err("one process failed")),
         (Some(collective), Ok(prepared)) => {
             collective.agree(Ok(()))?;
-            let kind = solver.preconditioner.map_or(0, |inverse| 1 + usize::from(inverse.as_diagonal().is_some()));
+            let kind =
+                solver.preconditioner.as_deref().map_or(0, |inverse| 1 + usize::from(inverse.as_diagonal().is_some()));
             let counts = [solver.method as usize, solver.max_iterations, solver.restart, solver.check_every, kind];
             for setting in counts.map(|count| count as u64).into_iter().chain([solver.tolerance.to_bits()]) {
                 let is_shared = collective.max(setting) == !collective.max(!setting);
@@ -34,7 +35,7 @@ pub(super) fn solve<T: Float>(
     };
     let mut system = System {
         a,
-        preconditioner: solver.preconditioner,
+        preconditioner: solver.preconditioner.as_deref(),
         seen: vec![T::ZERO; scalars.len()],
         scalars,
         iterations: 0,
@@ -63,7 +64,7 @@ fn prepare<T: Float>(
     ensure!(rows == cols, Shape, "a {rows}x{cols} matrix is not square");
     ensure!(tolerance >= 0.0 && tolerance.is_finite(), Invalid, "the tolerance must be 0 or more, not {tolerance}");
     ensure!(solver.restart > 0 && solver.check_every > 0, Invalid, "`restart` and `check_every` must be at least 1");
-    if let Some(shape) = solver.preconditioner.map(|inverse| inverse.shape()) {
+    if let Some(shape) = solver.preconditioner.as_deref().map(|inverse| inverse.shape()) {
         ensure!(
             shape == (rows, cols),
             Shape,
@@ -74,7 +75,7 @@ fn prepare<T: Float>(
     }
     let zeros = || Vector::zeros(exec, rows);
     let (r, e) = (zeros()?, zeros()?);
-    let diagonal = solver.preconditioner.and_then(|inverse| inverse.as_diagonal()).map(Operand::as_dense);
+    let diagonal = solver.preconditioner.as_deref().and_then(|inverse| inverse.as_diagonal()).map(Operand::as_dense);
     for (name, vector) in [("b", Some(b)), ("x", Some(x)), ("the preconditioner", diagonal)] {
         let (mut pass, Some(vector)) = (Pass::new(), vector) else { continue };
         pass.read(&r).and(pass.read(&vector)).map_err(|cause| cause.within(format_args!("the matrix and {name}")))?;

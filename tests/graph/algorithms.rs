@@ -171,7 +171,7 @@ unsafe impl Executor for Counting {
         op.run(self.backend())
     }
 
-    fn spgemm(&self, op: op::Spgemm<'_>) -> Result<op::Valued> {
+    fn spgemm(&self, op: op::Spgemm<'_>) -> Result<op::NewMatrix> {
         self.0.fetch_add(op.shape().a().nnz(), Relaxed);
         op.run(self.backend())
     }

@@ -153,7 +153,8 @@ fn labor(exec: &Exec) -> Result<()> {
 fn layers_estimate_sums_without_bias() -> Result<()> {
     const BATCHES: usize = 20_000;
     let graph = graph_of(&Exec::default(), 7, &[(2, 0), (3, 0), (3, 1), (4, 1), (5, 1), (6, 1), (6, 1)])?;
-    let (sampler, features) = (Sampler::new(&graph, &SampleOptions::layers([2]))?, [0.0, 0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    let (sampler, features) =
+        (Sampler::new(&graph, &SampleOptions::layer_wise([2]))?, [0.0, 0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
     let (mut nodes, mut sums) = (Vec::new(), [0.0_f64; 2]);
     for batch in 0..BATCHES {
         let drawn = sampler.sample(&[0, 1], batch as u64)?;

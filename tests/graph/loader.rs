@@ -8,7 +8,7 @@ use sparsile::{ErrorKind, Exec, Result, Vector};
 on_every_executor!(epochs_cover_the_seeds_and_resume_anywhere, options_and_bad_input);
 
 fn sampler(exec: &Exec) -> Result<Sampler> {
-    Sampler::new(&tangle(exec, 300, 4000)?.0, &SampleOptions::neighbours([3, 2]).seed(11))
+    Sampler::new(&tangle(exec, 300, 4000)?.0, &SampleOptions::neighbours([3, 2]).rng_seed(11))
 }
 
 /// The seeds and the last edges of each batch.

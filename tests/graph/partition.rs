@@ -27,8 +27,8 @@ fn halos(exec: &Exec) -> Result<()> {
     }
     let part = chain.halo(&list(exec, &[3, 2])?, 2)?;
     assert_eq!((part.nodes().to_vec()?, part.inner_count()), (vec![3, 2, 1, 0], 2));
-    assert_eq!(part.inner_nodes()?.to_vec()?, [true, true, false, false]);
-    assert_eq!(part.inner_edges()?.to_vec()?, [false, true, true]);
+    assert_eq!(part.inner_node_flags()?.to_vec()?, [true, true, false, false]);
+    assert_eq!(part.inner_edge_flags()?.to_vec()?, [false, true, true]);
     assert_refused(chain.subgraph(&list(exec, &[1, 2, 1])?), Invalid, "must all differ");
     assert_refused(chain.halo(&list(exec, &[4])?, 1), OutOfRange, "node 4");
 
@@ -53,8 +53,8 @@ fn one_owner_each(exec: &Exec) -> Result<()> {
     let graph = graph_of(exec, 4, &[(0, 1), (0, 1), (1, 1), (1, 2), (2, 3)])?;
     let (mut nodes, mut ids) = (Vec::new(), Vec::new());
     for part in graph.split(&Partition::new(2, list(exec, &[0, 1, 0, 1])?)?, 2)? {
-        nodes.extend(part.nodes().select(&part.inner_nodes()?.true_positions::<i32>()?)?.to_vec()?);
-        ids.extend(part.graph().edge_ids()?.select(&part.inner_edges()?.true_positions::<i32>()?)?.to_vec()?);
+        nodes.extend(part.nodes().select(&part.inner_node_flags()?.true_positions::<i32>()?)?.to_vec()?);
+        ids.extend(part.graph().edge_ids()?.select(&part.inner_edge_flags()?.true_positions::<i32>()?)?.to_vec()?);
     }
     assert_eq!((nodes, ids), (vec![0, 2, 1, 3], vec![3, 0, 1, 2, 4]));
     Ok(())

@@ -45,13 +45,14 @@ fn draws_are_as_documented(exec: &Exec) -> Result<()> {
         (SampleOptions::neighbours([5]).replace(true), &[55, 80, 96, 7, 44]),
         (SampleOptions::neighbours([5]).weighted(true), &[66, 90, 36, 99, 39]),
         (SampleOptions::labor([5]), &[34, 37, 47, 60, 75, 87]),
-        (SampleOptions::layers([5]), &[34, 37, 47, 75, 87]),
+        (SampleOptions::layer_wise([5]), &[34, 37, 47, 75, 87]),
     ];
     for (options, edges) in cases {
-        let sampler = Sampler::new(&graph, &options.seed(42))?;
+        let sampler = Sampler::new(&graph, &options.rng_seed(42))?;
         assert_eq!(first_edge_ids(sampler.sample(&Vector::from_slice(exec, &[0])?, 7)?)?, edges);
     }
-    let loader = Loader::new(&Sampler::new(&graph, &SampleOptions::neighbours([]).seed(42))?, Vec::from_iter(0..6), 6)?;
+    let loader =
+        Loader::new(&Sampler::new(&graph, &SampleOptions::neighbours([]).rng_seed(42))?, Vec::from_iter(0..6), 6)?;
     assert_eq!(loader.epoch(3)?.next().expect("there is one batch")?.seeds().to_vec()?, [3, 0, 5, 4, 1, 2]);
     Ok(())
 }
@@ -105,7 +106,7 @@ fn self_loops(exec: &Exec) -> Result<()> {
 
 fn layers(exec: &Exec) -> Result<()> {
     let graph = graph_of(exec, 6, &[(0, 3), (4, 3), (4, 1), (2, 1), (1, 2)])?;
-    let drawn = sample(&graph, SampleOptions::layers([1]), &[3, 1, 2])?;
+    let drawn = sample(&graph, SampleOptions::layer_wise([1]), &[3, 1, 2])?;
     assert_eq!(drawn.seeds().to_vec()?, [3, 1, 2]);
     assert_eq!(drawn.blocks()[0].importance().expect("layers have weights").to_vec()?, [4.0]);
     let column = match drawn.inputs().to_vec()?[..] {
@@ -117,7 +118,7 @@ fn layers(exec: &Exec) -> Result<()> {
     };
     assert_eq!(dense(&drawn.blocks()[0].sum::<f32>()?)?, column);
 
-    let isolated = sample(&graph, SampleOptions::layers([2, 2]), &[5])?;
+    let isolated = sample(&graph, SampleOptions::layer_wise([2, 2]), &[5])?;
     assert_eq!(Vec::from_iter(isolated.layers().iter().map(Vector::len)), [1, 0, 0]);
     Ok(())
 }
@@ -151,7 +152,7 @@ fn samples_are_parts_of_the_graph(exec: &Exec) -> Result<()> {
     let (graph, edges) = tangle(exec, 300, 4000)?;
     let degree = |node: i32| edges.iter().filter(|edge| edge.1 == node).count();
     for (case, fanouts) in [[4, 2], [40, 1], [ALL, 3]].into_iter().cycle().take(6).enumerate() {
-        let options = SampleOptions::neighbours(fanouts).weighted(case >= 3).seed(case as u64);
+        let options = SampleOptions::neighbours(fanouts).weighted(case >= 3).rng_seed(case as u64);
         let drawn = sample(&graph, options, &[17, 0, 299, 5])?;
         for ((block, layers), fanout) in drawn.blocks().iter().zip(drawn.layers().windows(2)).zip(fanouts) {
             let (near, far) = (layers[0].to_vec()?, layers[1].to_vec()?);
@@ -185,7 +186,11 @@ fn bad_input(exec: &Exec) -> Result<()> {
         ErrorKind::Unsupported,
         "replacement",
     );
-    assert_refused(sample(&graph, SampleOptions::layers([1]).self_loops(true), &[0]), ErrorKind::Unsupported, "loops");
+    assert_refused(
+        sample(&graph, SampleOptions::layer_wise([1]).self_loops(true), &[0]),
+        ErrorKind::Unsupported,
+        "loops",
+    );
 
     let repeated = |fanout| SampleOptions::neighbours([fanout]).replace(true).direction(Direction::Out);
     assert_refused(sample(&graph, repeated(1 << 32), &[1]), ErrorKind::Overflow, "draws with replacement");

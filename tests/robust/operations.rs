@@ -182,6 +182,6 @@ fn systems<I: Index>() -> Vec<(&'static str, Operation<I>)> {
         ("sample, neighbours", |of, _| sample(of, SampleOptions::neighbours([3, 2]).self_loops(true))),
         ("sample, weighted", |of, _| sample(of, SampleOptions::neighbours([2, 40]).weighted(true))),
         ("sample, LABOR", |of, _| sample(of, SampleOptions::labor([2]))),
-        ("sample, layers", |of, _| sample(of, SampleOptions::layers([9]))),
+        ("sample, layers", |of, _| sample(of, SampleOptions::layer_wise([9]))),
     ]
 }

@@ -4,14 +4,14 @@ use super::product::{Update, update_args, with_compact};
 use super::program::{Program, TEAM};
 use super::rows::row_ids;
 use super::{Device, args, source};
-use crate::executor::op::{self, BlocksRef, Moved, Structure};
+use crate::executor::op::{self, BlocksRef, MovedPattern, NewPattern};
 use crate::{ElementType, Result};
 
 fn program(device: &Device, word: ElementType) -> Program<'_> {
     device.program(source!("blocks.cl"), &[("W", word.into())])
 }
 
-pub(crate) fn to_blocks(device: &Device, op: op::ToBlocks<'_>) -> Result<Moved> {
+pub(crate) fn to_blocks(device: &Device, op: op::CsrToBlocks<'_>) -> Result<MovedPattern> {
     let (pattern, size, word, nnz) = (op.pattern, op.size, op.pattern.word(), op.pattern.nnz());
     let (program, rows) = (program(device, word), row_ids(device, pattern.offsets, nnz)?);
     let (mut block_rows, mut block_columns) = (device.allocate(word, nnz)?, device.allocate(word, nnz)?);
@@ -31,10 +31,10 @@ pub(crate) fn to_blocks(device: &Device, op: op::ToBlocks<'_>) -> Result<Moved> 
     };
     let args = args![nnz, size, &rows, pattern.columns, &blocks.offsets, &blocks.columns, &mut positions];
     program.for_each("place_in_blocks", nnz, args)?;
-    Ok(Moved::new(blocks, positions))
+    Ok(MovedPattern::new(blocks, positions))
 }
 
-pub(crate) fn from_blocks(device: &Device, op: op::FromBlocks<'_>) -> Result<Moved> {
+pub(crate) fn from_blocks(device: &Device, op: op::BlocksToCsr<'_>) -> Result<MovedPattern> {
     let (BlocksRef { pattern, size }, word) = (op.blocks, op.blocks.pattern.word());
     let (program, rows, nnz) = (program(device, word), pattern.rows() * size, pattern.nnz() * size * size);
     let mut offsets = device.allocate(word, rows + 1)?;
@@ -42,7 +42,7 @@ pub(crate) fn from_blocks(device: &Device, op: op::FromBlocks<'_>) -> Result<Mov
     let (mut columns, mut positions) = (device.allocate(word, nnz)?, row_ids(device, offsets.array(), nnz)?);
     let args = args![nnz, size, pattern.offsets, pattern.columns, &offsets, &mut columns, &mut positions];
     program.for_each("expand_blocks", nnz, args)?;
-    Ok(Moved::new(Structure::new(offsets, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))
 }
 
 pub(crate) fn block_spmv(device: &Device, op: op::BlockSpmv<'_>) -> Result<()> {

@@ -2,11 +2,11 @@ use super::gather::gathered;
 use super::scan::Scan;
 use super::sort::{Payload, Sorted, bits_below, sort};
 use super::{Device, args, rows, source};
-use crate::executor::op::{self, Compressed, Structure};
+use crate::executor::op::{self, CompressedPattern, NewPattern};
 use crate::executor::{Array, Buffer};
 use crate::{ElementType, Result};
 
-pub(crate) fn compress(device: &Device, op: op::Compress<'_>) -> Result<Compressed> {
+pub(crate) fn compress(device: &Device, op: op::Compress<'_>) -> Result<CompressedPattern> {
     compressed(device, (op.rows, op.cols), op.row_ids, op.column_ids)
 }
 
@@ -15,7 +15,7 @@ pub(super) fn compressed(
     shape: (usize, usize),
     row_list: Array<'_>,
     column_list: Array<'_>,
-) -> Result<Compressed> {
+) -> Result<CompressedPattern> {
     let word = row_list.element().unsigned();
     let Sorted { keys: row_ids, payload: order } = {
         let by_column = sort(device, column_list, Payload::Positions(word), bits_below(shape.1))?.payload;
@@ -23,19 +23,19 @@ pub(super) fn compressed(
         sort(device, row_ids.array(), Payload::Indices(by_column.array()), bits_below(shape.0))?
     };
     let columns = gathered(device, column_list, order.array())?;
-    let items = Structure::new(rows::offsets_of(device, row_ids.array(), shape.0)?, columns);
+    let items = NewPattern::new(rows::offsets_of(device, row_ids.array(), shape.0)?, columns);
     Ok(match merge_repeats(device, &items, row_ids.array())? {
-        None => Compressed::new(items, order, None),
-        Some((entries, groups)) => Compressed::new(entries, order, Some(groups)),
+        None => CompressedPattern::new(items, order, None),
+        Some((entries, groups)) => CompressedPattern::new(entries, order, Some(groups)),
     })
 }
 
 /// Sorted rows without their repeats, and where each entry's items start, if anything repeats.
 pub(super) fn merge_repeats(
     device: &Device,
-    items: &Structure,
+    items: &NewPattern,
     row_ids: Array<'_>,
-) -> Result<Option<(Structure, Buffer)>> {
+) -> Result<Option<(NewPattern, Buffer)>> {
     let (len, word, columns) = (row_ids.len(), row_ids.element().unsigned(), &items.columns);
     let program = device.program(source!("compress.cl"), &[("W", word.into())]);
     let mut is_first = device.allocate(ElementType::Bool, len)?;
@@ -48,7 +48,7 @@ pub(super) fn merge_repeats(
     let entries = scan.offsets(word)?;
     let (mut kept, mut groups) = (device.allocate(word, nnz)?, device.allocate(word, nnz + 1)?);
     program.for_each("keep_firsts", len + 1, args![len, columns, &entries, &mut kept, &mut groups])?;
-    Ok(Some((Structure::new(gathered(device, entries.array(), items.offsets.array())?, kept), groups)))
+    Ok(Some((NewPattern::new(gathered(device, entries.array(), items.offsets.array())?, kept), groups)))
 }
 
 pub(crate) fn sum_groups(device: &Device, mut op: op::SumGroups<'_>) -> Result<()> {

@@ -4,21 +4,21 @@ use super::program::Program;
 use super::rows::row_ids;
 use super::scan::Scan;
 use super::{Device, args, source};
-use crate::executor::op::{self, Structure, Valued};
+use crate::executor::op::{self, NewMatrix, NewPattern};
 use crate::{ElementType, Result};
 
 fn program(device: &Device, element: ElementType, word: ElementType) -> Program<'_> {
     device.program(source!("convert.cl"), &[("T", element.into()), ("W", word.into())])
 }
 
-pub(crate) fn to_dense(device: &Device, mut op: op::ToDense<'_>) -> Result<()> {
+pub(crate) fn to_dense(device: &Device, mut op: op::CsrToDense<'_>) -> Result<()> {
     let (pattern, nnz) = (op.pattern, op.pattern.nnz());
     let rows = row_ids(device, pattern.offsets, nnz)?;
     let args = args![nnz, &rows, pattern.columns, op.values, &mut op.target];
     program(device, op.values.element(), pattern.word()).for_each("spread_entries", nnz, args)
 }
 
-pub(crate) fn from_dense(device: &Device, op: op::FromDense<'_>) -> Result<Valued> {
+pub(crate) fn from_dense(device: &Device, op: op::DenseToCsr<'_>) -> Result<NewMatrix> {
     let (source, element, word) = (op.source, op.source.element(), op.word);
     let (program, rows, cols) = (program(device, element, word), source.rows(), source.cols());
     let mut flags = device.allocate(ElementType::Bool, rows * cols)?;
@@ -29,5 +29,5 @@ pub(crate) fn from_dense(device: &Device, op: op::FromDense<'_>) -> Result<Value
         (scan.offsets(word)?, device.allocate(word, nnz)?, device.allocate(element, nnz)?);
     let args = args![rows, cols, source, &places, &mut offsets, &mut columns, &mut values];
     program.for_each("keep_stored", (rows * cols).max(rows + 1), args)?;
-    Ok(Valued::new(Structure::new(offsets, columns), values))
+    Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
 }

@@ -3,7 +3,7 @@
 use super::gather::gathered;
 use super::scan::Scan;
 use super::{Device, args, source};
-use crate::executor::op::{self, Constant, Moved, Structure, Threshold};
+use crate::executor::op::{self, Constant, MovedPattern, NewPattern, Threshold};
 use crate::{ElementType, Result};
 
 pub(crate) fn mark_large(device: &Device, mut op: op::MarkLarge<'_>) -> Result<()> {
@@ -20,11 +20,11 @@ pub(crate) fn mark_large(device: &Device, mut op: op::MarkLarge<'_>) -> Result<(
     device.program(source!("mark_large.cl"), &defines).for_each("mark_large", len, args)
 }
 
-pub(crate) fn filter(device: &Device, op: op::Filter<'_>) -> Result<Moved> {
+pub(crate) fn filter(device: &Device, op: op::Filter<'_>) -> Result<MovedPattern> {
     let (pattern, word, scan) = (op.pattern, op.pattern.word(), Scan::new(device, op.flags)?);
     let (places, nnz) = (scan.offsets(word)?, scan.total()? as usize);
     let (mut columns, mut positions) = (device.allocate(word, nnz)?, device.allocate(word, nnz)?);
     let args = args![pattern.nnz(), op.flags, &places, pattern.columns, &mut columns, &mut positions];
     super::select::program(device, word).for_each("keep_flagged", pattern.nnz(), args)?;
-    Ok(Moved::new(Structure::new(gathered(device, places.array(), pattern.offsets)?, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(gathered(device, places.array(), pattern.offsets)?, columns), positions))
 }

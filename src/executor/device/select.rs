@@ -6,18 +6,18 @@ use super::rows::{offsets_of, row_ids};
 use super::scan::Scan;
 use super::sort::{Payload, Sorted, bits_below, order_of, sort, sort_each_row};
 use super::{Device, args, source};
-use crate::executor::op::{self, Moved, RowChoice, RowOrder, Structure};
+use crate::executor::op::{self, MovedPattern, NewPattern, RowChoice, RowOrder};
 use crate::{ElementType, Result};
 
 pub(super) fn program(device: &Device, word: ElementType) -> Program<'_> {
     device.program(source!("select.cl"), &[("W", word.into())])
 }
 
-pub(crate) fn select_rows(device: &Device, op: op::SelectRows<'_>) -> Result<Moved> {
+pub(crate) fn select_rows(device: &Device, op: op::SelectRows<'_>) -> Result<MovedPattern> {
     let (op::PatternRef { cols, offsets, columns, .. }, word) = (op.pattern, op.pattern.word());
     let (program, count, (left, right)) = (program(device, word), op.rows.count(), op.columns);
     let (first, ids) = match op.rows {
-        RowChoice::Range(first, _) => (first, None),
+        RowChoice::Range { first, .. } => (first, None),
         RowChoice::List(ids) => (0, Some(ids)),
     };
     let [start, end] = [op.diagonals.0, op.diagonals.1]
@@ -34,10 +34,10 @@ pub(crate) fn select_rows(device: &Device, op: op::SelectRows<'_>) -> Result<Mov
     let offsets = scan.offsets(word)?;
     let (mut kept, mut positions) = (device.allocate(word, nnz)?, row_ids(device, offsets.array(), nnz)?);
     program.for_each("copy_rows", nnz, args![nnz, &starts, &offsets, columns, left, &mut kept, &mut positions])?;
-    Ok(Moved::new(Structure::new(offsets, kept), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, kept), positions))
 }
 
-pub(crate) fn select_columns(device: &Device, op: op::SelectColumns<'_>) -> Result<Moved> {
+pub(crate) fn select_columns(device: &Device, op: op::SelectColumns<'_>) -> Result<MovedPattern> {
     let (pattern, word, count) = (op.pattern, op.pattern.word(), op.ids.len());
     let (program, old_nnz) = (program(device, word), pattern.nnz());
     let Sorted { keys: old_ids, payload: new_ids } =
@@ -56,10 +56,10 @@ pub(crate) fn select_columns(device: &Device, op: op::SelectColumns<'_>) -> Resu
     program.for_each("name_copies", nnz, args![nnz, &positions, &places, &firsts, &new_ids, &mut columns])?;
     drop((firsts, copies, places));
     if order_of(device, offsets.array(), columns.array())? != RowOrder::Unsorted {
-        return Ok(Moved::new(Structure::new(offsets, columns), positions));
+        return Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions));
     }
     let (mut sorted_columns, mut sorted_positions) = (device.allocate(word, nnz)?, device.allocate(word, nnz)?);
     let sorted = [sorted_columns.array_mut(), sorted_positions.array_mut()];
     sort_each_row(device, count, offsets.array(), columns.array(), Some(positions.array()), sorted)?;
-    Ok(Moved::new(Structure::new(offsets, sorted_columns), sorted_positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, sorted_columns), sorted_positions))
 }

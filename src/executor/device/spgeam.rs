@@ -6,26 +6,28 @@ use super::scan::Scan;
 use super::spgemm::{Joined, factor, joined, patterns, terms, types};
 use super::{Device, args, source};
 use crate::executor::Buffer;
-use crate::executor::op::{self, Capacity, Factor, Merge, Merged, PatternRef, SpgeamTerms, Structure, Valued};
+use crate::executor::op::{
+    self, Capacity, Factor, Merge, MergedPattern, NewMatrix, NewPattern, PatternRef, SpgeamTerms,
+};
 use crate::{ElementType, Result};
 
 /// Steps of the merge for each item. An odd number spreads the items over the banks of local memory.
 const ITEMS: usize = 7;
 
-pub(crate) fn spgeam(device: &Device, op: op::Spgeam<'_>) -> Result<Valued> {
+pub(crate) fn spgeam(device: &Device, op: op::Spgeam<'_>) -> Result<NewMatrix> {
     let tiles = Tiles::new(device, op.a, op.b, op.merge, op.capacity)?;
     let mut values = device.allocate(op.element, tiles.entries)?;
     let program = value_program(device, op.terms, op.element, op.a.word());
     let structure = tiles.write(&program, &joined(&[&sides(op.terms), args![&mut values]]))?;
-    Ok(Valued::new(structure, values))
+    Ok(NewMatrix::new(structure, values))
 }
 
-pub(crate) fn spgeam_pattern(device: &Device, op: op::SpgeamPattern<'_>) -> Result<Merged> {
+pub(crate) fn spgeam_pattern(device: &Device, op: op::SpgeamPattern<'_>) -> Result<MergedPattern> {
     let (tiles, word) = (Tiles::new(device, op.a, op.b, op.merge, op.capacity)?, op.a.word());
     let positions = || op.with_sources.then(|| device.allocate(word, tiles.entries)).transpose();
     let (mut in_a, mut in_b) = (positions()?, positions()?);
     let structure = tiles.write(&pattern_program(device, word), args![in_a.as_mut(), in_b.as_mut()])?;
-    Ok(Merged::new(structure, in_a.zip(in_b).map(Into::into)))
+    Ok(MergedPattern::new(structure, in_a.zip(in_b).map(Into::into)))
 }
 
 pub(crate) fn spgeam_values(device: &Device, mut op: op::SpgeamValues<'_>) -> Result<()> {
@@ -61,13 +63,13 @@ impl<'a> Tiles<'a> {
     }
 
     /// Writes the merged pattern, and the `outputs` of `program` with it.
-    fn write(&self, program: &Program<'_>, outputs: &[Arg<'_>]) -> Result<Structure> {
+    fn write(&self, program: &Program<'_>, outputs: &[Arg<'_>]) -> Result<NewPattern> {
         let allocate = |len| program.device.allocate(self.a.word(), len);
         let (mut offsets, mut columns) = (allocate(self.a.rows() + 1)?, allocate(self.entries)?);
         let args =
             joined(&[args![&self.cuts, &self.starts], &self.operands, args![&mut offsets, &mut columns], outputs]);
         program.launch("write_tiles", self.count, GROUP, &args)?;
-        Ok(Structure::new(offsets, columns))
+        Ok(NewPattern::new(offsets, columns))
     }
 }
 

@@ -12,7 +12,7 @@ use super::launch::Arg;
 use super::program::{Define, Program, Source};
 use super::{Argument, Device, args};
 use crate::executor::op::{self, Arithmetic, Capacity, Constant, Factor, PatternRef, SpgemmSchedule, SpgemmShape};
-use crate::executor::op::{SpgemmTerms, Structure, Valued, ValuesRef};
+use crate::executor::op::{NewMatrix, NewPattern, SpgemmTerms, ValuesRef};
 use crate::executor::{Array, Buffer};
 use crate::semiring::PlusTimes;
 use crate::{ElementType, Result, SpgemmAlgorithm};
@@ -20,12 +20,12 @@ use classes::{Classes, Purpose, SORTED, Survey};
 use sorted::Sorted;
 use values::Schedule;
 
-pub(crate) fn spgemm(device: &Device, op: op::Spgemm<'_>) -> Result<Valued> {
+pub(crate) fn spgemm(device: &Device, op: op::Spgemm<'_>) -> Result<NewMatrix> {
     let factors = &Factors::new(device, op.shape);
     let (survey, longest) = Survey::new(factors)?;
     if let Some(mask) = factors.wanted() {
         let (structure, positions, sums) = masked(factors, &survey, mask, op.terms, op.element, op.capacity)?;
-        return Ok(Valued::new(structure, gathered(device, sums.array(), positions.array())?));
+        return Ok(NewMatrix::new(structure, gathered(device, sums.array(), positions.array())?));
     }
     let (mut structure, classes) = pattern::find(factors, &survey, longest, op.capacity)?;
     let mut values = device.allocate(op.element, structure.columns.len())?;
@@ -36,10 +36,10 @@ pub(crate) fn spgemm(device: &Device, op: op::Spgemm<'_>) -> Result<Valued> {
         let product = Rows { offsets, columns: structure.columns.array() };
         Schedule::new(factors, &survey, product)?.sum(factors, product, op.terms, target, None)?;
     }
-    Ok(Valued::new(structure, values))
+    Ok(NewMatrix::new(structure, values))
 }
 
-pub(crate) fn spgemm_pattern(device: &Device, op: op::SpgemmPattern<'_>) -> Result<Structure> {
+pub(crate) fn spgemm_pattern(device: &Device, op: op::SpgemmPattern<'_>) -> Result<NewPattern> {
     let factors = &Factors::new(device, op.shape);
     let (survey, longest) = Survey::new(factors)?;
     if let Some(mask) = factors.wanted() {
@@ -85,7 +85,7 @@ fn masked(
     terms: SpgemmTerms<'_>,
     element: ElementType,
     capacity: Capacity,
-) -> Result<(Structure, Buffer, Buffer)> {
+) -> Result<(NewPattern, Buffer, Buffer)> {
     let (device, nnz) = (factors.device, mask.columns.len());
     let (mut sums, mut hits) = (device.allocate(element, nnz)?, device.zeros(ElementType::Bool, nnz)?);
     Schedule::new(factors, survey, mask)?.sum(factors, mask, terms, &mut sums.array_mut(), Some(&mut hits))?;

@@ -5,7 +5,7 @@ use super::rows::{offsets_of, row_ids, tile_rows};
 use super::scan::Scan;
 use super::sort::{Payload, bits_below, sort_with_cargo};
 use super::{Device, args, source};
-use crate::executor::op::{self, Moved, PatternRef, Structure, Valued};
+use crate::executor::op::{self, MovedPattern, NewMatrix, NewPattern, PatternRef};
 use crate::executor::{Array, Buffer};
 use crate::{ElementType, Result};
 
@@ -27,14 +27,14 @@ const SHORTEST_RUN: usize = 6;
 const TRIES: usize = 3;
 
 /// The transposed pattern, and its values or its old positions.
-type Transposed = (Structure, Buffer);
+type Transposed = (NewPattern, Buffer);
 
-pub(crate) fn transpose(device: &Device, op: op::Transpose<'_>) -> Result<Moved> {
-    transposed(device, op.pattern, None).map(|(structure, positions)| Moved::new(structure, positions))
+pub(crate) fn transpose_pattern(device: &Device, op: op::TransposePattern<'_>) -> Result<MovedPattern> {
+    transposed(device, op.pattern, None).map(|(structure, positions)| MovedPattern::new(structure, positions))
 }
 
-pub(crate) fn transpose_matrix(device: &Device, op: op::TransposeMatrix<'_>) -> Result<Valued> {
-    transposed(device, op.pattern, Some(op.values)).map(|(structure, values)| Valued::new(structure, values))
+pub(crate) fn transpose(device: &Device, op: op::Transpose<'_>) -> Result<NewMatrix> {
+    transposed(device, op.pattern, Some(op.values)).map(|(structure, values)| NewMatrix::new(structure, values))
 }
 
 /// Without `values`, it gives the old positions.
@@ -65,7 +65,7 @@ fn transposed(device: &Device, pattern: PatternRef<'_>, values: Option<Array<'_>
     let mut moved = device.allocate(element, nnz)?;
     let args = args![cols, width, &starts, &records, &places, values, &mut offsets, &mut rows, &mut moved];
     program.launch("sort_buckets", counts.len(), GROUP, args)?;
-    Ok((Structure::new(offsets, rows), moved))
+    Ok((NewPattern::new(offsets, rows), moved))
 }
 
 /// The columns in a bucket and the entries in each, unless the columns are scattered, long or very
@@ -111,5 +111,5 @@ fn by_sorting(device: &Device, pattern: PatternRef<'_>, values: Option<Array<'_>
     let (sorted, cargo) = sort_with_cargo(device, pattern.columns, payload, cargo, bits_below(pattern.cols))?;
     let (offsets, cargo) = (offsets_of(device, sorted.keys.array(), pattern.cols)?, cargo.expect("cargo was given"));
     let (rows, moved) = if values.is_some() { (sorted.payload, cargo) } else { (cargo, sorted.payload) };
-    Ok((Structure::new(offsets, rows), moved))
+    Ok((NewPattern::new(offsets, rows), moved))
 }

@@ -1,6 +1,6 @@
 //! Block CSR: a pattern whose entries are dense squares, each stored row after row.
 
-use super::{Capacity, Moved, PatternRef, Product, ProductTypes};
+use super::{Capacity, MovedPattern, PatternRef, Product, ProductTypes};
 use crate::executor::{Array, StridedMut};
 use crate::index::Word;
 
@@ -26,7 +26,7 @@ impl<'a> BlocksRef<'a> {
 descriptor! {
     /// The blocks that hold an entry, and the old position of each of their elements, with all bits
     /// set where there was none.
-    pub ToBlocks = blocks::to_blocks<W: Word> -> Moved;
+    pub CsrToBlocks = blocks::to_blocks<W: Word> -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -39,7 +39,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern with an entry for each element of each block, and where its value lies.
-    pub FromBlocks = blocks::from_blocks<W: Word> -> Moved;
+    pub BlocksToCsr = blocks::from_blocks<W: Word> -> MovedPattern;
     reads {
         /// The blocks.
         blocks: BlocksRef<'a>,
@@ -47,7 +47,7 @@ descriptor! {
 }
 
 descriptor! {
-    /// [`Spmv`](super::Spmv) with the matrix that [`FromBlocks`] stands for, never conjugated.
+    /// [`Spmv`](super::Spmv) with the matrix that [`BlocksToCsr`] stands for, never conjugated.
     pub BlockSpmv = blocks::block_spmv<K: ProductTypes> -> ();
     reads {
         /// `A`'s blocks.

@@ -1,29 +1,29 @@
 //! From triplets to CSR.
 
-use super::Structure;
+use super::NewPattern;
 use crate::Scalar;
 use crate::executor::{Array, ArrayMut, Buffer};
 use crate::index::Word;
 
 /// A pattern made from triplets, and which triplets fall on each entry.
 #[derive(Debug)]
-pub struct Compressed {
-    pub(crate) structure: Structure,
+pub struct CompressedPattern {
+    pub(crate) structure: NewPattern,
     pub(crate) order: Buffer,
     pub(crate) groups: Option<Buffer>,
 }
 
-impl Compressed {
+impl CompressedPattern {
     /// `order` lists the triplets by row, column and then position. Entry `e` is made of
     /// `order[groups[e]..groups[e + 1]]`; `groups` is `None` exactly if nothing repeats.
-    pub fn new(structure: Structure, order: Buffer, groups: Option<Buffer>) -> Self {
+    pub fn new(structure: NewPattern, order: Buffer, groups: Option<Buffer>) -> Self {
         Self { structure, order, groups }
     }
 }
 
 descriptor! {
     /// Sorts positions given in any order, and merges repeats.
-    pub Compress = compress::compress<W: Word> -> Compressed;
+    pub Compress = compress::compress<W: Word> -> CompressedPattern;
     reads {
         /// The number of rows.
         rows: usize,

@@ -1,6 +1,6 @@
 //! Dropping single entries.
 
-use super::{Moved, PatternRef};
+use super::{MovedPattern, PatternRef};
 use crate::executor::{Array, ArrayMut};
 use crate::index::Word;
 use crate::{ElementType, Scalar};
@@ -51,7 +51,7 @@ descriptor! {
 
 descriptor! {
     /// Keeps the entries whose flag is true.
-    pub Filter = filter::filter<W: Word> -> Moved;
+    pub Filter = filter::filter<W: Word> -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

@@ -2,6 +2,7 @@
 //!
 //! The public types check all arguments before they make a descriptor: shapes agree, every array
 //! is in the executor's memory, and ids are in range unless the descriptor says otherwise.
+//! Enums that a kernel must obey are exhaustive on purpose: a new meaning gets a new method.
 
 /// Defines a descriptor. Its kernels are the functions `$file::$kernel` of the three back ends.
 /// The two on the host are generic, so the call site picks them with `host::<...>()`.
@@ -147,7 +148,7 @@ pub(crate) struct HostKernels<Op, Output> {
 }
 
 macro_rules! executor {
-    ($($kernel:ident($op:ident) -> $result:ty;)*) => {
+    ($($group:ident { $($kernel:ident($op:ident) -> $result:ty;)* })*) => {
         /// Something that runs kernels.
         ///
         /// Only `name` and `backend` are required. Override the kernels you care about, hand what
@@ -176,46 +177,61 @@ macro_rules! executor {
                 }
             }
 
-            $(
+            $($(
                 #[doc = concat!("Runs [`", stringify!($op), "`].")]
+                #[doc = concat!("The conformance group [`", stringify!($group), "`](crate::conformance::", stringify!($group), ") tests it.")]
                 fn $kernel(&self, op: $op<'_>) -> Result<$result> {
                     op.run(self.backend())
                 }
-            )*
+            )*)*
         }
     };
 }
 
 executor! {
-    add_dense(AddDense) -> ();
-    block_spmv(BlockSpmv) -> ();
-    blocks_to_csr(FromBlocks) -> Moved;
-    compress(Compress) -> Compressed;
-    csr_to_blocks(ToBlocks) -> Moved;
-    csr_to_dense(ToDense) -> ();
-    dense_to_csr(FromDense) -> Valued;
-    filter(Filter) -> Moved;
-    gather(Gather) -> ();
-    gather_rows(GatherRows) -> ();
-    pack(Pack) -> PackedLayout;
-    pack_values(PackValues) -> ();
-    packed_spmv(PackedSpmv) -> ();
-    scale(Scale) -> ();
-    sddmm(Sddmm) -> ();
-    select_columns(SelectColumns) -> Moved;
-    select_rows(SelectRows) -> Moved;
-    sort_rows(SortRows) -> ();
-    spgeam(Spgeam) -> Valued;
-    spgeam_pattern(SpgeamPattern) -> Merged;
-    spgeam_values(SpgeamValues) -> ();
-    spgemm(Spgemm) -> Valued;
-    spgemm_pattern(SpgemmPattern) -> Structure;
-    spgemm_prepare(SpgemmPrepare) -> SpgemmSchedule;
-    spgemm_values(SpgemmValues) -> ();
-    spmm(Spmm) -> ();
-    spmv(Spmv) -> ();
-    transpose(Transpose) -> Moved;
-    transpose_matrix(TransposeMatrix) -> Valued;
+    spmv {
+        pack(Pack) -> PackedLayout;
+        pack_values(PackValues) -> ();
+        packed_spmv(PackedSpmv) -> ();
+        spmv(Spmv) -> ();
+    }
+    spmm {
+        spmm(Spmm) -> ();
+    }
+    sddmm {
+        add_dense(AddDense) -> ();
+        sddmm(Sddmm) -> ();
+    }
+    spgemm {
+        spgemm(Spgemm) -> NewMatrix;
+        spgemm_pattern(SpgemmPattern) -> NewPattern;
+        spgemm_prepare(SpgemmPrepare) -> SpgemmSchedule;
+        spgemm_values(SpgemmValues) -> ();
+    }
+    spgeam {
+        spgeam(Spgeam) -> NewMatrix;
+        spgeam_pattern(SpgeamPattern) -> MergedPattern;
+        spgeam_values(SpgeamValues) -> ();
+    }
+    storage {
+        compress(Compress) -> CompressedPattern;
+        gather_rows(GatherRows) -> ();
+    }
+    structure {
+        block_spmv(BlockSpmv) -> ();
+        blocks_to_csr(BlocksToCsr) -> MovedPattern;
+        csr_to_blocks(CsrToBlocks) -> MovedPattern;
+        csr_to_dense(CsrToDense) -> ();
+        dense_to_csr(DenseToCsr) -> NewMatrix;
+        filter(Filter) -> MovedPattern;
+        gather(Gather) -> ();
+        scale(Scale) -> ();
+        select_columns(SelectColumns) -> MovedPattern;
+        select_rows(SelectRows) -> MovedPattern;
+        sort_rows(SortRows) -> ();
+        transpose_pattern(TransposePattern) -> MovedPattern;
+        transpose(Transpose) -> NewMatrix;
+    }
 }
 
 /// Small steps between the kernels, and those with formats of our own. They always run on the back

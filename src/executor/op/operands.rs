@@ -88,12 +88,12 @@ impl<W: Word> HostPattern<'_, W> {
 
 /// The arrays of a new valid pattern, whose offsets start at 0.
 #[derive(Debug)]
-pub struct Structure {
+pub struct NewPattern {
     pub(crate) offsets: Buffer,
     pub(crate) columns: Buffer,
 }
 
-impl Structure {
+impl NewPattern {
     /// Takes arrays of the width of the kernel's input indices.
     pub fn new(offsets: impl Into<Buffer>, columns: impl Into<Buffer>) -> Self {
         Self { offsets: offsets.into(), columns: columns.into() }
@@ -102,14 +102,14 @@ impl Structure {
 
 /// A new pattern, and for each of its entries the position it had in the old one.
 #[derive(Debug)]
-pub struct Moved {
-    pub(crate) structure: Structure,
+pub struct MovedPattern {
+    pub(crate) structure: NewPattern,
     pub(crate) positions: Buffer,
 }
 
-impl Moved {
+impl MovedPattern {
     /// Takes positions of the width of the pattern's indices.
-    pub fn new(structure: Structure, positions: impl Into<Buffer>) -> Self {
+    pub fn new(structure: NewPattern, positions: impl Into<Buffer>) -> Self {
         Self { structure, positions: positions.into() }
     }
 }

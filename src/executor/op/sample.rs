@@ -2,12 +2,12 @@
 //!
 //! `docs/graphs.md` defines every draw.
 
-use super::{Capacity, PatternRef, Structure};
+use super::{Capacity, NewPattern, PatternRef};
 use crate::executor::{Array, ArrayMut, Buffer, Memo};
 use crate::index::Word;
 use crate::random::Stream;
 
-/// Which items one step of a [`RowSampler`](crate::RowSampler) takes from each of its rows.
+/// Which items one step of a [`RowSampler`](crate::row_sampling::RowSampler) takes from each of its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Draw {
@@ -67,9 +67,9 @@ pub struct SampleSource<'a> {
 /// What one step took. All buffers have the width of the source's indices.
 pub struct SampledStep {
     pub(crate) list: Buffer,
-    pub(crate) items: Structure,
+    pub(crate) items: NewPattern,
     pub(crate) labels: Buffer,
-    pub(crate) merged: Option<(Structure, Buffer)>,
+    pub(crate) merged: Option<(NewPattern, Buffer)>,
     pub(crate) candidates: usize,
 }
 
@@ -80,9 +80,9 @@ impl SampledStep {
     /// `candidates` is the number of columns that [`Draw::Columns`] drew from, or else 0.
     pub fn new(
         list: Buffer,
-        items: Structure,
+        items: NewPattern,
         labels: Buffer,
-        merged: Option<(Structure, Buffer)>,
+        merged: Option<(NewPattern, Buffer)>,
         candidates: usize,
     ) -> Self {
         Self { list, items, labels, merged, candidates }
@@ -104,7 +104,7 @@ impl Sampled {
 }
 
 descriptor! {
-    /// What [`RowSampler::sample`](crate::RowSampler::sample) describes, or `None` if an id of the
+    /// What [`RowSampler::sample`](crate::row_sampling::RowSampler::sample) describes, or `None` if an id of the
     /// start is out of range.
     SampleRows = sample::sample_rows<W: Word> -> Option<Sampled>;
     reads {

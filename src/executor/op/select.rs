@@ -1,14 +1,19 @@
 //! Choosing rows and columns.
 
-use super::{Capacity, Moved, PatternRef};
+use super::{Capacity, MovedPattern, PatternRef};
 use crate::executor::Array;
 use crate::index::Word;
 
 /// The rows that [`SelectRows`] takes.
 #[derive(Clone, Copy, Debug)]
 pub enum RowChoice<'a> {
-    /// Rows that follow each other: the first, and how many.
-    Range(usize, usize),
+    /// Rows that follow each other.
+    Range {
+        /// The first row.
+        first: usize,
+        /// How many there are.
+        count: usize,
+    },
     /// Rows in any order, with repeats.
     List(Array<'a>),
 }
@@ -17,7 +22,7 @@ impl RowChoice<'_> {
     /// The number of rows in the result.
     pub fn count(&self) -> usize {
         match self {
-            Self::Range(_, count) => *count,
+            Self::Range { count, .. } => *count,
             Self::List(ids) => ids.len(),
         }
     }
@@ -27,7 +32,7 @@ descriptor! {
     /// Takes rows, and from each the entries that lie in a range of columns and a band.
     ///
     /// Unlike other kernels, this one may be given sorted rows in which a column repeats.
-    pub SelectRows = select::select_rows<W: Word> -> Moved;
+    pub SelectRows = select::select_rows<W: Word> -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -45,7 +50,7 @@ descriptor! {
 descriptor! {
     /// Makes the pattern whose column `j` is column `ids[j]`. Memory use must not follow the old
     /// number of columns, which can be vast.
-    pub SelectColumns = select::select_columns<W: Word> -> Moved;
+    pub SelectColumns = select::select_columns<W: Word> -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

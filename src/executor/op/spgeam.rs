@@ -1,6 +1,6 @@
 //! Sums and element-wise products of two sparse matrices.
 
-use super::{Arithmetic, Capacity, Factor, PatternRef, SparseTypes, Structure, Valued, ValuesRef};
+use super::{Arithmetic, Capacity, Factor, NewMatrix, NewPattern, PatternRef, SparseTypes, ValuesRef};
 use crate::ElementType;
 use crate::executor::{Array, ArrayMut, Buffer};
 use crate::index::Word;
@@ -46,21 +46,21 @@ impl<'a> SpgeamTerms<'a> {
 
 /// A merged pattern, and perhaps where its entries came from.
 #[derive(Debug)]
-pub struct Merged {
-    pub(crate) structure: Structure,
+pub struct MergedPattern {
+    pub(crate) structure: NewPattern,
     pub(crate) sources: Option<[Buffer; 2]>,
 }
 
-impl Merged {
+impl MergedPattern {
     /// `sources` has each entry's position in `A` and in `B`, with all bits set where it has none.
-    pub fn new(structure: Structure, sources: Option<[Buffer; 2]>) -> Self {
+    pub fn new(structure: NewPattern, sources: Option<[Buffer; 2]>) -> Self {
         Self { structure, sources }
     }
 }
 
 descriptor! {
     /// The pattern and the values of a merge of `alpha A` and `beta B`.
-    pub Spgeam = spgeam::spgeam<K: SparseTypes> -> Valued;
+    pub Spgeam = spgeam::spgeam<K: SparseTypes> -> NewMatrix;
     reads {
         /// `A`'s pattern.
         a: PatternRef<'a>,
@@ -79,7 +79,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern of a merge.
-    pub SpgeamPattern = spgeam::spgeam_pattern<W: Word> -> Merged;
+    pub SpgeamPattern = spgeam::spgeam_pattern<W: Word> -> MergedPattern;
     reads {
         /// `A`'s pattern.
         a: PatternRef<'a>,

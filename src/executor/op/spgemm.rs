@@ -4,7 +4,7 @@ mod capacity;
 
 pub use capacity::Capacity;
 
-use super::{Arithmetic, Factor, PatternRef, Structure};
+use super::{Arithmetic, Factor, NewPattern, PatternRef};
 use crate::error::error;
 use crate::executor::{Array, ArrayMut, Buffer};
 use crate::index::Word;
@@ -72,14 +72,14 @@ impl<'a> ValuesRef<'a> {
 
 /// A new pattern and its values.
 #[derive(Debug)]
-pub struct Valued {
-    pub(crate) structure: Structure,
+pub struct NewMatrix {
+    pub(crate) structure: NewPattern,
     pub(crate) values: Buffer,
 }
 
-impl Valued {
+impl NewMatrix {
     /// Takes a value for each entry, of the type that the descriptor names.
-    pub fn new(structure: Structure, values: impl Into<Buffer>) -> Self {
+    pub fn new(structure: NewPattern, values: impl Into<Buffer>) -> Self {
         Self { structure, values: values.into() }
     }
 }
@@ -213,7 +213,7 @@ impl<A: Value, B: Value, Y: Scalar, W: Word, S: Semiring<Y::Compute>> SparseType
 
 descriptor! {
     /// The pattern and the values of `alpha A B`.
-    pub Spgemm = spgemm::spgemm<K: SparseTypes> -> Valued;
+    pub Spgemm = spgemm::spgemm<K: SparseTypes> -> NewMatrix;
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,
@@ -228,7 +228,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern of `A B`.
-    pub SpgemmPattern = spgemm::spgemm_pattern<W: Word> -> Structure;
+    pub SpgemmPattern = spgemm::spgemm_pattern<W: Word> -> NewPattern;
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,

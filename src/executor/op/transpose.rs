@@ -1,13 +1,13 @@
 //! Exchanging rows and columns.
 
-use super::{Moved, PatternRef, Valued};
+use super::{MovedPattern, NewMatrix, PatternRef};
 use crate::Value;
 use crate::executor::Array;
 use crate::index::Word;
 
 descriptor! {
     /// The transposed pattern, and where each of its entries came from.
-    pub Transpose = transpose::transpose<W: Word> -> Moved;
+    pub TransposePattern = transpose::transpose_pattern<W: Word> -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -15,9 +15,9 @@ descriptor! {
 }
 
 descriptor! {
-    /// What [`Transpose`] and then [`Gather`](super::Gather) give, with no need
+    /// What [`TransposePattern`] and then [`Gather`](super::Gather) give, with no need
     /// to tell where the entries came from.
-    pub TransposeMatrix = transpose::transpose_matrix<T: Value, W: Word> -> Valued;
+    pub Transpose = transpose::transpose<T: Value, W: Word> -> NewMatrix;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

@@ -68,7 +68,7 @@ fn invert<T: Float>(block: &mut [T], n: usize) {
         own.iter_mut().for_each(|value| *value = reciprocal * *value);
         for row in above.chunks_exact_mut(n).chain(below.chunks_exact_mut(n)) {
             let factor = std::mem::replace(&mut row[k], T::ZERO);
-            row.iter_mut().zip(&*own).for_each(|(value, &own)| *value = *value - factor * own);
+            row.iter_mut().zip(&*own).for_each(|(value, &own)| *value -= factor * own);
         }
     }
     for k in (0..n).rev() {

@@ -6,14 +6,14 @@ use super::output::Output;
 use super::partition::{by_work, rows_of_task};
 use super::rows::{counts_to_offsets, row_parts};
 use super::tasks::Disjoint;
-use crate::executor::op::{self, HostPattern, Moved, ProductTypes, RUN, Structure};
+use crate::executor::op::{self, HostPattern, MovedPattern, NewPattern, ProductTypes, RUN};
 use crate::executor::{HostDense, zeroed};
 use crate::index::Word;
 use crate::semiring::Semiring;
 use crate::{Index, Result, Strategy, Value};
 use std::ops::Range;
 
-pub(crate) fn to_blocks<W: Word>(threads: &Rayon, op: op::ToBlocks<'_>) -> Result<Moved> {
+pub(crate) fn to_blocks<W: Word>(threads: &Rayon, op: op::CsrToBlocks<'_>) -> Result<MovedPattern> {
     let (pattern, size) = (op.pattern.host::<W>()?, op.size);
     let (block_rows, tasks) = (pattern.rows() / size, threads.tasks_for(pattern.rows() + pattern.columns.len()));
     let for_block_rows = |visit: &(dyn Fn(usize, &mut [usize]) + Sync)| {
@@ -47,7 +47,7 @@ pub(crate) fn to_blocks<W: Word>(threads: &Rayon, op: op::ToBlocks<'_>) -> Resul
             positions[block * size * size + element] = W::from_usize(at);
         });
     })?;
-    Ok(Moved::new(Structure::new(offsets, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))
 }
 
 /// Walks a block row's rows side by side, with a cursor for each, and returns its number of blocks.
@@ -82,7 +82,7 @@ fn merge_rows<W: Word>(
     blocks
 }
 
-pub(crate) fn from_blocks<W: Word>(threads: &Rayon, op: op::FromBlocks<'_>) -> Result<Moved> {
+pub(crate) fn from_blocks<W: Word>(threads: &Rayon, op: op::BlocksToCsr<'_>) -> Result<MovedPattern> {
     let (pattern, size) = (op.blocks.pattern.host::<W>()?, op.blocks.size);
     let (rows, nnz) = (pattern.rows() * size, pattern.columns.len() * size * size);
     let (mut offsets, mut columns, mut positions) = (zeroed::<W>(rows + 1)?, zeroed::<W>(nnz)?, zeroed::<W>(nnz)?);
@@ -107,7 +107,7 @@ pub(crate) fn from_blocks<W: Word>(threads: &Rayon, op: op::FromBlocks<'_>) -> R
             }
         }
     });
-    Ok(Moved::new(Structure::new(offsets, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))
 }
 
 /// Rows that are summed before their part of `y` is finished.

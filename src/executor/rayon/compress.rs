@@ -7,13 +7,13 @@ use super::gather::AHEAD;
 use super::instructions::prefetch;
 use super::partition::rows_of_task;
 use super::tasks::{Disjoint, counts_to_starts};
-use crate::executor::op::{self, Compressed, Structure};
+use crate::executor::op::{self, CompressedPattern, NewPattern};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::{Result, Scalar, Strategy, Value};
 use rayon::slice::ParallelSliceMut;
 
-pub(crate) fn compress<W: Word>(threads: &Rayon, op: op::Compress<'_>) -> Result<Compressed> {
+pub(crate) fn compress<W: Word>(threads: &Rayon, op: op::Compress<'_>) -> Result<CompressedPattern> {
     let (row_ids, column_ids) = (op.row_ids.host::<W>()?, op.column_ids.host::<W>()?);
     let mut sorted = match first_descent(threads, row_ids) {
         None => already_by_row(threads, op.rows, row_ids, column_ids)?,
@@ -28,11 +28,11 @@ pub(crate) fn compress<W: Word>(threads: &Rayon, op: op::Compress<'_>) -> Result
     let mut distinct = sort_rows(threads, &mut sorted)?;
     let entries = counts_to_starts(&mut distinct);
     if entries == row_ids.len() {
-        return Ok(Compressed::new(Structure::new(sorted.offsets, sorted.partners), sorted.cargo.into(), None));
+        return Ok(CompressedPattern::new(NewPattern::new(sorted.offsets, sorted.partners), sorted.cargo.into(), None));
     }
     distinct.push(entries);
     let (structure, groups) = merge_repeats(threads, &sorted, &distinct)?;
-    Ok(Compressed::new(structure, sorted.cargo.into(), Some(groups.into())))
+    Ok(CompressedPattern::new(structure, sorted.cargo.into(), Some(groups.into())))
 }
 
 fn already_by_row<W: Word>(threads: &Rayon, rows: usize, row_ids: &[W], column_ids: &[W]) -> Result<Sorted<W>> {
@@ -119,7 +119,7 @@ fn sort_pairs(pairs: &mut [[u64; 2]]) {
 
 /// The pattern without repeats, and where each entry's group starts. Task `t` of [`sort_rows`]
 /// makes the entries `starts[t]..starts[t + 1]`.
-fn merge_repeats<W: Word>(threads: &Rayon, sorted: &Sorted<W>, starts: &[usize]) -> Result<(Structure, Vec<W>)> {
+fn merge_repeats<W: Word>(threads: &Rayon, sorted: &Sorted<W>, starts: &[usize]) -> Result<(NewPattern, Vec<W>)> {
     let (tasks, old) = (starts.len() - 1, &sorted.offsets);
     let (mut offsets, mut columns, mut groups) =
         (zeroed(old.len())?, zeroed(starts[tasks])?, zeroed(starts[tasks] + 1)?);
@@ -140,7 +140,7 @@ fn merge_repeats<W: Word>(threads: &Rayon, sorted: &Sorted<W>, starts: &[usize])
             *row_end = W::from_usize(starts[task] + len);
         }
     });
-    Ok((Structure::new(offsets, columns), groups))
+    Ok((NewPattern::new(offsets, columns), groups))
 }
 
 pub(crate) fn sum_groups<T: Scalar, W: Word>(threads: &Rayon, op: op::SumGroups<'_>) -> Result<()> {

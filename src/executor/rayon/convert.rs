@@ -3,13 +3,13 @@
 use super::Rayon;
 use super::rows::{row_parts, task_starts};
 use super::tasks::{Disjoint, share};
-use crate::executor::op::{self, Structure, Valued};
+use crate::executor::op::{self, NewMatrix, NewPattern};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::{Result, Scalar};
 use std::ops::Range;
 
-pub(crate) fn to_dense<T: Scalar, W: Word>(threads: &Rayon, op: op::ToDense<'_>) -> Result<()> {
+pub(crate) fn to_dense<T: Scalar, W: Word>(threads: &Rayon, op: op::CsrToDense<'_>) -> Result<()> {
     let (pattern, values, target) = (op.pattern.host::<W>()?, op.values.host::<T>()?, op.target.host::<T>()?);
     threads.for_ranges(values.len(), &|entries| {
         for (row, part) in row_parts(pattern.offsets, entries) {
@@ -22,7 +22,7 @@ pub(crate) fn to_dense<T: Scalar, W: Word>(threads: &Rayon, op: op::ToDense<'_>)
     Ok(())
 }
 
-pub(crate) fn from_dense<T: Scalar, W: Word>(threads: &Rayon, op: op::FromDense<'_>) -> Result<Valued> {
+pub(crate) fn from_dense<T: Scalar, W: Word>(threads: &Rayon, op: op::DenseToCsr<'_>) -> Result<NewMatrix> {
     let (source, rows, cols) = (op.source.host::<T>()?, op.source.rows(), op.source.cols());
     let mut offsets = zeroed::<W>(rows + 1)?;
     let (len, tasks) = (rows * cols, threads.tasks_for(rows * cols));
@@ -53,5 +53,5 @@ pub(crate) fn from_dense<T: Scalar, W: Word>(threads: &Rayon, op: op::FromDense<
             }
         }
     });
-    Ok(Valued::new(Structure::new(offsets, columns), values))
+    Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
 }

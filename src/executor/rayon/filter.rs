@@ -3,7 +3,7 @@
 use super::Rayon;
 use super::rows::task_starts;
 use super::tasks::{Disjoint, share};
-use crate::executor::op::{self, HostPattern, Moved, Structure, Threshold};
+use crate::executor::op::{self, HostPattern, MovedPattern, NewPattern, Threshold};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::{ElementType, Number, Result, Scalar};
@@ -31,12 +31,12 @@ fn is_small<T: Scalar>(value: T, Threshold { limit, scale, square }: Threshold) 
     }
 }
 
-pub(crate) fn filter<W: Word>(threads: &Rayon, op: op::Filter<'_>) -> Result<Moved> {
+pub(crate) fn filter<W: Word>(threads: &Rayon, op: op::Filter<'_>) -> Result<MovedPattern> {
     let (pattern, flags) = (op.pattern.host::<W>()?, op.flags.host::<bool>()?);
     let [offsets, columns, positions] = keep_mapped(threads, pattern, |at| {
         std::hint::select_unpredictable(flags[at], pattern.columns[at], W::MISSING)
     })?;
-    Ok(Moved::new(Structure::new(offsets, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))
 }
 
 /// [`rewrite`] for entries that get one new column each, or `MISSING` to be dropped.

@@ -249,8 +249,7 @@ unsafe fn squares<T: Float>(source: Source<T>, rows: usize) -> Sums<T> {
         for (lane, element) in unsafe { source.row(row) }.into_iter().enumerate() {
             let (re, im) = (of_part(element.parts().0), of_part(element.parts().1));
             for range in 0..3 {
-                sums[range][lane] =
-                    sums[range][lane] + if T::TYPE.is_complex() { re[range] + im[range] } else { re[range] };
+                sums[range][lane] += if T::TYPE.is_complex() { re[range] + im[range] } else { re[range] };
             }
         }
     }

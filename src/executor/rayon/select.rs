@@ -9,7 +9,7 @@ use super::rows::{counts_to_offsets, row_parts};
 use super::sort::Rows;
 use super::tasks::Disjoint;
 use crate::Result;
-use crate::executor::op::{self, Capacity, HostPattern, Moved, RowChoice, Structure};
+use crate::executor::op::{self, Capacity, HostPattern, MovedPattern, NewPattern, RowChoice};
 use crate::executor::zeroed;
 use crate::index::Word;
 
@@ -18,10 +18,10 @@ const TABLE_RATIO: usize = 16;
 /// How many rows ahead the columns of scattered rows are asked for.
 const ROWS_AHEAD: usize = 8;
 
-pub(crate) fn select_rows<W: Word>(threads: &Rayon, op: op::SelectRows<'_>) -> Result<Moved> {
+pub(crate) fn select_rows<W: Word>(threads: &Rayon, op: op::SelectRows<'_>) -> Result<MovedPattern> {
     let (pattern, (left, right), diagonals) = (op.pattern.host::<W>()?, op.columns, op.diagonals);
     let (first, ids) = match op.rows {
-        RowChoice::Range(first, _) => (first, &[][..]),
+        RowChoice::Range { first, .. } => (first, &[][..]),
         RowChoice::List(ids) => (0, ids.host::<W>()?),
     };
     let (mut starts, mut offsets) = (zeroed::<W>(op.rows.count())?, zeroed::<W>(op.rows.count() + 1)?);
@@ -63,10 +63,10 @@ pub(crate) fn select_rows<W: Word>(threads: &Rayon, op: op::SelectRows<'_>) -> R
             }
         }
     });
-    Ok(Moved::new(Structure::new(offsets, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))
 }
 
-pub(crate) fn select_columns<W: Word>(threads: &Rayon, op: op::SelectColumns<'_>) -> Result<Moved> {
+pub(crate) fn select_columns<W: Word>(threads: &Rayon, op: op::SelectColumns<'_>) -> Result<MovedPattern> {
     let (pattern, ids) = (op.pattern.host::<W>()?, op.ids.host::<W>()?);
     let has_table = pattern.cols / TABLE_RATIO <= pattern.columns.len() + ids.len();
     let [offsets, columns, positions] = match has_table.then(|| sole_copies(pattern.cols, ids)).transpose()?.flatten() {
@@ -79,7 +79,7 @@ pub(crate) fn select_columns<W: Word>(threads: &Rayon, op: op::SelectColumns<'_>
             Rows { cols: ids.len(), offsets: &offsets, columns: &columns, labels: Some(&positions) }.sorted(threads)?
         }
     };
-    Ok(Moved::new(Structure::new(offsets, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))
 }
 
 /// The new id of each old column, or `MISSING`. There is no such table if an id repeats.

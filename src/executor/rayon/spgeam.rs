@@ -3,25 +3,25 @@
 use super::Rayon;
 use super::spgemm::jobs::{Crew, Jobs, Split};
 use super::spgemm::read;
-use crate::executor::op::{self, Capacity, Factor, HostPattern, Merge, Merged, PatternRef, SparseTypes};
-use crate::executor::op::{SpgeamTerms, Structure, Valued};
+use crate::executor::op::{self, Capacity, Factor, HostPattern, Merge, MergedPattern, PatternRef, SparseTypes};
+use crate::executor::op::{NewMatrix, NewPattern, SpgeamTerms};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::semiring::Semiring;
 use crate::{Index, Result, Value};
 use std::ops::Range;
 
-pub(crate) fn spgeam<K: SparseTypes>(threads: &Rayon, op: op::Spgeam<'_>) -> Result<Valued> {
+pub(crate) fn spgeam<K: SparseTypes>(threads: &Rayon, op: op::Spgeam<'_>) -> Result<NewMatrix> {
     let (merger, terms) = (Merger::<K::W>::new(threads, op.a, op.b, op.merge)?, Terms::<K>::new(op.terms, op.merge)?);
     let (offsets, mut columns) = merger.allocate(op.capacity)?;
     let mut values = zeroed::<K::Y>(columns.len())?;
     merger.fill(&offsets, (&mut columns[..], &mut values[..]), |rows, (columns, values)| {
         merger.walk(rows, |at, column, left, right| (columns[at], values[at]) = (column, terms.value(left, right)));
     })?;
-    Ok(Valued::new(Structure::new(offsets, columns), values))
+    Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
 }
 
-pub(crate) fn spgeam_pattern<W: Word>(threads: &Rayon, op: op::SpgeamPattern<'_>) -> Result<Merged> {
+pub(crate) fn spgeam_pattern<W: Word>(threads: &Rayon, op: op::SpgeamPattern<'_>) -> Result<MergedPattern> {
     let merger = Merger::<W>::new(threads, op.a, op.b, op.merge)?;
     let (offsets, mut columns) = merger.allocate(op.capacity)?;
     let mut sources = None;
@@ -42,7 +42,7 @@ pub(crate) fn spgeam_pattern<W: Word>(threads: &Rayon, op: op::SpgeamPattern<'_>
             merger.walk(rows, |at, column, _, _| columns[at] = column)
         })?;
     }
-    Ok(Merged::new(Structure::new(offsets, columns), sources))
+    Ok(MergedPattern::new(NewPattern::new(offsets, columns), sources))
 }
 
 pub(crate) fn spgeam_values<K: SparseTypes>(threads: &Rayon, op: op::SpgeamValues<'_>) -> Result<()> {

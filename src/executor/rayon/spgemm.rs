@@ -9,7 +9,7 @@ mod values;
 
 use super::Rayon;
 use crate::executor::op::{self, Capacity, Factor, HostPattern, Sparse, SparseTypes, SpgemmSchedule, SpgemmShape};
-use crate::executor::op::{Structure, Valued};
+use crate::executor::op::{NewMatrix, NewPattern};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::semiring::PlusTimes;
@@ -20,7 +20,7 @@ use std::sync::Mutex;
 use values::Terms;
 pub(super) use values::read;
 
-pub(crate) fn spgemm<K: SparseTypes>(threads: &Rayon, op: op::Spgemm<'_>) -> Result<Valued> {
+pub(crate) fn spgemm<K: SparseTypes>(threads: &Rayon, op: op::Spgemm<'_>) -> Result<NewMatrix> {
     let (factors, terms) = (Factors::<K::W>::survey(threads, op.shape)?, Terms::<K>::new(op.shape, op.terms)?);
     if let Some(mask) = factors.wanted {
         return masked(&factors, &terms, mask, op.capacity);
@@ -29,13 +29,13 @@ pub(crate) fn spgemm<K: SparseTypes>(threads: &Rayon, op: op::Spgemm<'_>) -> Res
     let mut values = zeroed::<K::Y>(columns.len())?;
     let product = HostPattern { cols: factors.b.cols, base: 0, offsets: &offsets, columns: &columns };
     terms.sum(threads, &Schedule::new(&factors), product, &mut values, None)?;
-    Ok(Valued::new(Structure::new(offsets, columns), values))
+    Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
 }
 
-pub(crate) fn spgemm_pattern<W: Word>(threads: &Rayon, op: op::SpgemmPattern<'_>) -> Result<Structure> {
+pub(crate) fn spgemm_pattern<W: Word>(threads: &Rayon, op: op::SpgemmPattern<'_>) -> Result<NewPattern> {
     let factors = Factors::<W>::survey(threads, op.shape)?;
     let Some(mask) = factors.wanted else {
-        return pattern::find(&factors, op.capacity).map(|(offsets, columns)| Structure::new(offsets, columns));
+        return pattern::find(&factors, op.capacity).map(|(offsets, columns)| NewPattern::new(offsets, columns));
     };
     let (a, b) = (vec![(); factors.a.columns.len()], vec![(); factors.b.columns.len()]);
     let terms = Terms::<Sparse<(), (), bool, W, PlusTimes>> {
@@ -106,7 +106,7 @@ fn masked<K: SparseTypes>(
     terms: &Terms<'_, K>,
     mask: HostPattern<'_, K::W>,
     capacity: Capacity,
-) -> Result<Valued> {
+) -> Result<NewMatrix> {
     let (crew, nnz) = (factors.crew, mask.columns.len());
     let (mut sums, mut is_hit) = (zeroed::<K::Y>(nnz)?, zeroed::<bool>(nnz)?);
     terms.sum(crew.threads, &Schedule::new(factors), mask, &mut sums, Some(&mut is_hit))?;
@@ -121,7 +121,7 @@ fn masked<K: SparseTypes>(
             (columns[kept], values[kept]) = (mask.columns[at], sums[at]);
         }
     })?;
-    Ok(Valued::new(Structure::new(offsets, columns), values))
+    Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
 }
 
 impl<'a, W: Word> HostPattern<'a, W> {

@@ -5,7 +5,7 @@ use super::buckets::{self, Sorted};
 use super::gather::AHEAD;
 use super::instructions::prefetch;
 use super::tasks::{Disjoint, share};
-use crate::executor::op::{self, HostPattern, Moved, Structure, Valued};
+use crate::executor::op::{self, HostPattern, MovedPattern, NewMatrix, NewPattern};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::{Element, Result, Value};
@@ -23,15 +23,15 @@ const SEARCHED_FREELY: f64 = 1.0 / 256.0;
 /// and this many still beat buckets.
 const SEARCHED_AT_MOST: f64 = 1.0 / 32.0;
 
-pub(crate) fn transpose<W: Word>(threads: &Rayon, op: op::Transpose<'_>) -> Result<Moved> {
+pub(crate) fn transpose_pattern<W: Word>(threads: &Rayon, op: op::TransposePattern<'_>) -> Result<MovedPattern> {
     let sorted = by_column(threads, op.pattern.host::<W>()?, W::from_usize)?;
-    Ok(Moved::new(Structure::new(sorted.offsets, sorted.partners), sorted.cargo))
+    Ok(MovedPattern::new(NewPattern::new(sorted.offsets, sorted.partners), sorted.cargo))
 }
 
-pub(crate) fn transpose_matrix<T: Value, W: Word>(threads: &Rayon, op: op::TransposeMatrix<'_>) -> Result<Valued> {
+pub(crate) fn transpose<T: Value, W: Word>(threads: &Rayon, op: op::Transpose<'_>) -> Result<NewMatrix> {
     let values = op.values.host::<T>()?;
     let sorted = by_column(threads, op.pattern.host::<W>()?, move |position| values[position])?;
-    Ok(Valued::new(Structure::new(sorted.offsets, sorted.partners), sorted.cargo))
+    Ok(NewMatrix::new(NewPattern::new(sorted.offsets, sorted.partners), sorted.cargo))
 }
 
 /// The entries by column, each with its row and what `cargo_of` gives for its position.

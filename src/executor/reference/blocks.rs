@@ -1,13 +1,13 @@
 use super::select::collect;
 use super::spmv::{blend, ordered_sum};
-use crate::executor::op::{self, BlocksRef, Moved, ProductTypes, Structure};
+use crate::executor::op::{self, BlocksRef, MovedPattern, NewPattern, ProductTypes};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::semiring::Semiring;
 use crate::{Result, Value};
 use std::collections::BTreeSet;
 
-pub(crate) fn to_blocks<W: Word>(op: op::ToBlocks<'_>) -> Result<Moved> {
+pub(crate) fn to_blocks<W: Word>(op: op::CsrToBlocks<'_>) -> Result<MovedPattern> {
     let (pattern, size) = (op.pattern.host::<W>()?, op.size);
     let mut blocks = BTreeSet::new();
     for row in 0..pattern.rows() {
@@ -25,7 +25,7 @@ pub(crate) fn to_blocks<W: Word>(op: op::ToBlocks<'_>) -> Result<Moved> {
     }
     let offsets = super::offsets_of(pattern.rows() / size, blocks.iter().map(|block| W::from_usize(block.0)))?;
     let columns = Vec::from_iter(blocks.iter().map(|block| W::from_usize(block.1)));
-    Ok(Moved::new(Structure::new(offsets, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))
 }
 
 /// For any row of the whole matrix, the column and the value's position of each of its entries.
@@ -40,7 +40,7 @@ fn entries<W: Word>(blocks: BlocksRef<'_>) -> Result<impl Fn(usize) -> Vec<(usiz
     })
 }
 
-pub(crate) fn from_blocks<W: Word>(op: op::FromBlocks<'_>) -> Result<Moved> {
+pub(crate) fn from_blocks<W: Word>(op: op::BlocksToCsr<'_>) -> Result<MovedPattern> {
     let BlocksRef { pattern, size } = op.blocks;
     collect::<W>(pattern.rows() * size, pattern.nnz() * size * size, &entries::<W>(op.blocks)?)
 }

@@ -1,9 +1,9 @@
 use super::offsets_of;
-use crate::executor::op::{self, Compressed, Structure};
+use crate::executor::op::{self, CompressedPattern, NewPattern};
 use crate::index::Word;
 use crate::{Result, Scalar, Value};
 
-pub(crate) fn compress<W: Word>(op: op::Compress<'_>) -> Result<Compressed> {
+pub(crate) fn compress<W: Word>(op: op::Compress<'_>) -> Result<CompressedPattern> {
     let (row_ids, column_ids) = (op.row_ids.host::<W>()?, op.column_ids.host::<W>()?);
     let place = |triplet: &W| (row_ids[triplet.to_usize()], column_ids[triplet.to_usize()]);
     let mut order: Vec<W> = (0..row_ids.len()).map(W::from_usize).collect();
@@ -18,7 +18,7 @@ pub(crate) fn compress<W: Word>(op: op::Compress<'_>) -> Result<Compressed> {
     let offsets = offsets_of(op.rows, places.iter().map(|&(row, _)| row))?;
     let columns: Vec<W> = places.iter().map(|&(_, column)| column).collect();
     let groups = (places.len() < order.len()).then(|| groups.into());
-    Ok(Compressed::new(Structure::new(offsets, columns), order.into(), groups))
+    Ok(CompressedPattern::new(NewPattern::new(offsets, columns), order.into(), groups))
 }
 
 pub(crate) fn sum_groups<T: Scalar, W: Word>(op: op::SumGroups<'_>) -> Result<()> {

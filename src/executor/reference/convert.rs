@@ -1,9 +1,9 @@
-use crate::executor::op::{self, Structure, Valued};
+use crate::executor::op::{self, NewMatrix, NewPattern};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::{Result, Scalar};
 
-pub(crate) fn to_dense<T: Scalar, W: Word>(op: op::ToDense<'_>) -> Result<()> {
+pub(crate) fn to_dense<T: Scalar, W: Word>(op: op::CsrToDense<'_>) -> Result<()> {
     let (pattern, values, mut target) = (op.pattern.host::<W>()?, op.values.host::<T>()?, op.target.host::<T>()?);
     for row in 0..pattern.rows() {
         for at in pattern.row(row) {
@@ -13,7 +13,7 @@ pub(crate) fn to_dense<T: Scalar, W: Word>(op: op::ToDense<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn from_dense<T: Scalar, W: Word>(op: op::FromDense<'_>) -> Result<Valued> {
+pub(crate) fn from_dense<T: Scalar, W: Word>(op: op::DenseToCsr<'_>) -> Result<NewMatrix> {
     let (source, rows, cols) = (op.source.host::<T>()?, op.source.rows(), op.source.cols());
     let mut offsets = zeroed::<W>(rows + 1)?;
     let stored = |row: usize| (0..cols).filter(move |&col| source.get(row, col) != T::ZERO);
@@ -26,5 +26,5 @@ pub(crate) fn from_dense<T: Scalar, W: Word>(op: op::FromDense<'_>) -> Result<Va
         }
         offsets[row + 1] = W::from_usize(at);
     }
-    Ok(Valued::new(Structure::new(offsets, columns), values))
+    Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
 }

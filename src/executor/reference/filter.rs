@@ -1,5 +1,5 @@
 use super::select::collect;
-use crate::executor::op::{self, Moved};
+use crate::executor::op::{self, MovedPattern};
 use crate::index::Word;
 use crate::{Number, Result, Scalar};
 
@@ -19,7 +19,7 @@ pub(crate) fn mark_large<T: Scalar>(op: op::MarkLarge<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn filter<W: Word>(op: op::Filter<'_>) -> Result<Moved> {
+pub(crate) fn filter<W: Word>(op: op::Filter<'_>) -> Result<MovedPattern> {
     let (pattern, flags) = (op.pattern.host::<W>()?, op.flags.host::<bool>()?);
     collect::<W>(pattern.rows(), flags.iter().filter(|&&flag| flag).count(), &|row| {
         pattern.row(row).filter(|&at| flags[at]).map(|at| (pattern.columns[at].to_usize(), at)).collect()

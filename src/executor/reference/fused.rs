@@ -72,7 +72,7 @@ fn squares<T: Float>(element: T, wanted: usize) -> T {
 fn block_sum<T: Float>(terms: &[T]) -> T {
     let mut lanes = vec![T::ZERO; SUM_LANES];
     for (at, &term) in terms.iter().enumerate() {
-        lanes[at % SUM_LANES] = lanes[at % SUM_LANES] + term;
+        lanes[at % SUM_LANES] += term;
     }
     while lanes.len() > 1 {
         let (low, high) = lanes.split_at(lanes.len() / 2);

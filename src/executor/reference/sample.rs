@@ -1,5 +1,5 @@
 use crate::Result;
-use crate::executor::op::{self, Draw, Sampled, SampledStep, Structure, WeightClasses};
+use crate::executor::op::{self, Draw, NewPattern, Sampled, SampledStep, WeightClasses};
 use crate::index::Word;
 use crate::random::Stream;
 use std::collections::{BTreeMap, BTreeSet};
@@ -126,9 +126,9 @@ fn take_step<W: Word>(op: &op::SampleRows<'_>, step: usize, list: &mut List<W>) 
     op.capacity.ensure(taken.len() as u64)?;
     taken.sort_by_key(|&(row, column, _)| (row, column));
 
-    let structure = |items: &[(W, W, W)]| -> Result<Structure> {
+    let structure = |items: &[(W, W, W)]| -> Result<NewPattern> {
         let offsets = super::offsets_of(rows.len(), items.iter().map(|item| item.0))?;
-        Ok(Structure::new(offsets, Vec::from_iter(items.iter().map(|item| item.1))))
+        Ok(NewPattern::new(offsets, Vec::from_iter(items.iter().map(|item| item.1))))
     };
     let (mut entries, mut groups) = (Vec::new(), vec![W::zero()]);
     for group in taken.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {

@@ -1,5 +1,5 @@
 use crate::Result;
-use crate::executor::op::{self, Moved, RowChoice, Structure};
+use crate::executor::op::{self, MovedPattern, NewPattern, RowChoice};
 use crate::executor::zeroed;
 use crate::index::Word;
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ pub(super) fn collect<W: Word>(
     rows: usize,
     nnz: usize,
     entries: &dyn Fn(usize) -> Vec<(usize, usize)>,
-) -> Result<Moved> {
+) -> Result<MovedPattern> {
     let (mut offsets, mut columns, mut positions) = (zeroed::<W>(rows + 1)?, zeroed::<W>(nnz)?, zeroed::<W>(nnz)?);
     let mut at = 0;
     for row in 0..rows {
@@ -19,13 +19,13 @@ pub(super) fn collect<W: Word>(
         }
         offsets[row + 1] = W::from_usize(at);
     }
-    Ok(Moved::new(Structure::new(offsets, columns), positions))
+    Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))
 }
 
-pub(crate) fn select_rows<W: Word>(op: op::SelectRows<'_>) -> Result<Moved> {
+pub(crate) fn select_rows<W: Word>(op: op::SelectRows<'_>) -> Result<MovedPattern> {
     let pattern = op.pattern.host::<W>()?;
     let (first, ids) = match op.rows {
-        RowChoice::Range(first, _) => (first, None),
+        RowChoice::Range { first, .. } => (first, None),
         RowChoice::List(ids) => (0, Some(ids.host::<W>()?)),
     };
     let kept = |new_row: usize| {
@@ -42,7 +42,7 @@ pub(crate) fn select_rows<W: Word>(op: op::SelectRows<'_>) -> Result<Moved> {
     })
 }
 
-pub(crate) fn select_columns<W: Word>(op: op::SelectColumns<'_>) -> Result<Moved> {
+pub(crate) fn select_columns<W: Word>(op: op::SelectColumns<'_>) -> Result<MovedPattern> {
     let pattern = op.pattern.host::<W>()?;
     let mut copies = BTreeMap::<usize, Vec<usize>>::new();
     for (new, old) in op.ids.host::<W>()?.iter().enumerate() {

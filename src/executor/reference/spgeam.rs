@@ -1,22 +1,22 @@
 use super::spgemm::{columns_of, compress_rows, scaled, value_at};
-use crate::executor::op::{self, Capacity, Factor, Merge, Merged, PatternRef, SparseTypes, SpgeamTerms};
-use crate::executor::op::{Structure, Valued};
+use crate::executor::op::{self, Capacity, Factor, Merge, MergedPattern, PatternRef, SparseTypes, SpgeamTerms};
+use crate::executor::op::{NewMatrix, NewPattern};
 use crate::executor::{Buffer, zeroed};
 use crate::index::Word;
 use crate::semiring::Semiring;
 use crate::{Index, Result, Value};
 use std::collections::BTreeSet;
 
-pub(crate) fn spgeam<K: SparseTypes>(op: op::Spgeam<'_>) -> Result<Valued> {
+pub(crate) fn spgeam<K: SparseTypes>(op: op::Spgeam<'_>) -> Result<NewMatrix> {
     let (structure, [in_a, in_b]) = merge::<K::W>(op.a, op.b, op.merge, op.capacity)?;
     let mut values = zeroed(in_a.len())?;
     combine::<K>(op.merge, [&in_a, &in_b], op.terms, &mut values)?;
-    Ok(Valued::new(structure, values))
+    Ok(NewMatrix::new(structure, values))
 }
 
-pub(crate) fn spgeam_pattern<W: Word>(op: op::SpgeamPattern<'_>) -> Result<Merged> {
+pub(crate) fn spgeam_pattern<W: Word>(op: op::SpgeamPattern<'_>) -> Result<MergedPattern> {
     let (structure, sources) = merge::<W>(op.a, op.b, op.merge, op.capacity)?;
-    Ok(Merged::new(structure, op.with_sources.then(|| sources.map(Buffer::from))))
+    Ok(MergedPattern::new(structure, op.with_sources.then(|| sources.map(Buffer::from))))
 }
 
 pub(crate) fn spgeam_values<K: SparseTypes>(op: op::SpgeamValues<'_>) -> Result<()> {
@@ -29,7 +29,7 @@ fn merge<W: Word>(
     b: PatternRef<'_>,
     merge: Merge,
     capacity: Capacity,
-) -> Result<(Structure, [Vec<W>; 2])> {
+) -> Result<(NewPattern, [Vec<W>; 2])> {
     let sides = [a.host::<W>()?, b.host::<W>()?];
     let (offsets, columns) = compress_rows(a.rows(), capacity, &|row| {
         let [in_a, in_b] = sides.map(|side| BTreeSet::from_iter(columns_of(&side, row).iter().copied()));
@@ -47,7 +47,7 @@ fn merge<W: Word>(
             }
         }
     }
-    Ok((Structure::new(offsets, columns), sources))
+    Ok((NewPattern::new(offsets, columns), sources))
 }
 
 fn combine<K: SparseTypes>(

@@ -1,21 +1,21 @@
-use crate::executor::op::{self, Capacity, Factor, HostPattern, SparseTypes, SpgemmShape, SpgemmTerms, Structure};
-use crate::executor::op::{SpgemmSchedule, Valued, ValuesRef};
+use crate::executor::op::{self, Capacity, Factor, HostPattern, NewPattern, SparseTypes, SpgemmShape, SpgemmTerms};
+use crate::executor::op::{NewMatrix, SpgemmSchedule, ValuesRef};
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::semiring::Semiring;
 use crate::{Index, Result, Scalar, Value};
 
-pub(crate) fn spgemm<K: SparseTypes>(op: op::Spgemm<'_>) -> Result<Valued> {
+pub(crate) fn spgemm<K: SparseTypes>(op: op::Spgemm<'_>) -> Result<NewMatrix> {
     let (offsets, columns) = structure::<K::W>(op.shape, op.capacity)?;
     let mut values = zeroed::<K::Y>(columns.len())?;
     let product = HostPattern { cols: op.shape.b.cols(), base: 0, offsets: &offsets, columns: &columns };
     sum_terms::<K>(op.shape, product, op.terms, &mut values)?;
-    Ok(Valued::new(Structure::new(offsets, columns), values))
+    Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
 }
 
-pub(crate) fn spgemm_pattern<W: Word>(op: op::SpgemmPattern<'_>) -> Result<Structure> {
+pub(crate) fn spgemm_pattern<W: Word>(op: op::SpgemmPattern<'_>) -> Result<NewPattern> {
     let (offsets, columns) = structure::<W>(op.shape, op.capacity)?;
-    Ok(Structure::new(offsets, columns))
+    Ok(NewPattern::new(offsets, columns))
 }
 
 #[allow(clippy::extra_unused_type_parameters, reason = "every back end's kernel has the same signature")]

@@ -45,7 +45,7 @@ impl Job for Sample {
     fn run<I: Index>(&self, graph: &Graph<I>, ids: &NodeIds, report: Report) -> Result<Report> {
         let seeds = from_positions(graph.exec(), &ids.read_nodes(&self.seeds)?)?;
         let options = SampleOptions::neighbours(self.fanouts.clone()).weighted(self.weighted).replace(self.replace);
-        let sample = Sampler::new(graph, &options.seed(self.rng_seed))?.sample(&seeds, 0)?;
+        let sample = Sampler::new(graph, &options.rng_seed(self.rng_seed))?.sample(&seeds, 0)?;
 
         let layers = sample.layers().iter().map(to_positions).collect::<Result<Vec<_>>>()?;
         let mut hops = Vec::new();

@@ -9,7 +9,7 @@ use super::check::FirstFault;
 use super::program::{Define, GROUP, Program, Source};
 use super::{Device, args, compress, rows, source};
 use crate::executor::Buffer;
-use crate::executor::op::{self, Constant, Draw, Sampled, SampledStep, Structure, WeightClasses};
+use crate::executor::op::{self, Constant, Draw, NewPattern, Sampled, SampledStep, WeightClasses};
 use crate::{ElementType, Result};
 use numbering::Table;
 
@@ -115,7 +115,7 @@ impl Call<'_, '_> {
         };
         let (columns, labels, list) = self.number_items(slot, list, !matches!(choice, Draw::Columns(_)), &drawn)?;
         let (columns, labels) = self.sort_rows(slot, &drawn, (&columns, &labels), list.len())?;
-        let step = SampledStep::new(list, Structure::new(drawn.offsets, columns), labels, None, candidates);
+        let step = SampledStep::new(list, NewPattern::new(drawn.offsets, columns), labels, None, candidates);
         Ok(Taken { step, item_rows: drawn.item_rows })
     }
 }

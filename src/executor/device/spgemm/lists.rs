@@ -10,7 +10,7 @@ use crate::executor::device::rows::row_ids;
 use crate::executor::device::scan::Scan;
 use crate::executor::device::sort::{Payload, bits_below, sort};
 use crate::executor::device::{args, source};
-use crate::executor::op::{Capacity, Structure};
+use crate::executor::op::{Capacity, NewPattern};
 
 /// Terms by their entry of the product, and within an entry in ascending inner index.
 pub(super) struct Listed {
@@ -52,7 +52,7 @@ pub(super) fn keep_entries(
     mask: Rows<'_>,
     hits: &Buffer,
     capacity: Capacity,
-) -> Result<(Structure, Buffer)> {
+) -> Result<(NewPattern, Buffer)> {
     let (device, nnz) = (factors.device, hits.len());
     let scan = Scan::new(device, hits.array())?;
     let places = scan.offsets(factors.word)?;
@@ -60,7 +60,7 @@ pub(super) fn keep_entries(
     program(factors).for_each("keep_entries", nnz, args![nnz, &places, &mut positions])?;
     let (offsets, columns) =
         (gathered(device, places.array(), mask.offsets)?, gathered(device, mask.columns, positions.array())?);
-    Ok((Structure::new(offsets, columns), positions))
+    Ok((NewPattern::new(offsets, columns), positions))
 }
 
 fn program<'a>(factors: &Factors<'a>) -> Program<'a> {

@@ -8,7 +8,7 @@ use crate::executor::device::launch::Arg;
 use crate::executor::device::program::{GROUP, Program};
 use crate::executor::device::scan::Scan;
 use crate::executor::device::{args, source};
-use crate::executor::op::{Capacity, Structure};
+use crate::executor::op::{Capacity, NewPattern};
 use crate::{ElementType, Result, SpgemmAlgorithm};
 
 /// The pattern of a product with no mask, or with a complemented one, and the classes of its rows.
@@ -18,7 +18,7 @@ pub(super) fn find(
     survey: &Survey,
     longest: Buffer,
     capacity: Capacity,
-) -> Result<(Structure, Classes)> {
+) -> Result<(NewPattern, Classes)> {
     let (device, word) = (factors.device, factors.word);
     let may_hash = factors.shape.algorithm != SpgemmAlgorithm::Dense;
     let classes = Classes::new(factors, survey, Purpose::Pattern { longest: longest.array(), may_hash })?;
@@ -35,7 +35,7 @@ pub(super) fn find(
     let offsets = scan.offsets(word)?;
     let mut columns = device.allocate(word, capacity.ensure(scan.total()?)?)?;
     finder.run(Some(&offsets), &mut columns)?;
-    Ok((Structure::new(offsets, columns), finder.classes))
+    Ok((NewPattern::new(offsets, columns), finder.classes))
 }
 
 struct Finder<'a> {

@@ -1,7 +1,7 @@
 //! Sorts the rows that a step took, and merges their repeats.
 
 use crate::Result;
-use crate::executor::op::Structure;
+use crate::executor::op::NewPattern;
 use crate::executor::{Buffer, zeroed};
 use crate::index::Word;
 
@@ -43,7 +43,7 @@ fn rank<W: Word, const N: usize>(columns: &[W; N], len: usize, mut put: impl FnM
 }
 
 /// Sorted rows without their repeats, and where each entry's items start, if anything repeats.
-pub(super) fn merge<W: Word>(offsets: &[W], columns: &[W]) -> Result<Option<(Structure, Buffer)>> {
+pub(super) fn merge<W: Word>(offsets: &[W], columns: &[W]) -> Result<Option<(NewPattern, Buffer)>> {
     let (mut ends, mut kept, mut groups) =
         (zeroed(offsets.len())?, zeroed(columns.len() + 1)?, zeroed(columns.len() + 1)?);
     let mut len = 0;
@@ -58,5 +58,5 @@ pub(super) fn merge<W: Word>(offsets: &[W], columns: &[W]) -> Result<Option<(Str
     groups[len] = W::from_usize(columns.len());
     kept.truncate(len);
     groups.truncate(len + 1);
-    Ok((len < columns.len()).then(|| (Structure::new(ends, kept), groups.into())))
+    Ok((len < columns.len()).then(|| (NewPattern::new(ends, kept), groups.into())))
 }

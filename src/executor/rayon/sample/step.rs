@@ -6,7 +6,7 @@ use super::picks;
 use super::weighted::{Classes, Draws};
 use crate::Result;
 use crate::executor::device::lock;
-use crate::executor::op::{self, Capacity, Draw, SampledStep, Structure};
+use crate::executor::op::{self, Capacity, Draw, NewPattern, SampledStep};
 use crate::executor::rayon::Rayon;
 use crate::executor::rayon::instructions::prefetch;
 use crate::executor::rayon::partition::by_work;
@@ -181,7 +181,7 @@ impl<'a, W: Word> Step<'a, W> {
 
         let merged = if self.may_repeat { merge(&offsets, &columns)? } else { None };
         let list = numbering.list().to_vec();
-        Ok(SampledStep::new(list.into(), Structure::new(offsets, columns), labels.into(), merged, self.candidates))
+        Ok(SampledStep::new(list.into(), NewPattern::new(offsets, columns), labels.into(), merged, self.candidates))
     }
 
     /// Parts of the rows are drawn in parallel. They must be numbered in order, which any thread
