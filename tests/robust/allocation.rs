@@ -1,23 +1,23 @@
 //! Device memory: running out of it at every point, and how much a sparse product takes.
 
 use crate::common::wants_slow;
-use crate::operands::{Inputs, banded, scattered};
-use crate::operations::{ANY_SHAPE, Operation, SQUARE, named, outcome};
+use crate::operands::{Inputs, scattered};
+use crate::operations::{ANY_SHAPE, MAIN, Operation, SQUARE, named, outcome};
 use crate::watched::Watch;
 use sparsile::{Csr, ErrorKind, Exec, Result, SpgemmAlgorithm, SpgemmOptions, SpgemmPlan};
 
-crate::on_every_device!(each_allocation_fails, each_fails_with_long_rows, spgemm_memory_follows_the_entries);
-
-/// These can fail with a part of their output written.
-const WRITES_IN_STEPS: [&str; 2] = ["dense, packed", "solve, conditions"];
+crate::on_every_device!(each_allocation_fails, each_fails_in_all_variants, spgemm_memory_follows_the_entries);
 
 fn each_allocation_fails(exec: &Exec) -> Result<()> {
-    let inputs = Inputs::new(banded(24, &[-5, -1, 0, 1, 5])?, banded(24, &[-1, 0, 1])?)?;
-    fail_in_turn(exec, &inputs, &[ANY_SHAPE, SQUARE].concat())
+    fail_in_turn(exec, &Inputs::stencil(12)?, MAIN)
 }
 
-fn each_fails_with_long_rows(exec: &Exec) -> Result<()> {
-    if wants_slow() { fail_in_turn(exec, &Inputs::uneven()?, ANY_SHAPE) } else { Ok(()) }
+fn each_fails_in_all_variants(exec: &Exec) -> Result<()> {
+    if !wants_slow() {
+        return Ok(());
+    }
+    fail_in_turn(exec, &Inputs::stencil(24)?, &[ANY_SHAPE, SQUARE].concat())?;
+    fail_in_turn(exec, &Inputs::uneven()?, ANY_SHAPE)
 }
 
 fn fail_in_turn(device: &Exec, host: &Inputs<i32>, words: &[&str]) -> Result<()> {
@@ -53,9 +53,6 @@ fn runs_out(
     let has_failed = first.is_err();
     let results = first.or_else(|cause| {
         assert_eq!(cause.kind(), ErrorKind::OutOfMemory, "{name} after {allowed} allocations: {cause}");
-        if WRITES_IN_STEPS.contains(&name) {
-            outputs = inputs.outputs();
-        }
         assert!(outputs.bits()? == host.outputs().bits()?, "{name} wrote, and failed after {allowed} allocations");
         operation(&inputs, &mut outputs)
     })?;

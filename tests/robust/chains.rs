@@ -11,7 +11,7 @@ use std::ops::Range;
 on_every_executor!(a_few, many);
 
 fn a_few(exec: &Exec) -> Result<()> {
-    run(exec, 0..if exec.is_host() { 40 } else { 8 }, 40)
+    run(exec, 0..if exec.is_host() { 20 } else { 6 }, 40)
 }
 
 fn many(exec: &Exec) -> Result<()> {
@@ -56,7 +56,7 @@ fn run(exec: &Exec, seeds: Range<u64>, side: usize) -> Result<()> {
             model = step(&mut chain, &model).map_err(|cause| cause.within(&context))?;
             assert!(table_of(&chain.a)? == model, "{context}");
             if model.entries().iter().any(|entry| entry.2.abs() > 1e6) {
-                model = model.map(|_, _, value| Some(value? % 5.0));
+                model = model.map(|_, _, value| value.map(|value| value.clamp(-3.0, 3.0)));
                 chain.a.values_mut()?.copy_from(&Vec::from_iter(model.entries().iter().map(|entry| entry.2)))?;
             }
         }

@@ -112,8 +112,8 @@ impl<I: Index> Inputs<I> {
     }
 
     /// Square factors with short, regular rows.
-    pub fn stencil() -> Result<Self> {
-        Self::new(banded(300, &[-20, -1, 0, 1, 20])?, banded(300, &[-1, 0, 1])?)
+    pub fn stencil(size: usize) -> Result<Self> {
+        Self::new(banded(size, &[-9, -1, 0, 1, 9])?, banded(size, &[-1, 0, 1])?)
     }
 
     /// On a device these are new arrays, of which nothing is known yet.

@@ -25,6 +25,25 @@ pub fn named<I: Index>(words: &[&str]) -> Vec<(&'static str, Operation<I>)> {
 pub const ANY_SHAPE: &[&str] = &["spmv", "dense", "spgemm", "spgeam", "build", "structure", "vector"];
 /// What takes a square matrix with a full diagonal.
 pub const SQUARE: &[&str] = &["solve", "sample"];
+/// The usual variant of each main operation.
+pub const MAIN: &[&str] = &[
+    "spmv",
+    "dense, spmm",
+    "dense, packed",
+    "dense, sddmm",
+    "spgemm, automatic",
+    "spgemm, planned",
+    "spgeam, sum",
+    "build, from arrays",
+    "build, by sorting",
+    "structure, transpose",
+    "structure, ranges",
+    "structure, permute",
+    "structure, lookup",
+    "solve, CG",
+    "solve, conditions",
+    "sample, neighbours",
+];
 
 /// The results of an operation, and then all outputs.
 pub fn outcome<I: Index>(operation: Operation<I>, inputs: &Inputs<I>) -> Result<Bits> {
@@ -107,7 +126,7 @@ fn structure<I: Index>() -> Vec<(&'static str, Operation<I>)> {
         }),
         ("build, by sorting rows", |of, _| {
             let (offsets, values) = (of.a.pattern().offsets(), of.a.values().clone());
-            entries(&UnsortedCsr::new(of.a.rows(), of.a.cols(), offsets, jumbled(of)?.1, values)?.to_csr()?)
+            entries(&UnsortedCsr::new(of.a.rows(), of.a.cols(), offsets, jumbled(of)?.1, values)?.sorted()?.to_csr()?)
         }),
         ("build, by a plan", |of, out| {
             let plan = AssemblyPlan::from_triplets(&of.a.to_triplets()?)?;

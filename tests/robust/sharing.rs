@@ -1,8 +1,8 @@
 //! One executor and one matrix for many threads, and one kernel cache for several processes.
 
 use crate::common::{self, on_every_executor, skip};
-use crate::operands::{Inputs, banded};
-use crate::operations::{ANY_SHAPE, SQUARE, named, outcome};
+use crate::operands::Inputs;
+use crate::operations::{MAIN, named, outcome};
 use sparsile::executor::device::Dialect;
 use sparsile::{Exec, Result, SpgemmPlan};
 use std::sync::Barrier;
@@ -27,17 +27,17 @@ fn together(work: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
 }
 
 fn small() -> Result<Inputs<i32>> {
-    Inputs::new(banded(60, &[-9, -1, 0, 1, 9])?, banded(60, &[-1, 0, 1])?)
+    Inputs::stencil(40)
 }
 
 /// Threads race to analyse the same new patterns, and each also runs what the others are not running.
 fn threads_share_operands(exec: &Exec) -> Result<()> {
-    let (host, operations) = (small()?, named(&[ANY_SHAPE, SQUARE].concat()));
+    let (host, operations) = (small()?, named(MAIN));
     let expected = operations.iter().map(|&(_, operation)| outcome(operation, &host)).collect::<Result<Vec<_>>>()?;
     for first in 0..operations.len() {
         let inputs = small()?.to(exec)?;
         together(|thread| {
-            let at = if thread + 1 < THREADS { first } else { (first + 17) % operations.len() };
+            let at = if thread + 1 < THREADS { first } else { (first + 7) % operations.len() };
             assert!(outcome(operations[at].1, &inputs)? == expected[at], "{} is wrong", operations[at].0);
             Ok(())
         })?;

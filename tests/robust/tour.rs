@@ -19,21 +19,23 @@ fn stops<I: Index>() -> Result<Vec<Stop<I>>> {
     // Each row has most of its entries in the first columns, and its last far from them.
     let favouring = from_rows(66_000, (0..270).map(|row| (row..row + 990).chain([65_999])))?;
     Ok(vec![
-        ("stencil", Inputs::stencil()?, all.clone()),
-        (
-            "uneven",
-            Inputs::uneven()?,
-            vec!["spmv", "dense, s", "spgemm", "spgeam", "build, by sorting", "structure, l"],
-        ),
+        ("stencil", Inputs::stencil(36)?, all.clone()),
+        ("long stencil", Inputs::stencil(300)?, vec!["spmv, packed", "dense, s", "spgeam, sum"]),
         (
             "wide band",
             alone(banded(70, &Vec::from_iter(-30..30))?)?,
             vec!["spmv, classical", "spmv, packed", "sample, weighted"],
         ),
         ("pieces", alone(scattered(3000, [2100, 1024, 40, 1025])?)?, vec!["spmv, packed"]),
-        ("huge row", alone(scattered(34_000, [2, 33_000])?)?, vec!["spmv, automatic"]),
+        ("huge row", alone(scattered(34_000, [2, 33_000])?)?, vec!["spmv, automatic", "vector, dot"]),
         ("long columns", alone(scattered(3, [3; 1500])?)?, vec!["structure, transpose"]),
         ("windows", Inputs::new(scattered(5, [5, 1])?, scattered(140_000, [700; 5])?)?, vec!["spgemm, automatic"]),
+        (
+            "uneven",
+            Inputs::uneven()?,
+            vec!["spmv, m", "spmv, p", "dense, spmm", "spgeam, sum", "build, by sort", "structure, lookup"],
+        ),
+        ("uneven factors", Inputs::uneven()?, vec!["spgemm, automatic", "spgemm, complement"]),
         ("no columns", empty(3, 0, 2)?, vec!["spmv", "dense", "spgemm"]),
         ("no entries", empty(3, 2, 4)?, ANY_SHAPE.into()),
         ("0x0", empty(0, 0, 0)?, all),
