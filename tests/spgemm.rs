@@ -185,9 +185,8 @@ fn results_that_are_too_large_are_refused(exec: &Exec) -> Result<()> {
 }
 
 fn more_terms_than_the_index_type_counts(exec: &Exec) -> Result<()> {
-    if exec.name() == "reference" || exec.device().is_some_and(|device| device.properties().dialect == Dialect::OpenCl)
-    {
-        common::skip("2^31 terms take minutes on the Reference, and on OpenCL without warps");
+    let lacks_warps = exec.device().is_some_and(|device| device.properties().dialect == Dialect::OpenCl);
+    if (exec.name() == "reference" || lacks_warps) && !common::wants_slow() {
         return Ok(());
     }
     let a = ones(exec, 1291, 1291)?;
