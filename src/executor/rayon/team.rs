@@ -36,7 +36,8 @@ pub(super) struct Team {
     board: CachePadded<Board>,
     /// One for each of the pool's threads. The caller has the first, so one of those stays free.
     seats: Box<[CachePadded<Seat>]>,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    /// All are kept until the round is closed, because dropping one could panic again.
+    panics: Mutex<Vec<Box<dyn Any + Send>>>,
 }
 
 struct Caller {
@@ -80,7 +81,7 @@ impl Team {
             }),
             board: CachePadded::default(),
             seats: (0..threads).map(|_| CachePadded::default()).collect(),
-            panic: Mutex::default(),
+            panics: Mutex::default(),
         })
     }
 
@@ -118,9 +119,9 @@ impl Team {
                 thread::sleep(LINGER / 2);
             }
         }
-        let panic = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let panics = std::mem::take(&mut *self.panics.lock().unwrap_or_else(PoisonError::into_inner));
         self.caller.is_present.store(false, Release);
-        panic.is_none_or(|cause| panic::resume_unwind(cause))
+        panics.into_iter().next().is_none_or(|cause| panic::resume_unwind(cause))
     }
 
     fn seats_for(&self, tasks: usize) -> usize {
@@ -140,7 +141,7 @@ impl Team {
             }
         }));
         if let Err(cause) = outcome {
-            self.panic.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(cause);
+            self.panics.lock().unwrap_or_else(PoisonError::into_inner).push(cause);
         }
     }
 
