@@ -75,8 +75,8 @@ fn patterns() -> Result<Vec<(String, Pattern)>> {
         all.push((family.to_string(), family.pattern(0.005)?));
     }
     let edges = [32, 33, 1024, 1025, 1056, 32_768, 32_769, 70_000];
-    let length = |row: usize| if row % 2500 == 7 { edges[row / 2500] } else { row * 7 % 19 };
-    all.push(("far and uneven".into(), scattered(300_000, (0..20_000).map(length))?));
+    let length = |row: usize| if row % 5000 == 7 { edges[row / 5000] } else { row * 7 % 11 };
+    all.push(("far and uneven".into(), scattered(300_000, (0..40_000).map(length))?));
     all.push(("near and uneven".into(), scattered(5000, (0..50_000).map(|row| row * 7 % 45))?));
     all.push(("one huge row".into(), scattered(1_200_000, [0, 1_100_000, 5])?));
     Ok(all)

@@ -25,16 +25,24 @@ pub(super) static IN_ORDER: [u8; WINDOW] = {
 /// Below this many rows nothing is worth knowing: the processor learns where each one ends.
 const FEW_ROWS: usize = 1 << 15;
 
-/// A row whose columns span more than this does not find `x` in a near cache.
+/// Columns that span more than this do not find `x` in a near cache.
 const FAR: usize = 1 << 17;
 
-/// The rows of a window by length, so that the processor guesses where their loops end.
-type Order = [u8; WINDOW];
+/// How to take the rows of a window.
+#[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "it is a byte for each row, and a box would be a cache miss")]
+pub(super) enum Walk {
+    InOrder,
+    /// In order, with `x` prefetched. Waiting for it hides any wrong guess about a row's end.
+    Scattered,
+    /// In this order, so that the processor guesses where their loops end.
+    ByLength([u8; WINDOW]),
+}
 
 pub(super) struct Analysis {
     /// What `Automatic` stands for.
     pub strategy: Strategy,
-    windows: Vec<Option<Order>>,
+    windows: Vec<Walk>,
 }
 
 impl Analysis {
@@ -53,7 +61,7 @@ impl Analysis {
         let (count, tasks) = (rows.div_ceil(WINDOW), threads.tasks_for(rows));
         let mut windows = Vec::new();
         windows.try_reserve_exact(count).map_err(|_| error!(OutOfMemory, "not enough memory to order {rows} rows"))?;
-        windows.resize(count, None);
+        windows.resize(count, Walk::InOrder);
         let (shared, heaviest) = (Disjoint::new(&mut windows), AtomicUsize::new(0));
         threads.for_each(tasks, &|task| {
             let mut most = 0;
@@ -61,7 +69,7 @@ impl Analysis {
                 let offsets = &pattern.offsets[window * WINDOW..=rows.min((window + 1) * WINDOW)];
                 most = most.max((offsets[offsets.len() - 1] - offsets[0]).to_usize());
                 // SAFETY: each window belongs to one task.
-                unsafe { shared.set(window, by_length(pattern, offsets)) };
+                unsafe { shared.set(window, choose_walk(pattern, offsets)) };
             }
             heaviest.fetch_max(most, Relaxed);
         });
@@ -75,27 +83,36 @@ impl Analysis {
         Ok(Self { strategy, windows })
     }
 
-    /// The order for the window that `row` lies in, unless its rows are best taken as they come.
+    /// How to take the window that `row` lies in.
     #[inline]
-    pub fn order(&self, row: usize) -> Option<&Order> {
-        self.windows.get(row / WINDOW)?.as_ref()
+    pub fn walk(&self, row: usize) -> &Walk {
+        self.windows.get(row / WINDOW).unwrap_or(&Walk::InOrder)
     }
 }
 
-/// `None` if most rows are as long as their neighbours, or if waiting for `x` hides any wrong guess.
-fn by_length<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Option<Order> {
+/// Whether most of a few entries read `x` far from all that the entries just before them read.
+fn is_scattered<W: Word>(columns: &[W]) -> bool {
+    const SAMPLES: usize = 5;
+    const RECENT: usize = 48;
+    const NEAR: usize = 64;
+    let is_alone = |end: usize| {
+        let (column, recent) = (columns[end].to_usize(), &columns[end.saturating_sub(RECENT)..end]);
+        let distances = recent.iter().map(|other| other.to_usize().abs_diff(column));
+        distances.clone().all(|distance| distance > NEAR) && distances.max() > Some(FAR)
+    };
+    let samples = (1..=SAMPLES).map(|sample| columns.len() / (SAMPLES + 1) * sample);
+    columns.len() > SAMPLES && samples.filter(|&at| is_alone(at)).count() > SAMPLES / 2
+}
+
+fn choose_walk<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Walk {
+    let [first, end] = [offsets[0], offsets[offsets.len() - 1]].map(|offset| offset.to_usize() - pattern.base);
+    if pattern.cols > FAR && is_scattered(&pattern.columns[first..end]) {
+        return Walk::Scattered;
+    }
     let lengths = offsets.windows(2).map(|ends| (ends[1] - ends[0]).to_usize().min(WINDOW - 1));
     let changes = lengths.clone().zip(lengths.clone().skip(1)).filter(|(len, next)| len != next).count();
     if changes <= offsets.len() / 8 {
-        return None;
-    }
-    if pattern.cols > FAR {
-        let position = |offset: W| offset.to_usize() - pattern.base;
-        let sample = offsets.windows(2).step_by(8).map(|ends| &pattern.columns[position(ends[0])..position(ends[1])]);
-        let is_far = sample.filter(|row| row.len() > 1).map(|row| (row[row.len() - 1] - row[0]).to_usize() > FAR);
-        if is_far.map(|is_far| if is_far { 1 } else { -1 }).sum::<i32>() > 0 {
-            return None;
-        }
+        return Walk::InOrder;
     }
     let (mut cursors, mut order) = ([0; WINDOW], [0; WINDOW]);
     lengths.clone().for_each(|len| cursors[len] += 1);
@@ -104,5 +121,5 @@ fn by_length<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Option<Orde
         order[cursors[len]] = row as u8;
         cursors[len] += 1;
     }
-    Some(order)
+    Walk::ByLength(order)
 }

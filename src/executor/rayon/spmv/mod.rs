@@ -8,7 +8,7 @@ use super::output::Output;
 use super::partition::rows_of_task;
 use crate::executor::op::{self, HostPattern, ProductTypes};
 use crate::{Result, Strategy};
-use analysis::{Analysis, IN_ORDER, WINDOW};
+use analysis::{Analysis, IN_ORDER, WINDOW, Walk};
 use std::ops::Range;
 use terms::{Rows, Terms};
 
@@ -46,7 +46,11 @@ impl<K: ProductTypes> Job<'_, K> {
             let end = self.pattern.rows().min((first + 1).next_multiple_of(WINDOW));
             let ours = first..rows.end.min(end);
             let is_whole = ours == (first - first % WINDOW..end);
-            let mut order = self.analysis.order(first).filter(|_| is_whole).map(|order| &order[..ours.len()]);
+            let (mut order, is_scattered) = match self.analysis.walk(first) {
+                Walk::ByLength(order) if is_whole => (Some(&order[..ours.len()]), false),
+                // A mask would waste most of what is asked for.
+                walk => (None, matches!(walk, Walk::Scattered) && !self.output.is_masked()),
+            };
             if self.output.is_masked() {
                 let (chosen, mut len) = (chosen.get_or_insert([0; WINDOW]), 0);
                 for &row in order.unwrap_or(&IN_ORDER[..ours.len()]) {
@@ -55,7 +59,12 @@ impl<K: ProductTypes> Job<'_, K> {
                 }
                 order = Some(&chosen[..len]);
             }
-            let window = Rows { offsets: &self.pattern.offsets[first..=ours.end], base: self.pattern.base, prefetches };
+            let window = Rows {
+                offsets: &self.pattern.offsets[first..=ours.end],
+                base: self.pattern.base,
+                prefetches,
+                is_scattered,
+            };
             first = ours.end;
             // SAFETY: `order` names rows of `ours`, which the caller has alone.
             unsafe { self.output.write((ours, 0..1), &mut tile, |sums| self.terms.sum_rows(window, order, sums)) };

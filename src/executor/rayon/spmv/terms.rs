@@ -20,6 +20,14 @@ const X_PER_ROW: usize = 2;
 const FEW: usize = 3;
 const CACHE_LINE: usize = 64;
 
+/// How a loop reads `x`.
+type Reads = u8;
+const STRIDED: Reads = 0;
+const PLAIN: Reads = 1;
+/// Nearly every read would miss the cache, so each term asks for the one [`SCATTERED_AHEAD`] later.
+const SCATTERED: Reads = 2;
+const SCATTERED_AHEAD: usize = 64;
+
 /// Rows that follow each other. Row `r` has the entries `offsets[r] - base..offsets[r + 1] - base`.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<'a, W> {
@@ -27,6 +35,8 @@ pub(super) struct Rows<'a, W> {
     pub base: usize,
     /// Whether the matrix is too large for the near caches, so that prefetching pays.
     pub prefetches: bool,
+    /// Whether their columns lie all over a large `x`.
+    pub is_scattered: bool,
 }
 
 /// The terms `a x` of some entries.
@@ -62,8 +72,9 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         // SAFETY: the caller's promise is passed on.
         unsafe {
             match self.x.layout().row_stride {
-                1 => self.rows::<true>(rows, order, sums),
-                _ => self.rows::<false>(rows, order, sums),
+                1 if rows.is_scattered => self.rows::<SCATTERED>(rows, order, sums),
+                1 => self.rows::<PLAIN>(rows, order, sums),
+                _ => self.rows::<STRIDED>(rows, order, sums),
             }
         }
     }
@@ -72,29 +83,33 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     ///
     /// # Safety
     /// The entries must exist, and their columns must be rows of `x`.
-    #[inline(never)]
     pub unsafe fn sum_long(&self, entries: Range<usize>) -> K::C {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            if self.x.layout().row_stride == 1 { self.long::<PLAIN>(entries) } else { self.long::<STRIDED>(entries) }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::sum_long`].
+    #[inline(never)]
+    unsafe fn long<const READS: Reads>(&self, entries: Range<usize>) -> K::C {
         // SAFETY: pieces lie within `entries`.
-        let piece = |entries: Range<usize>| unsafe {
-            match self.x.layout().row_stride {
-                1 => self.piece::<true>(entries.start, entries),
-                _ => self.piece::<false>(entries.start, entries),
-            }
-        };
+        let piece = |entries: Range<usize>| unsafe { self.piece::<READS>(entries.start, entries) };
         LongSum { zero: K::S::ZERO, add: K::S::add, piece: &piece, threads: self.threads, weight: 1 }.of(entries)
     }
 
     /// # Safety
-    /// As for [`Self::sum_rows`]. `UNIT` says that `x` has no gaps.
+    /// As for [`Self::sum_rows`].
     #[inline(never)]
-    unsafe fn rows<const UNIT: bool>(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
-        let Rows { offsets, base, prefetches } = rows;
+    unsafe fn rows<const READS: Reads>(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
+        let Rows { offsets, base, prefetches, .. } = rows;
         let start = |offset: &K::W| offset.to_usize() - base;
         let Some(order) = order else {
             for (sum, ends) in sums.iter_mut().zip(offsets.windows(2)) {
                 let entries = start(&ends[0])..start(&ends[1]);
                 // SAFETY: the caller vouches for the entries.
-                *sum = unsafe { self.row::<UNIT>(prefetches, entries.start, entries) };
+                *sum = unsafe { self.row::<READS>(prefetches, entries.start, entries) };
             }
             return;
         };
@@ -108,12 +123,12 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         }
         for row in order.iter().map(|&row| usize::from(row)) {
             if prefetches && let Some(later) = self.columns.get(ahead + X_AHEAD..ahead + X_AHEAD + X_PER_ROW) {
-                later.iter().for_each(|column| prefetch(self.x_at::<UNIT>(column.to_usize())));
+                later.iter().for_each(|column| prefetch(self.x_at::<READS>(column.to_usize())));
             }
             // SAFETY: the caller vouches for the row and its entries.
             unsafe {
                 let (first, end) = (start(offsets.get_unchecked(row)), start(offsets.get_unchecked(row + 1)));
-                *sums.get_unchecked_mut(row) = self.row::<UNIT>(prefetches, ahead, first..end);
+                *sums.get_unchecked_mut(row) = self.row::<READS>(prefetches, ahead, first..end);
                 ahead += end - first;
             }
         }
@@ -124,7 +139,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     /// # Safety
     /// As for [`Self::term`], for each entry.
     #[inline(always)]
-    unsafe fn row<const UNIT: bool>(&self, prefetches: bool, ahead: usize, entries: Range<usize>) -> K::C {
+    unsafe fn row<const READS: Reads>(&self, prefetches: bool, ahead: usize, entries: Range<usize>) -> K::C {
         let len = entries.end - entries.start;
         // SAFETY: the caller vouches for the entries.
         unsafe {
@@ -133,10 +148,10 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                     self.prefetch_matrix::<1>(ahead);
                 }
                 let few = (0..FEW).take_while(|&at| at != len);
-                return few.fold(K::S::ZERO, |sum, at| K::S::add(sum, self.term::<UNIT>(entries.start + at)));
+                return few.fold(K::S::ZERO, |sum, at| K::S::add(sum, self.term::<READS>(entries.start + at)));
             }
             if len > RUN {
-                return if len > PIECE { self.sum_long(entries) } else { self.piece::<UNIT>(ahead, entries) };
+                return if len > PIECE { self.long::<READS>(entries) } else { self.piece::<READS>(ahead, entries) };
             }
             if prefetches {
                 self.prefetch_matrix::<1>(ahead);
@@ -144,7 +159,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                     self.prefetch_matrix::<RUN>(ahead);
                 }
             }
-            self.run::<UNIT>(entries)
+            self.run::<READS>(entries)
         }
     }
 
@@ -153,7 +168,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     /// # Safety
     /// As for [`Self::term`], for each entry.
     #[inline(never)]
-    unsafe fn piece<const UNIT: bool>(&self, mut ahead: usize, entries: Range<usize>) -> K::C {
+    unsafe fn piece<const READS: Reads>(&self, mut ahead: usize, entries: Range<usize>) -> K::C {
         const STEP: usize = 8;
         let (mut total, Range { start: mut first, end }) = (K::S::ZERO, entries);
         // SAFETY: every run lies within `entries`.
@@ -163,8 +178,8 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                 for step in (0..RUN).step_by(STEP) {
                     self.prefetch_matrix::<{ 2 * STEP }>(ahead + 2 * step);
                     for entry in (0..STEP).map(|at| first + step + at) {
-                        left = K::S::add(left, self.term::<UNIT>(entry));
-                        right = K::S::add(right, self.term::<UNIT>(entry + RUN));
+                        left = K::S::add(left, self.term::<READS>(entry));
+                        right = K::S::add(right, self.term::<READS>(entry + RUN));
                     }
                 }
                 total = K::S::add(K::S::add(total, left), right);
@@ -172,7 +187,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
             }
             while first < end {
                 self.prefetch_matrix::<RUN>(ahead);
-                total = K::S::add(total, self.run::<UNIT>(first..end.min(first + RUN)));
+                total = K::S::add(total, self.run::<READS>(first..end.min(first + RUN)));
                 (first, ahead) = (first + RUN, ahead + RUN);
             }
         }
@@ -182,25 +197,30 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     /// # Safety
     /// As for [`Self::term`], for each entry.
     #[inline(always)]
-    unsafe fn run<const UNIT: bool>(&self, entries: Range<usize>) -> K::C {
+    unsafe fn run<const READS: Reads>(&self, entries: Range<usize>) -> K::C {
         // SAFETY: the caller vouches for the entries.
-        entries.fold(K::S::ZERO, |sum, entry| K::S::add(sum, unsafe { self.term::<UNIT>(entry) }))
+        entries.fold(K::S::ZERO, |sum, entry| K::S::add(sum, unsafe { self.term::<READS>(entry) }))
     }
 
     /// # Safety
-    /// The entry must exist, and its column must be a row of `x`. `UNIT` says that `x` has no gaps.
+    /// The entry must exist, and its column must be a row of `x`.
     #[inline(always)]
-    unsafe fn term<const UNIT: bool>(&self, entry: usize) -> K::C {
+    unsafe fn term<const READS: Reads>(&self, entry: usize) -> K::C {
+        if READS == SCATTERED
+            && let Some(column) = self.columns.get(entry + SCATTERED_AHEAD)
+        {
+            prefetch(self.x_at::<READS>(column.to_usize()));
+        }
         // SAFETY: the caller vouches for both positions.
         let (value, x) = unsafe {
-            (*self.values.get_unchecked(entry), *self.x_at::<UNIT>(self.columns.get_unchecked(entry).to_usize()))
+            (*self.values.get_unchecked(entry), *self.x_at::<READS>(self.columns.get_unchecked(entry).to_usize()))
         };
         K::S::mul(if self.conjugate { value.conjugate() } else { value }.convert(), x.convert())
     }
 
     #[inline(always)]
-    fn x_at<const UNIT: bool>(&self, column: usize) -> *const K::X {
-        if UNIT { self.x.pointer(0, 0).wrapping_add(column) } else { self.x.pointer(column, 0) }
+    fn x_at<const READS: Reads>(&self, column: usize) -> *const K::X {
+        if READS == STRIDED { self.x.pointer(column, 0) } else { self.x.pointer(0, 0).wrapping_add(column) }
     }
 
     /// Asks for `LEN` entries, some way after `entry`.
