@@ -57,9 +57,10 @@ pub(crate) fn classify_items<W: Word>(threads: &Rayon, op: op::ClassifyItems<'_>
                 // SAFETY: each row belongs to one task.
                 unsafe { diagonal.set(row, own.map_or(W::MISSING, |at| labels[at])) };
             }
+            let own = own.flatten().unwrap_or(usize::MAX);
             for at in items {
                 let (row, class) = match weights.map(|weights| weights[at]) {
-                    weight if weight == Some(0.0) || own == Some(Some(at)) => (rows, 0),
+                    weight if weight == Some(0.0) || at == own => (rows, 0),
                     weight => (row, weight.map_or(0, |weight| weighted::Weight::new(weight).class)),
                 };
                 // SAFETY: each item belongs to one row.
