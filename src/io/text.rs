@@ -121,6 +121,7 @@ fn at_line(line: u64, cause: Error) -> Error {
 enum Stop {
     Unreadable(std::io::Error),
     LongLine,
+    NoMemory,
 }
 
 impl Stop {
@@ -128,6 +129,7 @@ impl Stop {
     fn at(self, line: u64) -> Error {
         match self {
             Self::Unreadable(cause) => read_error(cause),
+            Self::NoMemory => error!(OutOfMemory, "not enough memory to read on"),
             Self::LongLine => at_line(line, error!(Parse, "the line is over {} MiB long", LONGEST_LINE >> 20)),
         }
     }
@@ -147,7 +149,7 @@ impl Blocks {
         block.append(&mut self.carried);
         let mut searched = 0;
         loop {
-            block.reserve(BLOCK);
+            block.try_reserve(BLOCK).map_err(|_| Stop::NoMemory)?;
             if self.source.by_ref().take(BLOCK as u64).read_to_end(block).map_err(Stop::Unreadable)? < BLOCK {
                 return Ok(());
             }

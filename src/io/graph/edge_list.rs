@@ -1,8 +1,9 @@
 //! Reads edge lists: blocks of lines in parallel, then their ids become nodes.
 
 use super::fields::{Fields, Splitter, WHOLE_LINE, column, is_comment, whole_number};
-use super::ids::{Names, Padded, as_name};
+use super::ids::{Padded, as_name};
 use super::layout::Layout;
+use super::names::Names;
 use super::{GraphFile, GraphOptions, NodeId, NodeIds};
 use crate::Result;
 use crate::error::{ensure, error};
@@ -27,7 +28,7 @@ pub(super) fn read(mut text: Text, options: &GraphOptions) -> Result<GraphFile> 
         options.limits.ensure_few_enough(seen.fetch_add(count, Relaxed) + count)?;
         Ok(part)
     })?;
-    let ids = if layout.has_names { name_nodes(&mut parts) } else { number_nodes(&mut parts)? };
+    let ids = if layout.has_names { name_nodes(&mut parts)? } else { number_nodes(&mut parts)? };
 
     let (mut edges, mut weights) = (Vec::new(), Vec::new());
     reserve(&mut edges, seen.into_inner() as usize)?;
@@ -90,7 +91,7 @@ impl Part {
     #[inline]
     fn id(&mut self, field: &[u8], layout: &Layout) -> Result<i64> {
         if layout.has_names {
-            return Ok(self.names.node(as_name(field)?));
+            return self.names.node(as_name(field)?);
         }
         let number = whole_number(field).ok_or_else(|| {
             error!(
@@ -111,13 +112,14 @@ impl Part {
     }
 }
 
-fn name_nodes(parts: &mut [Part]) -> NodeIds {
+fn name_nodes(parts: &mut [Part]) -> Result<NodeIds> {
     let mut all = Names::default();
     for part in parts {
-        let nodes = Vec::from_iter(std::mem::take(&mut part.names).list.iter().map(|name| all.node(name)));
+        let names = std::mem::take(&mut part.names);
+        let nodes = (0..names.len()).map(|at| all.node(names.name(at))).collect::<Result<Vec<_>>>()?;
         part.edges.as_flattened_mut().iter_mut().for_each(|end| *end = nodes[*end as usize]);
     }
-    NodeIds::names(all)
+    Ok(NodeIds::names(all))
 }
 
 fn number_nodes(parts: &mut [Part]) -> Result<NodeIds> {

@@ -1,11 +1,11 @@
 //! What a file calls its nodes.
 
 use super::fields::whole_number;
+use super::names::Names;
 use crate::Result;
 use crate::error::error;
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
 
 /// The id that a file gives each node, both ways.
 ///
@@ -60,7 +60,7 @@ impl NodeIds {
         match &self.0 {
             Kind::Counted { len, .. } => *len,
             Kind::Numbers(numbers, _) => numbers.len(),
-            Kind::Names(names) => names.list.len(),
+            Kind::Names(names) => names.len(),
         }
     }
 
@@ -76,7 +76,7 @@ impl NodeIds {
             Kind::Numbers(numbers, padded) => {
                 padded.get(&numbers[node]).map_or(NodeId::Number(numbers[node]), |text| NodeId::Text(text))
             }
-            Kind::Names(names) => NodeId::Text(&names.list[node]),
+            Kind::Names(names) => NodeId::Text(names.name(node)),
         })
     }
 
@@ -86,7 +86,7 @@ impl NodeIds {
         let node = match &self.0 {
             Kind::Counted { first, .. } => number().and_then(|number| number.checked_sub(*first)?.try_into().ok()),
             Kind::Numbers(numbers, _) => number().and_then(|number| numbers.binary_search(&number).ok()),
-            Kind::Names(names) => names.nodes.get(id).copied(),
+            Kind::Names(names) => names.find(id),
         };
         node.filter(|&node| node < self.len()).ok_or_else(|| error!(OutOfRange, "the graph has no node {id:?}"))
     }
@@ -109,25 +109,6 @@ impl fmt::Display for NodeId<'_> {
             Self::Text(text) if is_plain(text) => f.pad(text),
             Self::Text(text) => write!(f, "\"{}\"", text.replace('"', "\"\"")),
         }
-    }
-}
-
-/// Names, numbered as they first occur.
-#[derive(Clone, Default)]
-pub(super) struct Names {
-    pub list: Vec<Arc<str>>,
-    nodes: HashMap<Arc<str>, usize>,
-}
-
-impl Names {
-    pub fn node(&mut self, name: &str) -> i64 {
-        let known = self.nodes.get(name).copied();
-        known.unwrap_or_else(|| {
-            let (name, node) = (Arc::<str>::from(name), self.list.len());
-            self.list.push(name.clone());
-            self.nodes.insert(name, node);
-            node
-        }) as i64
     }
 }
 

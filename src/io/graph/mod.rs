@@ -6,6 +6,7 @@ mod ids;
 mod layout;
 mod lists;
 mod metis;
+mod names;
 mod write;
 
 pub use ids::{NodeId, NodeIds};
