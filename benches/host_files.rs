@@ -17,7 +17,7 @@ use support::{Cell, Table, ensure_close, once};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 
 #[derive(Parser)]
 struct Args {
@@ -66,9 +66,9 @@ fn read(path: &Path) -> Result<()> {
 }
 
 /// The seconds, peak bytes and check sum of the run with the median time.
-fn median(run: impl Fn() -> Result<Vec<u8>>) -> Result<Vec<f64>> {
-    let parse = |_| Ok(str::from_utf8(&run()?)?.split_whitespace().flat_map(str::parse).collect());
-    let mut runs: Vec<Vec<f64>> = (0..RUNS).map(parse).collect::<Result<_>>()?;
+fn median(printed: Vec<Vec<u8>>) -> Result<Vec<f64>> {
+    let parse = |text: Vec<u8>| Ok(str::from_utf8(&text)?.split_whitespace().flat_map(str::parse).collect());
+    let mut runs: Vec<Vec<f64>> = printed.into_iter().map(parse).collect::<Result<_>>()?;
     if runs.iter().any(|figures| figures.len() != 3) {
         return Err("a read failed".into());
     }
@@ -89,10 +89,13 @@ fn main() -> Result<()> {
         Table::new(title, ["file, MB", "SciPy", "ours", "ratio", "SciPy's peak / result", "our peak / result"]);
     for order in args.orders {
         write(&path, &a, order)?;
-        let program = std::env::current_exe()?;
-        let ours = median(|| Ok(std::process::Command::new(&program).arg("--read").arg(&path).output()?.stdout))?;
-        let peer =
-            median(|| Ok(scipy::python(include_str!("host_peers/read.py"), path.as_os_str().as_encoded_bytes())?))?;
+        // In turns, so that a slow spell of the machine meets both.
+        let (mut ours, mut peer) = (Vec::new(), Vec::new());
+        for _ in 0..RUNS {
+            ours.push(std::process::Command::new(std::env::current_exe()?).arg("--read").arg(&path).output()?.stdout);
+            peer.push(scipy::python(include_str!("host_peers/read.py"), path.as_os_str().as_encoded_bytes())?);
+        }
+        let (ours, peer) = (median(ours)?, median(peer)?);
         ensure_close("SciPy", &ours[2..], &peer[2..], 1e-10)?;
         let ([theirs, time], size) = ([peer[0], ours[0]].map(Duration::from_secs_f64), path.metadata()?.len() as usize);
         let cells = [Cell::Count(size / 1_000_000), Cell::Time(theirs), Cell::Time(time), Cell::speedup(theirs, time)];
