@@ -28,7 +28,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(all_ids(ids).len(), ids.len());
 
     let copy = scratch(if choice & 8 == 0 { "copy.tsv" } else { "copy.csv" });
-    io::write_edge_list_with(&copy, &read.to_graph::<i32>().unwrap(), ids).unwrap();
+    io::write_edge_list_with_ids(&copy, &read.to_graph::<i32>().unwrap(), ids).unwrap();
     let back = io::read_graph(&copy).unwrap();
     assert_eq!((edges(&back), all_ids(back.ids())), (edges(&read), all_ids(ids)));
     check_lists(ids, list);
@@ -49,18 +49,18 @@ fn edges(file: &GraphFile) -> Vec<String> {
 
 fn check_lists(ids: &NodeIds, list: &[u8]) {
     let path = file("list.txt", list);
-    if let Some(nodes) = accepted(&path, ids.read_nodes(&path)) {
-        assert!(nodes.iter().all(|&node| node < ids.len()));
+    if let Some(nodes) = accepted(&path, ids.read_nodes::<usize>(&path)) {
+        assert!(nodes.to_vec().unwrap().iter().all(|&node| node < ids.len()));
     }
-    if let Some(parts) = accepted(&path, ids.read_parts(&path)) {
+    if let Some(parts) = accepted(&path, ids.read_parts::<usize>(&path)) {
         assert_eq!(parts.len(), ids.len());
     }
 
     // As the command line writes them.
     let nodes = Vec::from_iter((0..ids.len().min(64)).rev());
     let seeds = String::from_iter(nodes.iter().map(|&node| format!("{}\n", ids.id(node).unwrap())));
-    assert_eq!(ids.read_nodes(file("seeds.txt", seeds.as_bytes())).unwrap(), nodes);
+    assert_eq!(ids.read_nodes::<usize>(file("seeds.txt", seeds.as_bytes())).unwrap().to_vec().unwrap(), nodes);
     let parts = String::from_iter((0..ids.len()).map(|node| format!("{}\t{node}\n", ids.id(node).unwrap())));
-    let parts = ids.read_parts(file("parts.tsv", format!("node\tpart\n{parts}").as_bytes())).unwrap();
-    assert!(parts.into_iter().eq(0..ids.len()));
+    let parts = ids.read_parts::<usize>(file("parts.tsv", format!("node\tpart\n{parts}").as_bytes())).unwrap();
+    assert!(parts.to_vec().unwrap().into_iter().eq(0..ids.len()));
 }

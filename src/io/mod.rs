@@ -33,7 +33,7 @@ mod write;
 pub use file::write_whole;
 pub use graph::{
     GraphFile, GraphFormat, GraphOptions, NodeId, NodeIds, read_graph, read_graph_with, write_edge_list,
-    write_edge_list_with,
+    write_edge_list_with_ids,
 };
 pub use header::{Field, Header, Symmetry};
 pub use read::{ReadOptions, Reader, read, read_dense, read_pattern, read_vector};

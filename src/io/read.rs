@@ -12,6 +12,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// Reads a sparse matrix. Symmetry is expanded, repeats are summed in file order, and zeros stay.
+///
+/// ```no_run
+/// let a: sparsile::Csr<f64> = sparsile::io::read("a.mtx")?;
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 pub fn read<T: Scalar, I: Index>(path: impl AsRef<Path>) -> Result<Csr<T, I>> {
     Reader::open(path)?.read()
 }

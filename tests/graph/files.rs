@@ -1,9 +1,9 @@
 //! Graph files, as people write them.
 
 use crate::common::assert_refused;
-use sparsile::ErrorKind::{Invalid, Limit, OutOfRange, Parse, Shape, Unsupported};
+use sparsile::ErrorKind::{Invalid, Limit, OutOfRange, Overflow, Parse, Shape, Unsupported};
 use sparsile::graph::Graph;
-use sparsile::io::{self, GraphFile, GraphFormat, GraphOptions, ReadOptions};
+use sparsile::io::{self, GraphFile, GraphFormat, GraphOptions, NodeIds, ReadOptions};
 use sparsile::{Error, Result};
 use std::path::Path;
 
@@ -173,7 +173,7 @@ fn written_lists_read_back_with_their_isolated_nodes() -> Result<()> {
     let awkward = "source,target,w\nfrom,to,0.1\n\"#1\",\"a,\tb\",1e-300\n1 2,\" {\",3\n# isolated node: \"x; y\"";
     let file = read("g.csv", awkward)?;
     for name in ["g.tsv", "g.csv.gz"] {
-        io::write_edge_list_with(path(name), &file.to_graph::<i64>()?, file.ids())?;
+        io::write_edge_list_with_ids(path(name), &file.to_graph::<i64>()?, file.ids())?;
         let back = io::read_graph(path(name))?;
         assert_eq!((edges(&back)?, back.edge_count(), back.ids().node("x; y")?), (edges(&file)?, 3, 6));
     }
@@ -184,7 +184,7 @@ fn written_lists_read_back_with_their_isolated_nodes() -> Result<()> {
 #[test]
 fn lists_of_nodes_and_parts_use_the_files_ids() -> Result<()> {
     let ids = read("g.txt", "30 10\n10 20")?.into_ids();
-    let nodes = |text: &str| with_file("seeds", text, |path| ids.read_nodes(path));
+    let nodes = |text: &str| with_file("seeds", text, |path| ids.read_nodes::<i32>(path)?.to_vec());
     assert_eq!(nodes("\u{feff}id\r\n30\r\n\r\n# c\r\n \"10\" \r\n30")?, [2, 0, 2]);
     for text in ["Seeds of May 5\n\nNode ID\n30\n10", "sep=;\nuser;\n30;\n;\n\"10\";", ",node\n0,30\n1,10"] {
         assert_eq!(nodes(text)?, [2, 0], "{text:?}");
@@ -194,11 +194,18 @@ fn lists_of_nodes_and_parts_use_the_files_ids() -> Result<()> {
         assert_refused(nodes(text), OutOfRange, "line 1: the graph has no node");
     }
     let names = read("g.tsv", "source\ttarget\nLee, Jo\tBo")?.into_ids();
-    assert_eq!(with_file("seeds", "Node name\nLee, Jo\nBo\n\"Lee, Jo\"", |path| names.read_nodes(path))?, [0, 1, 0]);
-    assert_refused(with_file("seeds", "Cy\nBo", |path| names.read_nodes(path)), OutOfRange, "no node \"Cy\"");
+    assert_eq!(
+        with_file("seeds", "Node name\nLee, Jo\nBo\n\"Lee, Jo\"", |path| names.read_nodes::<i32>(path)?.to_vec())?,
+        [0, 1, 0]
+    );
+    assert_refused(
+        with_file("seeds", "Cy\nBo", |path| names.read_nodes::<i32>(path)?.to_vec()),
+        OutOfRange,
+        "no node \"Cy\"",
+    );
     assert_refused(nodes("10\n11"), OutOfRange, "line 2: the graph has no node \"11\"");
 
-    let parts = |text: &str| with_file("parts", text, |path| ids.read_parts(path));
+    let parts = |text: &str| with_file("parts", text, |path| ids.read_parts::<i32>(path)?.to_vec());
     assert_eq!(parts("1\n0\n4\n")?, [1, 0, 4]);
     for text in [
         "node,part\n30,4\n10,1\n20,0",
@@ -211,7 +218,30 @@ fn lists_of_nodes_and_parts_use_the_files_ids() -> Result<()> {
     assert_refused(parts("node part\n10 30 4"), Parse, "line 2: the line has over 2 columns");
     assert_refused(parts("10 1\n30 0"), Shape, "node 20 has none");
     assert_refused(parts("0\n0\n0\n0"), Shape, "line 4");
+    assert_refused(parts("0\n0\n2147483647"), Overflow, "2147483648 parts");
     assert_refused(parts("10 1\n10 0"), Invalid, "has a part already");
     assert_refused(parts("0\n-1\n0"), Parse, "line 2: expected a part");
+    Ok(())
+}
+
+#[test]
+fn a_subgraph_is_written_with_the_files_ids() -> Result<()> {
+    for (text, seed, expected) in [("5 007\n007 9\n9 20", "9", "007>9"), ("a b\nb c\nc d", "c", "b>c")] {
+        let file = read("g.txt", text)?;
+        let graph: Graph = file.to_graph()?;
+        let halo = graph.halo(&file.ids().nodes::<i32>([seed])?, 1)?;
+        let ids = file.ids().select(halo.nodes())?;
+        assert_eq!((ids.len(), ids.node(seed)?), (2, 0));
+        let back = with_file("halo.txt", "", |path| {
+            io::write_edge_list_with_ids(path, halo.graph(), &ids)?;
+            io::read_graph(path)
+        })?;
+        assert_eq!(edges(&back)?, expected);
+        assert_refused(ids.select(&[1, 1]), Invalid, "twice");
+        assert_refused(ids.select(&[-1]), OutOfRange, "node -1");
+        assert_refused(ids.nodes::<i32>([seed, "20"]), OutOfRange, "no node \"20\"");
+    }
+    assert_eq!(NodeIds::counted(-5, 3)?.node("-3")?, 2);
+    assert_refused(NodeIds::counted(i64::MAX, 2), Overflow, "overflow i64");
     Ok(())
 }

@@ -50,7 +50,8 @@ impl crate::settings::Spread {
                 }
                 MatrixName::Generated(family, scale) => family.rows(*scale),
             };
-            split = split.assignment(&ranks.agree(rows.and_then(|rows| NodeIds::counted(1, rows).read_parts(path)))?);
+            let parts = rows.and_then(|rows| NodeIds::counted(1, rows)?.read_parts::<usize>(path)?.into_vec());
+            split = split.assignment(&ranks.agree(parts)?);
         }
         match *name {
             MatrixName::File(ref path) => Matrix::read_with(ranks, path, &split, &settings.read_options()),

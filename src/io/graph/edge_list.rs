@@ -96,8 +96,8 @@ impl Part {
         let number = whole_number(field).ok_or_else(|| {
             error!(
                 Parse,
-                "the id {} is not a whole number, as others are; start the line with # if it is no edge, or set \
-                 the names option",
+                "the id {} is not a whole number that fits i64, as others are; start the line with # if it is no \
+                 edge, or set the names option",
                 quoted(field)
             )
         })?;

@@ -2,8 +2,9 @@
 
 use super::fields::whole_number;
 use super::names::Names;
-use crate::Result;
-use crate::error::error;
+use crate::error::{ensure, error};
+use crate::index::ensure_fits;
+use crate::{Index, Operand, Result, Vector};
 use std::collections::HashMap;
 use std::fmt;
 
@@ -22,6 +23,8 @@ enum Kind {
     },
     /// Ascending, with the text of those that were written with leading zeros.
     Numbers(Vec<i64>, Padded),
+    /// As `Numbers`, in any order, with the node of each.
+    Selected(Vec<i64>, Padded, HashMap<i64, usize>),
     Names(Names),
 }
 
@@ -39,8 +42,36 @@ pub enum NodeId<'a> {
 
 impl NodeIds {
     /// `len` ids that count up from `first`, such as the rows of a matrix from 1.
-    pub fn counted(first: u8, len: usize) -> Self {
-        Self(Kind::Counted { first: first.into(), len })
+    pub fn counted(first: i64, len: usize) -> Result<Self> {
+        let fits = first.checked_add_unsigned(len.saturating_sub(1) as u64).is_some();
+        ensure!(fits, Overflow, "{len} ids from {first} overflow i64");
+        Ok(Self(Kind::Counted { first, len: ensure_fits::<i64>(len as u64, "nodes")? }))
+    }
+
+    /// The ids of `nodes`, which must all differ: node `i` of the result is `nodes[i]`. With a
+    /// [`Subgraph`](crate::graph::Subgraph)'s nodes, these are the ids of its graph.
+    pub fn select<I: Index>(&self, nodes: &(impl Operand<Element = I> + ?Sized)) -> Result<Self> {
+        let (mut names, mut numbers, mut padded, mut places) =
+            (Names::default(), Vec::new(), Padded::new(), HashMap::new());
+        for (place, node) in nodes.as_dense().to_vec()?.into_iter().enumerate() {
+            let id = node.try_into().ok().and_then(|node| self.id(node));
+            let id = id.ok_or_else(|| error!(OutOfRange, "node {node} is out of range: there are {}", self.len()))?;
+            let mut add_number = |number| {
+                numbers.push(number);
+                places.insert(number, place).is_none()
+            };
+            let is_new = match id {
+                NodeId::Number(number) => add_number(number),
+                NodeId::Text(name) if self.are_names() => names.node(name)? as usize == place,
+                NodeId::Text(text) => {
+                    let number = whole_number(text.as_bytes()).expect("a padded id is a number");
+                    padded.insert(number, text.into());
+                    add_number(number)
+                }
+            };
+            ensure!(is_new, Invalid, "node {node} is selected twice");
+        }
+        Ok(Self(if self.are_names() { Kind::Names(names) } else { Kind::Selected(numbers, padded, places) }))
     }
 
     pub(super) fn numbers(ascending: Vec<i64>, padded: Padded) -> Self {
@@ -59,7 +90,7 @@ impl NodeIds {
     pub fn len(&self) -> usize {
         match &self.0 {
             Kind::Counted { len, .. } => *len,
-            Kind::Numbers(numbers, _) => numbers.len(),
+            Kind::Numbers(numbers, _) | Kind::Selected(numbers, ..) => numbers.len(),
             Kind::Names(names) => names.len(),
         }
     }
@@ -73,7 +104,7 @@ impl NodeIds {
     pub fn id(&self, node: usize) -> Option<NodeId<'_>> {
         (node < self.len()).then(|| match &self.0 {
             Kind::Counted { first, .. } => NodeId::Number(first + node as i64),
-            Kind::Numbers(numbers, padded) => {
+            Kind::Numbers(numbers, padded) | Kind::Selected(numbers, padded, _) => {
                 padded.get(&numbers[node]).map_or(NodeId::Number(numbers[node]), |text| NodeId::Text(text))
             }
             Kind::Names(names) => NodeId::Text(names.name(node)),
@@ -86,9 +117,15 @@ impl NodeIds {
         let node = match &self.0 {
             Kind::Counted { first, .. } => number().and_then(|number| number.checked_sub(*first)?.try_into().ok()),
             Kind::Numbers(numbers, _) => number().and_then(|number| numbers.binary_search(&number).ok()),
+            Kind::Selected(.., nodes) => number().and_then(|number| nodes.get(&number).copied()),
             Kind::Names(names) => names.find(id),
         };
         node.filter(|&node| node < self.len()).ok_or_else(|| error!(OutOfRange, "the graph has no node {id:?}"))
+    }
+
+    /// The node of each of `ids`, on the default executor.
+    pub fn nodes<I: Index>(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vector<I>> {
+        to_indices(ids.into_iter().map(|id| self.node(id.as_ref())).collect::<Result<_>>()?, "nodes")
     }
 }
 
@@ -110,6 +147,12 @@ impl fmt::Display for NodeId<'_> {
             Self::Text(text) => write!(f, "\"{}\"", text.replace('"', "\"\"")),
         }
     }
+}
+
+/// Narrows nodes or parts, which messages call `what`.
+pub(super) fn to_indices<I: Index>(list: Vec<usize>, what: &str) -> Result<Vector<I>> {
+    ensure_fits::<I>(list.iter().max().map_or(0, |&last| last as u64 + 1), what)?;
+    Ok(list.into_iter().map(I::from_usize).collect())
 }
 
 /// A name, which other encodings could make equal to another.

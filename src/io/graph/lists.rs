@@ -1,12 +1,12 @@
 //! Files that go with a graph, and speak in its ids.
 
 use super::fields::{Fields, Splitter, column, column_called, is_comment, whole_number};
-use super::ids::as_name;
+use super::ids::{as_name, to_indices};
 use super::{NodeIds, layout, open};
-use crate::Result;
 use crate::error::{ensure, error};
 use crate::io::assemble::reserve;
 use crate::io::text::{Text, quoted};
+use crate::{Index, Result, Vector};
 use std::path::Path;
 
 /// Headers, as [`column_called`] takes them. The first that a file has is used.
@@ -15,16 +15,16 @@ const PARTS: [&str; 3] = ["part", "parts", "partition"];
 
 impl NodeIds {
     /// Reads a file with an id on each line, such as seeds, and gives their nodes in order.
-    pub fn read_nodes(&self, path: impl AsRef<Path>) -> Result<Vec<usize>> {
+    pub fn read_nodes<I: Index>(&self, path: impl AsRef<Path>) -> Result<Vector<I>> {
         let path = path.as_ref();
-        self.nodes_in(path).map_err(|cause| cause.within(path.display()))
+        self.nodes_in(path).and_then(|nodes| to_indices(nodes, "nodes")).map_err(|cause| cause.within(path.display()))
     }
 
     /// Reads the part of each node, counted from 0. Each line holds an id and its part or, as METIS
     /// writes them, only the part of the next node.
-    pub fn read_parts(&self, path: impl AsRef<Path>) -> Result<Vec<usize>> {
+    pub fn read_parts<I: Index>(&self, path: impl AsRef<Path>) -> Result<Vector<I>> {
         let path = path.as_ref();
-        self.parts_in(path).map_err(|cause| cause.within(path.display()))
+        self.parts_in(path).and_then(|parts| to_indices(parts, "parts")).map_err(|cause| cause.within(path.display()))
     }
 
     fn nodes_in(&self, path: &Path) -> Result<Vec<usize>> {

@@ -115,7 +115,7 @@ impl Body {
         let nodes = crate::index::ensure_fits::<i64>(nodes, "nodes")?;
         let node_weights = Some(self.weights_per_node as usize).filter(|&count| count > 0);
         Ok(GraphFile {
-            ids: NodeIds::counted(1, nodes),
+            ids: NodeIds::counted(1, nodes)?,
             edges,
             weights: (self.has_edge_weights && options.weights).then(|| self.weights.into()),
             node_weights: node_weights.map(|count| Dense::from_rows(nodes, count, self.node_weights)).transpose()?,

@@ -10,7 +10,7 @@ mod names;
 mod write;
 
 pub use ids::{NodeId, NodeIds};
-pub use write::{write_edge_list, write_edge_list_with};
+pub use write::{write_edge_list, write_edge_list_with_ids};
 
 use super::assemble::{reserve, zeros};
 use super::file::{Input, has_extension};
@@ -134,6 +134,7 @@ impl Default for GraphOptions {
 }
 
 /// What a graph file holds: its edges, and the ids that it calls the nodes by.
+#[derive(Clone)]
 pub struct GraphFile {
     ids: NodeIds,
     /// Nodes, counted from 0.
@@ -167,7 +168,7 @@ impl GraphFile {
         reserve(&mut edges, pattern.nnz())?;
         edges.extend(pattern.entries()?.map(|(row, col)| [row as i64, col as i64]));
         let first = if has_extension(path, "npz") { 0 } else { 1 };
-        Ok(Self { ids: NodeIds::counted(first, rows), edges, weights, node_weights: None })
+        Ok(Self { ids: NodeIds::counted(first, rows)?, edges, weights, node_weights: None })
     }
 
     /// The number of edges.

@@ -18,11 +18,11 @@ use std::path::Path;
 /// Fields are separated by tabs, or by commas for `.csv`. A node with no edges gets a comment that
 /// [`read_graph`](super::read_graph) understands. Given edge ids are not written.
 pub fn write_edge_list<I: Index>(path: impl AsRef<Path>, graph: &Graph<I>) -> Result<()> {
-    write_edge_list_with(path, graph, &NodeIds::counted(0, graph.node_count()))
+    write_edge_list_with_ids(path, graph, &NodeIds::counted(0, graph.node_count())?)
 }
 
 /// As [`write_edge_list`], calling the nodes by `ids`.
-pub fn write_edge_list_with<I: Index>(path: impl AsRef<Path>, graph: &Graph<I>, ids: &NodeIds) -> Result<()> {
+pub fn write_edge_list_with_ids<I: Index>(path: impl AsRef<Path>, graph: &Graph<I>, ids: &NodeIds) -> Result<()> {
     ensure!(ids.len() == graph.node_count(), Shape, "there are {} ids for {} nodes", ids.len(), graph.node_count());
     let (sources, targets) = (graph.sources().to(Exec::host())?, graph.targets().to(Exec::host())?);
     let weights = graph.weights().map(|weights| weights.to(Exec::host())).transpose()?;

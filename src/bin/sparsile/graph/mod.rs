@@ -120,10 +120,6 @@ fn to_positions<I: Index>(ids: &Vector<I>) -> Result<Vec<usize>> {
     Ok(ids.to_vec()?.into_iter().map(I::to_usize).collect())
 }
 
-fn from_positions<I: Index>(exec: &Exec, positions: &[usize]) -> Result<Vector<I>> {
-    Vector::from_iter(positions.iter().map(|&position| I::from_usize(position))).to(exec)
-}
-
 /// Writes a line for each node: its id, and its value under the header `name`.
 fn write_values(path: &Path, ids: &NodeIds, name: &str, values: impl Iterator<Item: Display>) -> Result<()> {
     io::write_whole(path, |out| {

@@ -1,11 +1,11 @@
 //! `sparsile graph partition`
 
-use super::{GraphName, Job, from_positions, id_of, to_positions, write_values};
+use super::{GraphName, Job, id_of, to_positions, write_values};
 use crate::report::Report;
 use clap::{ArgGroup, Args};
 use sparsile::graph::{self, Graph, Subgraph};
 use sparsile::io::{self, NodeIds};
-use sparsile::{Error, ErrorKind, Index, Result};
+use sparsile::{Error, ErrorKind, Index, Result, Vector};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -40,12 +40,12 @@ impl Job for Partition {
     }
 
     fn run<I: Index>(&self, graph: &Graph<I>, ids: &NodeIds, report: Report) -> Result<Report> {
-        let assigned = self.assignment.as_ref().map(|path| ids.read_parts(path)).transpose()?;
-        let used = assigned.iter().flatten().max().map_or(1, |last| last + 1);
+        let assigned = self.assignment.as_ref().map(|path| ids.read_parts::<I>(path)?.into_vec()).transpose()?;
+        let used = assigned.iter().flatten().max().map_or(1, |last| last.to_usize() + 1);
         let count = self.parts.map_or(used, |parts| parts as usize);
         self.ensure_usable(count, used, ids.len())?;
         let partition = match assigned {
-            Some(parts) => graph::Partition::new(count, from_positions(graph.exec(), &parts)?)?,
+            Some(parts) => graph::Partition::new(count, Vector::from_slice(graph.exec(), &parts)?)?,
             None => with_metis(graph, count)?,
         };
         let parts = graph.split(&partition, self.hops)?;

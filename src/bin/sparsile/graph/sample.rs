@@ -1,6 +1,6 @@
 //! `sparsile graph sample`
 
-use super::{GraphName, Job, from_positions, id_of, to_positions};
+use super::{GraphName, Job, id_of, to_positions};
 use crate::report::Report;
 use clap::Args;
 use sparsile::graph::{Graph, SampleOptions, Sampler};
@@ -43,7 +43,7 @@ impl Job for Sample {
     }
 
     fn run<I: Index>(&self, graph: &Graph<I>, ids: &NodeIds, report: Report) -> Result<Report> {
-        let seeds = from_positions(graph.exec(), &ids.read_nodes(&self.seeds)?)?;
+        let seeds = ids.read_nodes::<I>(&self.seeds)?.to(graph.exec())?;
         let options = SampleOptions::neighbours(self.fanouts.clone()).weighted(self.weighted).replace(self.replace);
         let sample = Sampler::new(graph, &options.rng_seed(self.rng_seed))?.sample(&seeds, 0)?;
 
