@@ -12,7 +12,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     check_matrix::<f64, i32>(&file("a.npz", bytes), "copy.mtx");
     if let Some(repacked) = repack(bytes) {
-        let copy = if bytes.len() % 8 == 0 { "copy.npz" } else { "copy.mtx" };
+        let copy = if bytes.len().is_multiple_of(8) { "copy.npz" } else { "copy.mtx" };
         check_matrix::<Complex<f32>, i64>(&file("a.npz", &repacked), copy);
     }
 });
