@@ -122,11 +122,11 @@ pointers!(&L, Box<L>, std::rc::Rc<L>, std::sync::Arc<L>);
 /// assert_eq!(x, [1.0, 2.0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
-pub fn from_fn<T: Float>(
-    exec: &Exec,
-    size: usize,
-    apply: impl Fn(&Vector<T>, &mut Vector<T>) -> Result<()>,
-) -> impl LinearOperator<T> {
+pub fn from_fn<T, F>(exec: &Exec, size: usize, apply: F) -> impl LinearOperator<T> + use<T, F>
+where
+    T: Float,
+    F: Fn(&Vector<T>, &mut Vector<T>) -> Result<()>,
+{
     Closure { exec: exec.clone(), size, apply }
 }
 
