@@ -2,6 +2,7 @@
 
 mod common;
 
+use common::observed::Observed;
 use common::{assert_refused, skip};
 use sparsile::executor::Rayon;
 use sparsile::generate::{Family, random_values, with_random_values};
@@ -10,7 +11,6 @@ use sparsile::{
     Csr, CsrView, Dense, DenseView, DenseViewMut, ErrorKind, Exec, Index, MulOptions, Pattern, Result, Scalar,
     Strategy, Triplets, VectorView, VectorViewMut, Widest, f16,
 };
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -327,31 +327,12 @@ fn the_first_fault_is_found_wherever_tasks_are_cut() -> Result<()> {
 thread_local!(static IS_WATCHED: Cell<bool> = const { Cell::new(false) });
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
-/// Counts the allocations of watched threads.
-struct Watcher;
-
-// SAFETY: every call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Watcher {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(IS_WATCHED.get().into(), Relaxed);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(IS_WATCHED.get().into(), Relaxed);
-        // SAFETY: as above.
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(start, layout) }
-    }
-}
-
 #[global_allocator]
-static WATCHER: Watcher = Watcher;
+static ALLOCATOR: Observed = Observed(|taken, _| {
+    if taken > 0 && IS_WATCHED.get() {
+        ALLOCATIONS.fetch_add(1, Relaxed);
+    }
+});
 
 /// Runs inside the pool, because Rayon's queue for work from outside grows now and then.
 #[test]

@@ -364,29 +364,13 @@ fn planned_sparse_products_on_the_host_allocate_nothing() -> Result<()> {
 }
 
 mod allocations {
-    use std::alloc::{GlobalAlloc, Layout, System};
+    use crate::common::observed::Observed;
     use std::cell::Cell;
 
     thread_local!(static COUNT: Cell<usize> = const { Cell::new(0) });
 
-    struct Counting;
-
     #[global_allocator]
-    static ALLOCATOR: Counting = Counting;
-
-    // SAFETY: every request goes to the system's allocator unchanged.
-    unsafe impl GlobalAlloc for Counting {
-        unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-            COUNT.set(COUNT.get() + 1);
-            // SAFETY: the caller's promises are passed on.
-            unsafe { System.alloc(layout) }
-        }
-
-        unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-            // SAFETY: as above.
-            unsafe { System.dealloc(start, layout) }
-        }
-    }
+    static ALLOCATOR: Observed = Observed(|taken, _| COUNT.set(COUNT.get() + usize::from(taken > 0)));
 
     /// How often the threads of the current Rayon pool allocate during `work`.
     pub fn in_this_pool(work: impl FnOnce() -> sparsile::Result<()>) -> sparsile::Result<usize> {

@@ -1,5 +1,7 @@
 //! Looks for inputs on which an executor is far slower than on their neighbours.
 
+#[path = "../../tests/common/observed.rs"]
+mod observed;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, unused_macros, unused_imports, reason = "each test program uses a part of this")]
 
+pub mod observed;
+
 use sparsile::executor::Rayon;
 use sparsile::{Error, ErrorKind, Exec};
 use std::ffi::{OsStr, OsString};

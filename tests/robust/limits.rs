@@ -1,9 +1,9 @@
 //! Draws and sizes at the limits of 32 bits, and a machine with no OpenCL.
 
+use crate::common::observed::Observed;
 use crate::common::{self, assert_refused, on_every_executor, wants_slow};
 use sparsile::graph::{Graph, SampleOptions, Sampler};
 use sparsile::{Csr, ErrorKind, Exec, Pattern, Result, Vector};
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
@@ -14,25 +14,12 @@ static LARGEST: AtomicUsize = AtomicUsize::new(0);
 /// Held by tests that measure memory, and by those that take very much.
 pub static MEMORY: Mutex<()> = Mutex::new(());
 
-struct Measuring;
-
 #[global_allocator]
-static ALLOCATOR: Measuring = Measuring;
-
-// SAFETY: every request goes to the system's allocator unchanged, with the caller's promises.
-#[expect(unsafe_op_in_unsafe_fn)]
-unsafe impl GlobalAlloc for Measuring {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if layout.size() > LARGEST.load(Relaxed) {
-            LARGEST.fetch_max(layout.size(), Relaxed);
-        }
-        System.alloc(layout)
+static ALLOCATOR: Observed = Observed(|taken, _| {
+    if taken > LARGEST.load(Relaxed) {
+        LARGEST.fetch_max(taken, Relaxed);
     }
-
-    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-        System.dealloc(start, layout)
-    }
-}
+});
 
 fn vast_sizes_take_little_memory(exec: &Exec) -> Result<()> {
     let _alone = MEMORY.lock().unwrap_or_else(PoisonError::into_inner);

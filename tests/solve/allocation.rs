@@ -1,31 +1,15 @@
 //! Loops allocate nothing.
 
+use crate::common::observed::Observed;
 use sparsile::generate::Family;
 use sparsile::solve::{Jacobi, Method, Solver};
 use sparsile::{AssemblyPlan, Csr, Dirichlet, Result};
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
-struct Counting;
-
-// SAFETY: it hands every call to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(start, layout) }
-    }
-}
-
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: Observed = Observed(|taken, _| ALLOCATIONS.set(ALLOCATIONS.get() + usize::from(taken > 0)));
 
 /// The inputs are small enough for all work to stay on this thread.
 fn allocations(work: impl FnOnce() -> Result<()>) -> Result<usize> {
