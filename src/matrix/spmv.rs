@@ -110,7 +110,7 @@ pub(crate) trait Multiply {
                 multiply(Product { x, ..product }, y.reborrow().block(0..rows, col..col + 1)?)
             })
         };
-        if exec.is_host() {
+        if exec.is_host() || product.x.cols() == 1 {
             return each(y);
         }
         // A device can run out of memory at any column, and `y` must then be as it was.

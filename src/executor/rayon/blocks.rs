@@ -1,7 +1,7 @@
 //! Block CSR: conversions both ways, and the product with a vector.
 
 use super::Rayon;
-use super::long_rows::{LongSum, PIECE};
+use super::long_rows::{LongSum, PIECE, Sharing};
 use super::output::Output;
 use super::partition::{by_work, rows_of_task};
 use super::rows::{counts_to_offsets, row_parts};
@@ -157,8 +157,8 @@ impl<K: ProductTypes> Terms<'_, K> {
                 piece(terms)
             } else {
                 let add = |a: [K::C; LINES], b: [K::C; LINES]| std::array::from_fn(|at| K::S::add(a[at], b[at]));
-                let (zero, threads) = ([K::S::ZERO; LINES], Some(self.threads));
-                LongSum { zero, add, piece: &piece, threads, weight: lines }.of(terms)
+                let sharing = Some(Sharing { threads: self.threads, entries: self.values.len() / lines });
+                LongSum { zero: [K::S::ZERO; LINES], add, piece: &piece, sharing, weight: lines }.of(terms)
             };
             sums.iter_mut().zip(found).take(lines).for_each(|(sum, found)| *sum = found);
             sums = &mut sums[lines..];

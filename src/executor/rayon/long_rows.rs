@@ -8,14 +8,31 @@ use std::ops::Range;
 /// The most entries that a run of runs holds. Kernels sum this much in one go.
 pub(super) const PIECE: usize = RUN * RUN;
 
+/// Who shares a row that would hold up its thread.
+#[derive(Clone, Copy)]
+pub(super) struct Sharing<'a> {
+    pub threads: &'a Rayon,
+    /// The entries of the whole product.
+    pub entries: usize,
+}
+
+impl Sharing<'_> {
+    /// Sharing disturbs the other tasks, so a row that is a small part of a thread's work stays whole.
+    fn pays(&self, len: usize, weight: usize) -> bool {
+        const SMALL_PART: usize = 8;
+        self.threads.tasks_for(len.saturating_mul(weight)) > 1
+            && len > self.entries / self.threads.threads() / SMALL_PART
+    }
+}
+
 /// How to sum a long row, of any type of sum.
 pub(super) struct LongSum<'a, T> {
     pub zero: T,
     pub add: fn(T, T) -> T,
     /// Sums up to [`PIECE`] entries.
     pub piece: &'a (dyn Fn(Range<usize>) -> T + Sync),
-    /// Who shares the row, if it may be split.
-    pub threads: Option<&'a Rayon>,
+    /// `None` if the row may not be split.
+    pub sharing: Option<Sharing<'a>>,
     /// The work of one entry.
     pub weight: usize,
 }
@@ -32,8 +49,8 @@ impl<T: Copy + Send + Sync> LongSum<'_, T> {
         let part =
             |number: usize| self.of(entries.start + number * len..entries.end.min(entries.start + (number + 1) * len));
         let mut sums = [self.zero; RUN];
-        match self.threads.filter(|threads| threads.tasks_for(entries.len().saturating_mul(self.weight)) > 1) {
-            Some(threads) => {
+        match self.sharing.filter(|sharing| sharing.pays(entries.len(), self.weight)) {
+            Some(Sharing { threads, .. }) => {
                 let sums = Disjoint::new(&mut sums);
                 // SAFETY: each task sets its own element.
                 threads.for_each(parts, &|number| unsafe { sums.set(number, part(number)) });

@@ -2,8 +2,8 @@
 
 use super::Rayon;
 use super::copy::copy_dense;
-use super::instructions::{Vectorized, Vectors, lanes, prefetch};
-use super::long_rows::{LongSum, PIECE};
+use super::instructions::{Vectorized, Vectors, lanes, prefetch, prefetch_all};
+use super::long_rows::{LongSum, PIECE, Sharing};
 use super::output::Output;
 use super::partition::rows_of_task;
 use crate::executor::op::{self, HostPattern, Product, ProductTypes, RUN};
@@ -18,8 +18,11 @@ const PANEL: usize = 16;
 /// The sums that are finished together, and the most columns among them.
 const TILE: usize = 2048;
 const TILE_COLS: usize = 256;
-/// How many entries ahead rows of `x` are asked for.
-const AHEAD: usize = 16;
+/// How many entries ahead rows of `x` are asked for, and the matrix, which must be there first.
+const X_AHEAD: usize = 48;
+const MATRIX_AHEAD: usize = 384;
+/// How many rows ahead the sums are asked for.
+const SUMS_AHEAD: usize = 8;
 
 pub(crate) fn spmm<K: ProductTypes>(threads: &Rayon, mut op: op::Spmm<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
@@ -134,39 +137,11 @@ impl<K: ProductTypes> Job<'_, K> {
                 sums
             };
             let add = |a: [K::C; PANEL], b: [K::C; PANEL]| lanes(|lane| K::S::add(a[lane], b[lane]));
-            let threads = (self.strategy != Strategy::Classical).then_some(self.threads);
-            let long = LongSum { zero: [K::S::ZERO; PANEL], add, piece: &piece, threads, weight: weight(ours.len()) };
+            let sharing = (self.strategy != Strategy::Classical)
+                .then_some(Sharing { threads: self.threads, entries: self.values.len() });
+            let long = LongSum { zero: [K::S::ZERO; PANEL], add, piece: &piece, sharing, weight: weight(ours.len()) };
             sums[ours.clone()].copy_from_slice(&long.of(self.pattern.row(row))[..ours.len()]);
         }
-    }
-
-    /// Sums up to [`PIECE`] entries for the `N` columns of `x` from `col` on.
-    ///
-    /// # Safety
-    /// The entries and the columns must exist.
-    #[inline(always)]
-    unsafe fn panel<const N: usize>(&self, entries: Range<usize>, col: usize, vectors: impl Vectors) -> [K::C; N] {
-        let (columns, x, stride) = (self.pattern.columns, self.x.pointer(0, col), self.x.layout().row_stride);
-        let (mut totals, mut first) = ([K::S::ZERO; N], entries.start);
-        while first < entries.end {
-            let mut sums = [K::S::ZERO; N];
-            for entry in first..entries.end.min(first + RUN) {
-                // SAFETY: the entries exist, their columns are rows of `x`, and those have no gaps.
-                let (value, row, later) = unsafe {
-                    let row = |entry: usize| x.add(columns.get_unchecked(entry).to_usize() * stride);
-                    let later = row((entry + AHEAD).min(columns.len() - 1));
-                    (*self.values.get_unchecked(entry), row(entry).cast::<[K::X; N]>().read(), later)
-                };
-                (0..N).step_by(64 / size_of::<K::X>()).for_each(|lane| prefetch(later.wrapping_add(lane)));
-                prefetch(later.wrapping_add(N - 1));
-                let [value]: [K::C; 1] = vectors.widen([if self.conjugate { value.conjugate() } else { value }]);
-                let row: [K::C; N] = vectors.widen(row);
-                sums = lanes(|lane| K::S::add(sums[lane], K::S::mul(value, row[lane])));
-            }
-            totals = lanes(|lane| K::S::add(totals[lane], sums[lane]));
-            first += RUN;
-        }
-        totals
     }
 }
 
@@ -183,34 +158,76 @@ struct ShortRows<'a, K: ProductTypes> {
 
 impl<K: ProductTypes> Vectorized for ShortRows<'_, K> {
     #[inline(always)]
-    fn run(self, vectors: impl Vectors) {
-        let Self { job, first, offsets, cols, sums } = self;
-        let width = cols.len();
-        for (row, (ends, sums)) in (first..).zip(offsets.windows(2).zip(sums.chunks_exact_mut(width))) {
-            let entries = ends[0].to_usize() - job.pattern.base..ends[1].to_usize() - job.pattern.base;
-            if entries.len() > PIECE || !job.output.wants(row) {
+    fn run(mut self, vectors: impl Vectors) {
+        let (width, mut done) = (self.cols.len(), 0);
+        while done < width {
+            done = match width - done {
+                9.. if width >= PANEL => self.panel::<PANEL>(done, vectors),
+                5.. if width >= 8 => self.panel::<8>(done, vectors),
+                3.. if width >= 4 => self.panel::<4>(done, vectors),
+                3 => self.panel::<3>(done, vectors),
+                _ => self.panel::<2>(done, vectors),
+            };
+        }
+    }
+}
+
+impl<K: ProductTypes> ShortRows<'_, K> {
+    /// Sums `N` columns after those that are `done`, and returns how many then are. The last panel reaches
+    /// back over some that are done, which saves a pass.
+    #[inline(always)]
+    fn panel<const N: usize>(&mut self, done: usize, vectors: impl Vectors) -> usize {
+        let Job { pattern, values, x, conjugate, ref output, .. } = *self.job;
+        let width = self.cols.len();
+        let (at, columns, mut previous) = (done.min(width - N), pattern.columns, None);
+        let (first_x, stride) = (x.pointer(0, self.cols.start + at), x.layout().row_stride);
+        // SAFETY: every use is for an entry of the pattern, whose column is a row of `x`.
+        let row_of = |entry: usize| unsafe { first_x.add(columns.get_unchecked(entry).to_usize() * stride) };
+        let add_term = std::convert::identity(
+            #[inline(always)]
+            |sums: [K::C; N], entry: usize| {
+                // SAFETY: the entry exists, and the panel lies within a row of `x`, which has no gaps.
+                let (value, row) = unsafe { (*values.get_unchecked(entry), row_of(entry).cast::<[K::X; N]>().read()) };
+                let [value]: [K::C; 1] = vectors.widen([if conjugate { value.conjugate() } else { value }]);
+                let row: [K::C; N] = vectors.widen(row);
+                lanes(|lane| K::S::add(sums[lane], K::S::mul(value, row[lane])))
+            },
+        );
+        for (row, (ends, sums)) in (self.first..).zip(self.offsets.windows(2).zip(self.sums.chunks_exact_mut(width))) {
+            let (mut first, end) = (ends[0].to_usize() - pattern.base, ends[1].to_usize() - pattern.base);
+            if end - first > PIECE || !output.wants(row) {
                 continue;
             }
-            let mut done = 0;
-            // The last panel reaches back over columns that are done, if that saves a pass.
-            macro_rules! panel {
-                ($lanes:expr) => {{
-                    let at = done.min(width - $lanes);
-                    // SAFETY: the entries are the pattern's, and the panel lies within `cols`.
-                    let panel = unsafe { job.panel::<{ $lanes }>(entries.clone(), cols.start + at, vectors) };
-                    sums[at..at + $lanes].copy_from_slice(&panel);
-                    done = at + $lanes;
-                }};
-            }
-            while done < width {
-                match width - done {
-                    9.. if width >= PANEL => panel!(PANEL),
-                    5.. if width >= 8 => panel!(8),
-                    3.. if width >= 4 => panel!(4),
-                    3 => panel!(3),
-                    _ => panel!(2),
+            prefetch_all::<_, N>(sums.as_ptr().wrapping_add(SUMS_AHEAD * width + at));
+            // A long row that seems to repeat or shift the last one's columns has little new to ask for.
+            let is_alike = end - first > RUN / 2 && {
+                let (len, column) = (end - first, columns[first].to_usize());
+                previous
+                    .replace((len, column))
+                    .is_some_and(|last: (_, usize)| last.0 == len && last.1.abs_diff(column) <= 1)
+            };
+            let (looks_ahead, mut totals) = (!is_alike && end + X_AHEAD <= columns.len(), [K::S::ZERO; N]);
+            while first < end {
+                let (run, mut sums) = (first..end.min(first + RUN), [K::S::ZERO; N]);
+                prefetch_all::<_, RUN>(values.as_ptr().wrapping_add(first + MATRIX_AHEAD));
+                prefetch_all::<_, RUN>(columns.as_ptr().wrapping_add(first + MATRIX_AHEAD));
+                if looks_ahead {
+                    for entry in run {
+                        let later = row_of(entry + X_AHEAD);
+                        prefetch_all::<_, N>(later);
+                        prefetch(later.wrapping_add(N - 1));
+                        sums = add_term(sums, entry);
+                    }
+                } else {
+                    for entry in run {
+                        sums = add_term(sums, entry);
+                    }
                 }
+                totals = lanes(|lane| K::S::add(totals[lane], sums[lane]));
+                first += RUN;
             }
+            sums[at..at + N].copy_from_slice(&totals);
         }
+        at + N
     }
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// Work is counted in entries and rows. Less than this is done before other threads could wake.
 const SERIAL_WORK: usize = 1 << 16;
 /// Less than this is done before a thread that is awake could hear of it, and answer.
-pub(super) const LOOPED_WORK: usize = 6 << 10;
+const LOOPED_WORK: usize = 6 << 10;
 const LEAST_TASK_WORK: usize = 1 << 14;
 /// Spare tasks let a thread that is held up hand its share to the others.
 const TASKS_PER_THREAD: usize = 16;
@@ -34,11 +34,15 @@ impl Rayon {
     pub(super) fn tasks_in_loops(&self, work: usize) -> usize {
         match work {
             ..LOOPED_WORK => 1,
-            LOOPED_WORK..SERIAL_WORK if self.team().is_some_and(|team| team.is_in_a_loop()) => {
-                self.threads().min(2 * work / LOOPED_WORK)
-            }
+            LOOPED_WORK..SERIAL_WORK if self.team().is_some_and(|team| team.is_in_a_loop()) => self.awake_for(work),
             _ => self.tasks_for(work),
         }
+    }
+
+    /// How many threads `work` is worth, if they are awake.
+    #[inline]
+    pub(super) fn awake_for(&self, work: usize) -> usize {
+        self.threads().min(2 * work / LOOPED_WORK).max(1)
     }
 
     /// Runs `task` once for each number below `tasks`. A lone task stays on the calling thread.

@@ -14,6 +14,7 @@ use std::hint::select_unpredictable;
 
 /// The lanes that [`Vectors`] does arithmetic on.
 pub(super) const LANES: usize = 8;
+pub(super) const CACHE_LINE: usize = 64;
 
 /// Each set includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +33,19 @@ impl Default for Instructions {
             return if wide { Self::Avx512 } else { Self::Avx2 };
         }
         Self::Portable
+    }
+}
+
+impl Instructions {
+    /// [`Value::convert`], without a call for each `f16`: for loops that are not [`Vectorized`].
+    #[inline(always)]
+    pub(super) fn widen<T: Value, C: Scalar>(self, value: T) -> C {
+        #[cfg(target_arch = "x86_64")]
+        if const { matches!(T::TYPE, crate::ElementType::F16) } && self != Self::Portable {
+            // SAFETY: `T` is `f16`, and an executor names only instructions that the processor has.
+            return unsafe { x86::widen_half(std::mem::transmute_copy(&value)) }.convert();
+        }
+        value.convert()
     }
 }
 
@@ -138,5 +152,13 @@ pub(super) fn prefetch<T>(address: *const T) {
             std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast())
         };
         let _ = address;
+    }
+}
+
+/// Asks for a line for each 64 bytes of `LEN` elements. Unless `first` starts a line, the last may be left out.
+#[inline(always)]
+pub(super) fn prefetch_all<T, const LEN: usize>(first: *const T) {
+    for line in 0..(LEN * size_of::<T>()).div_ceil(CACHE_LINE) {
+        prefetch(first.wrapping_byte_add(line * CACHE_LINE));
     }
 }

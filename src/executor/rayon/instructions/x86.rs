@@ -18,6 +18,18 @@ pub(super) fn with_avx512(kernel: impl Vectorized) {
     kernel.run(Avx::<true>);
 }
 
+/// The bits of an `f16` as a number. Unlike the intrinsic, this inlines into any function.
+///
+/// # Safety
+/// The processor must have F16C.
+#[inline(always)]
+pub(super) unsafe fn widen_half(bits: u16) -> f32 {
+    let mut value = f32::from_bits(bits.into());
+    // SAFETY: the caller vouches for the instruction, which uses only this register.
+    unsafe { std::arch::asm!("vcvtph2ps {0}, {0}", inout(xmm_reg) value, options(pure, nomem, nostack)) };
+    value
+}
+
 /// Made only above, so it proves AVX2 and F16C, and with `WIDE` also AVX-512 F and VL.
 #[derive(Clone, Copy)]
 struct Avx<const WIDE: bool>;

@@ -3,7 +3,7 @@
 use super::super::Rayon;
 use super::super::long_rows::PIECE;
 use super::super::partition::by_work;
-use super::super::tasks::{Disjoint, LOOPED_WORK};
+use super::super::tasks::Disjoint;
 use super::format::{Header, Kind, Layout, Piece, Start};
 use super::scratch::Scratch;
 use super::{slices, sweeps};
@@ -25,7 +25,7 @@ pub(crate) fn pack<A: Value, W: Word>(threads: &Rayon, op: op::Pack<'_>) -> Resu
 
 fn build<W: Word>(threads: &Rayon, pattern: HostPattern<'_, W>) -> Result<Layout> {
     let rows = pattern.rows();
-    let users = threads.threads().min(2 * (rows + pattern.columns.len()) / LOOPED_WORK).max(1);
+    let users = threads.awake_for(rows + pattern.columns.len());
     // A region has about the slots of one sweep.
     let slots_before = |row: usize| row + pattern.start(row) / RUN;
     let least = if users == 1 { 1 } else { LEAST_REGIONS_PER_THREAD * users };

@@ -53,7 +53,13 @@ impl<K: ProductTypes> Job<'_, K> {
         self.layout.for_pieces(self.threads, &|piece| {
             if self.output.wants(piece.row) {
                 let (columns, len) = (&self.pattern.columns[piece.entries.clone()], piece.entries.len());
-                let terms = Terms::<K>::new(columns, &self.values[piece.value..][..len], self.x, self.conjugate, None);
+                let terms = Terms::<K>::new(
+                    columns,
+                    &self.values[piece.value..][..len],
+                    self.x,
+                    self.conjugate,
+                    (self.threads, false),
+                );
                 // SAFETY: the pattern's columns are rows of `x`, and each piece has its own number.
                 unsafe { sums.set(piece.number, terms.sum_long(0..len)) };
             }
@@ -81,7 +87,7 @@ impl<K: ProductTypes> Job<'_, K> {
             return K::S::ZERO;
         }
         let piece = &|entries: Range<usize>| ours[entries.start / PIECE];
-        LongSum { zero: K::S::ZERO, add: K::S::add, piece, threads: None, weight: 1 }.of(0..len)
+        LongSum { zero: K::S::ZERO, add: K::S::add, piece, sharing: None, weight: 1 }.of(0..len)
     }
 
     /// Whether the mask leaves out all the rows of a slice. A run's row is not known.

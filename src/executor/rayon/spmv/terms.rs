@@ -2,8 +2,8 @@
 //! a plain loop is the fastest: each entry costs three loads, and little else may be added.
 
 use super::super::Rayon;
-use super::super::instructions::prefetch;
-use super::super::long_rows::{LongSum, PIECE};
+use super::super::instructions::{CACHE_LINE, Instructions, prefetch, prefetch_all};
+use super::super::long_rows::{LongSum, PIECE, Sharing};
 use crate::executor::HostDense;
 use crate::executor::op::{ProductTypes, RUN};
 use crate::semiring::Semiring;
@@ -18,7 +18,6 @@ const MATRIX_AHEAD: usize = 384;
 const X_PER_ROW: usize = 2;
 /// Rows up to this long take straight code, as setting up a loop would cost more than their terms.
 const FEW: usize = 3;
-const CACHE_LINE: usize = 64;
 
 /// How a loop reads `x`.
 type Reads = u8;
@@ -45,8 +44,8 @@ pub(in super::super) struct Terms<'a, K: ProductTypes> {
     values: &'a [K::A],
     x: HostDense<'a, K::X>,
     conjugate: bool,
-    /// Who shares a huge row, if it may be split.
-    threads: Option<&'a Rayon>,
+    instructions: Instructions,
+    sharing: Option<Sharing<'a>>,
 }
 
 impl<'a, K: ProductTypes> Terms<'a, K> {
@@ -56,10 +55,11 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         values: &'a [K::A],
         x: HostDense<'a, K::X>,
         conjugate: bool,
-        threads: Option<&'a Rayon>,
+        (threads, splits): (&'a Rayon, bool),
     ) -> Self {
         assert!(columns.len() == values.len());
-        Self { columns, values, x, conjugate, threads }
+        let sharing = splits.then_some(Sharing { threads, entries: columns.len() });
+        Self { columns, values, x, conjugate, instructions: threads.instructions, sharing }
     }
 
     /// Sets `sums[row]` for each row in `order`, or else for all `rows`.
@@ -96,7 +96,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     unsafe fn long<const READS: Reads>(&self, entries: Range<usize>) -> K::C {
         // SAFETY: pieces lie within `entries`.
         let piece = |entries: Range<usize>| unsafe { self.piece::<READS>(entries.start, entries) };
-        LongSum { zero: K::S::ZERO, add: K::S::add, piece: &piece, threads: self.threads, weight: 1 }.of(entries)
+        LongSum { zero: K::S::ZERO, add: K::S::add, piece: &piece, sharing: self.sharing, weight: 1 }.of(entries)
     }
 
     /// # Safety
@@ -215,7 +215,8 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         let (value, x) = unsafe {
             (*self.values.get_unchecked(entry), *self.x_at::<READS>(self.columns.get_unchecked(entry).to_usize()))
         };
-        K::S::mul(if self.conjugate { value.conjugate() } else { value }.convert(), x.convert())
+        let value = if self.conjugate { value.conjugate() } else { value };
+        K::S::mul(self.instructions.widen(value), self.instructions.widen(x))
     }
 
     #[inline(always)]
@@ -226,13 +227,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     /// Asks for `LEN` entries, some way after `entry`.
     #[inline(always)]
     fn prefetch_matrix<const LEN: usize>(&self, entry: usize) {
-        #[inline(always)]
-        fn lines<T>(array: &[T], first: usize, len: usize) {
-            for line in 0..(len * size_of::<T>()).div_ceil(CACHE_LINE) {
-                prefetch(array.as_ptr().wrapping_add(first).wrapping_byte_add(line * CACHE_LINE));
-            }
-        }
-        lines(self.values, entry + MATRIX_AHEAD, LEN);
-        lines(self.columns, entry + MATRIX_AHEAD, LEN);
+        prefetch_all::<_, LEN>(self.values.as_ptr().wrapping_add(entry + MATRIX_AHEAD));
+        prefetch_all::<_, LEN>(self.columns.as_ptr().wrapping_add(entry + MATRIX_AHEAD));
     }
 }
