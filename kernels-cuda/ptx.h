@@ -11,6 +11,9 @@ FUNCTION void team_sync() {
     asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
 }
 
+// A barrier for one of up to 15 parts of a group, each of `size` items.
+#define part_sync(part, size) asm volatile("bar.sync %0, %1;" :: "r"(1 + (part)), "n"(size) : "memory")
+
 FUNCTION u32 team_ballot(Team team, bool vote) {
     u32 votes;
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }"
@@ -86,6 +89,14 @@ DEFINE_TEAM_FOLDS(u64)
     }
 DEFINE_LOADS(stream, "ld.global.cs")
 DEFINE_LOADS(cached, "ld.global.nc")
+DEFINE_LOADS(fresh, "ld.relaxed.gpu.global")
+
+// Counts an arrival. The last of `expected` sees what all wrote before, and leaves the count at zero.
+FUNCTION bool is_last_to_arrive(GLOBAL u32* count, u32 expected) {
+    u32 before;
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(count), "r"(expected - 1) : "memory");
+    return before == expected - 1;
+}
 
 // `pointer + count * bytes`, as the one instruction that it can be.
 FUNCTION GLOBAL const u8* advanced(GLOBAL const u8* pointer, u32 count, u32 bytes) {

@@ -19,7 +19,16 @@ fn updates(exec: &Exec) -> Result<()> {
 fn dot_conjugates_its_left_side(exec: &Exec) -> Result<()> {
     let (x, y) = (on(exec, &[Complex::I, Complex::new(1.0, 2.0)])?, on(exec, &[Complex::I, Complex::new(3.0, 0.0)])?);
     assert_eq!(vector::dot(&x, &y)?, Complex::new(4.0, -6.0));
-    assert_eq!(vector::dot(&on::<f64>(exec, &[])?, &on(exec, &[])?)?, 0.0);
+    Ok(())
+}
+
+/// The long sums leave something other than zero in the local memory of every compute unit.
+fn empty_sums_are_zero(exec: &Exec) -> Result<()> {
+    let (ones, empty) = (Vector::filled(exec, 1_000_000, 1f64)?, on::<f64>(exec, &[])?);
+    for _ in 0..2 {
+        assert_eq!((vector::dot(&ones, &ones)?, vector::dot(&empty, &empty)?), (1e6, 0.0));
+        assert_eq!((vector::norm(&ones)?, vector::norm(&empty)?), (1e3, 0.0));
+    }
     Ok(())
 }
 
@@ -88,6 +97,7 @@ fn gathers_and_scatters(exec: &Exec) -> Result<()> {
 
 common::on_every_executor!(
     updates,
+    empty_sums_are_zero,
     dot_conjugates_its_left_side,
     sums_keep_the_stated_order,
     norms_neither_overflow_nor_underflow,

@@ -31,7 +31,8 @@ pub(crate) fn fused(device: &Device, op: op::Fused<'_>) -> Result<()> {
     let element = first.element();
     let plan = Plan::new(element, steps, gates);
     let has_warps = device.teams() > 1;
-    let program = plan.program(device, element, length > 0 && (has_warps || length >= SPECIALIZED_LENGTH));
+    // NVRTC 13.0 drops a store from the general form, so CUDA must never get that.
+    let program = plan.program(device, element, has_warps || length >= SPECIALIZED_LENGTH);
 
     let (mut groups, sums) = (length.div_ceil(TILE).max(1), steps.iter().map(Step::sums).sum::<usize>());
     let destination = match memory.block_sums {

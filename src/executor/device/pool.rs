@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex};
 
 /// Spare blocks may take this fraction of the device's memory.
 const SPARE_FRACTION: usize = 4;
+pub(super) const ARRIVALS: usize = 4096;
 
 struct Block {
     memory: Handle,
@@ -51,13 +52,13 @@ impl Pool {
         std::mem::replace(&mut state.peak, state.in_use)
     }
 
-    /// A `u32` for a kernel to count its finished groups in. It is zero between kernels.
+    /// [`ARRIVALS`] `u32`s for a kernel to count finished work in. They are zero between kernels.
     pub fn arrivals(&self) -> Result<Handle> {
         let (mut state, driver) = (lock(&self.state), self.queue.driver());
         if let Some(memory) = state.arrivals {
             return Ok(memory);
         }
-        let zero = 0u32.to_ne_bytes();
+        let zero = [0u8; ARRIVALS * size_of::<u32>()];
         let memory = driver.allocate(zero.len())?;
         // SAFETY: the memory has this many bytes, and the copy is done with `zero` on return.
         unsafe { driver.upload(memory, 0, &raw const zero[..], HostMemory::Ordinary) }?;

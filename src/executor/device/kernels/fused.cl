@@ -146,7 +146,7 @@ KERNEL(GROUP) fused(Plan plan, u64 len, u32 backwards, u32 destination, GLOBAL T
 
     T sums[SUMS] = {NOUGHT, NOUGHT, NOUGHT}, factors[2 * STEPS];
     bool is_open = true;
-    FLAT for (u32 done = 0; done < ITEMS; done += BATCH) {
+    if (len > 0) FLAT for (u32 done = 0; done < ITEMS; done += BATCH) {
         T held[BATCH][VECTORS];
         // If SPECIALIZED, lanes past the end load the last element again, so that no load waits behind a
         // branch. That may race with its store, but they drop what they get.
@@ -216,17 +216,10 @@ KERNEL(GROUP) fused(Plan plan, u64 len, u32 backwards, u32 destination, GLOBAL T
     // The last group to arrive adds up all the others, which saves a launch. Nobody waits.
     SHARED u32 is_last;
     if (destination != TO_LAST_GROUP) return;
-    if (LOCAL_ID == 0) {
-        asm volatile("fence.acq_rel.gpu;" ::: "memory");
-        is_last = ATOMIC_ADD(u32, arrivals, 1) == GROUPS - 1;
-        asm volatile("fence.acq_rel.gpu;" ::: "memory");
-    }
+    if (LOCAL_ID == 0) is_last = is_last_to_arrive(arrivals, GROUPS);
     group_sync();
     if (!is_last) return;
     fold_partials(plan, rows, (volatile GLOBAL const R*)partials, GROUPS, 0);
-    if (LOCAL_ID == 0) {
-        *arrivals = 0;
-        deliver(plan, rows, true, scalars, partials, 0);
-    }
+    if (LOCAL_ID == 0) deliver(plan, rows, true, scalars, partials, 0);
 #endif
 }

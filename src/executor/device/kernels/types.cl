@@ -26,6 +26,8 @@
 #define STREAM(T, pointer) JOIN(T, _load)(stream, pointer)
 // Reads, through the caches, what no item writes. A plain read of a settled pointer is slower.
 #define CACHED(T, pointer) JOIN(T, _load)(cached, pointer)
+// Reads what another group of this launch wrote. Only devices with warps have it.
+#define FRESH(T, pointer) JOIN(T, _load)(fresh, pointer)
 #define u8_load(hint, pointer) u8_##hint((GLOBAL const u8*)(pointer))
 #define u16_load(hint, pointer) u16_##hint((GLOBAL const u16*)(pointer))
 #define u32_load(hint, pointer) u32_##hint((GLOBAL const u32*)(pointer))
