@@ -1,6 +1,6 @@
 //! Products of a sparse matrix and a dense vector or matrix.
 
-use super::{Csr, CsrView, DenseView, DenseViewMut, Operand, Pattern};
+use super::{Csr, CsrView, Dense, DenseView, DenseViewMut, Operand, Pattern};
 use crate::error::{ensure, error};
 use crate::executor::op::{self, Arithmetic, Factor, Product, ProductTypes, RowMask};
 use crate::executor::{Strided, StridedMut};
@@ -115,7 +115,10 @@ pub(crate) trait Multiply {
         }
         // A device can run out of memory at any column, and `y` must then be as it was.
         let mut y = DenseViewMut::<K::Y>::wrap(exec, y);
-        let mut copy = y.as_dense().to_dense()?;
+        let mut copy = match product.beta == Factor::Zero && product.mask.is_none() {
+            true => Dense::unwritten(exec, rows, product.x.cols())?,
+            false => y.as_dense().to_dense()?,
+        };
         each(copy.view_mut()?.strided)?;
         y.copy_from(&copy)
     }
