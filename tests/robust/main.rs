@@ -6,6 +6,7 @@ mod common;
 
 mod allocation;
 mod chains;
+mod large;
 mod limits;
 mod model;
 mod operands;

@@ -40,6 +40,22 @@ pub fn from_rows<I: Index>(
     Csr::new(offsets.len() - 1, cols, offsets, columns, values)
 }
 
+/// A band in which rows come in twins: mostly `twins` of them, with up to `longest` entries.
+pub fn twinned<I: Index>(rows: usize, cols: usize, twins: usize, longest: usize) -> Result<Csr<f64, I>> {
+    let mut random = fastrand::Rng::with_seed(twins as u64);
+    let nodes = (0..).flat_map(|node: usize| {
+        let len = if node % 16 == 5 { longest } else { random.usize(..12) };
+        let columns = BTreeSet::from_iter((0..len).map(|at| (node * twins + 2 * at + random.usize(..2)) % cols));
+        std::iter::repeat_n(columns, if node % 9 == 4 { random.usize(1..2 * twins + 1) } else { twins })
+    });
+    from_rows(cols, nodes.take(rows))
+}
+
+/// An operand with rows long enough for a device to order the sparse rows.
+pub fn wide(exec: &Exec, rows: usize) -> Result<Dense<f64>> {
+    Dense::from_rows(rows, 32, numbers(rows * 32))?.to(exec)
+}
+
 /// Numbers whose sums change with their order.
 fn numbers(len: usize) -> Vector<f64> {
     let mut random = fastrand::Rng::with_seed(len as u64);

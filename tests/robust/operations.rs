@@ -1,6 +1,6 @@
 //! A list of operations that together use every kernel.
 
-use crate::operands::{Bits, Inputs, Outputs, entries, ids, reals};
+use crate::operands::{Bits, Inputs, Outputs, entries, ids, reals, wide};
 use sparsile::graph::{Graph, SampleOptions, Sampler};
 use sparsile::solve::{Jacobi, Method, Solver};
 use sparsile::vector::{self, IndexMap};
@@ -31,6 +31,7 @@ pub const MAIN: &[&str] = &[
     "dense, spmm",
     "dense, packed",
     "dense, sddmm",
+    "wide",
     "spgemm, automatic",
     "spgemm, planned",
     "spgeam, sum",
@@ -73,6 +74,11 @@ fn products<I: Index>() -> Vec<(&'static str, Operation<I>)> {
         ("dense, padded sddmm", |of, out| {
             let right = of.xs.t().block(1..4, 0..of.a.cols())?;
             out.a.sddmm(2.0, &of.ys.view().block(0..of.a.rows(), 1..4)?, &right, 0.5).map(nothing)
+        }),
+        ("wide, spmm", |of, _| reals(of.a.mul(&wide(of.exec(), of.a.cols())?)?.elements())),
+        ("wide, sddmm", |of, out| {
+            let (left, right) = (wide(of.exec(), of.a.rows())?, wide(of.exec(), of.a.cols())?);
+            out.a.sddmm(2.0, &left, &right.t(), 0.5).map(nothing)
         }),
         ("dense, bias", |of, out| out.a.add_column_bias(2.0, &of.x).map(nothing)),
         ("dense, rows", |of, _| {

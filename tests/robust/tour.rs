@@ -1,7 +1,7 @@
 //! Every kernel, on inputs small enough for an interpreter. `scripts/sanitize` runs this.
 
 use crate::common::{on_every_executor, skip, wants_slow};
-use crate::operands::{Inputs, banded, from_rows, scattered};
+use crate::operands::{Inputs, banded, from_rows, scattered, twinned};
 use crate::operations::{ANY_SHAPE, SQUARE, named, outcome};
 use crate::watched::Watch;
 use sparsile::{Exec, Index, Result};
@@ -26,6 +26,8 @@ fn stops<I: Index>() -> Result<Vec<Stop<I>>> {
             alone(banded(70, &Vec::from_iter(-30..30))?)?,
             vec!["spmv, classical", "spmv, packed", "sample, weighted"],
         ),
+        ("twins", alone(twinned(70, 90, 3, 40)?)?, vec!["wide"]),
+        ("cells", alone(banded(200, &[-9, -1, 0, 1, 9])?)?, vec!["wide"]),
         ("pieces", alone(scattered(3000, [2100, 1024, 40, 1025])?)?, vec!["spmv, packed"]),
         ("huge row", alone(scattered(34_000, [2, 33_000])?)?, vec!["spmv, automatic", "vector, dot"]),
         ("long columns", alone(scattered(3, [3; 1500])?)?, vec!["structure, transpose"]),
@@ -72,6 +74,13 @@ fn tour<I: Index>(exec: &Exec) -> Result<()> {
         && let Some(mut wanted) = all_kernels()
     {
         wanted.retain(|kernel| !watch.ledger().kernels.contains(kernel));
+        // `large` reaches this one.
+        if crate::large::has_warps(exec) {
+            wanted.remove("fused.cl:fold");
+        }
+        if !crate::large::has_table(exec) {
+            wanted.remove("spmv_table.cl:multiply_tiles");
+        }
         assert!(wanted.is_empty(), "no operation uses {wanted:?}");
         eprintln!("all {} kernels ran", watch.ledger().kernels.len());
     }

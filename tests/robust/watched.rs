@@ -21,11 +21,12 @@ pub struct Ledger {
 pub struct Watch(Arc<Mutex<Ledger>>);
 
 impl Watch {
-    /// An executor on the device of `exec`. It has no pool, so the driver sees every array.
+    /// An executor on the device of `exec`. It has no pool, so the driver sees every array, and one
+    /// compute unit, so small inputs get the kernels of large ones.
     pub fn new(exec: &Exec) -> (Self, Exec) {
         let (watch, inner) = (Self::default(), exec.device().expect("it is a device").clone());
         let mut properties = inner.properties().clone();
-        properties.pools_memory = false;
+        (properties.pools_memory, properties.compute_units) = (false, 1);
         (watch.clone(), Device::new(Watched { inner, properties, watch }).into())
     }
 

@@ -11,7 +11,7 @@ use super::product::long_rows::LongRows;
 use super::product::tiles::Tiles;
 use super::product::{Update, update_args, with_compact};
 use super::program::{TEAM, bits_of};
-use super::spmv::{TILE, by_tiles};
+use super::spmv::{Columns, TILE, by_tiles};
 use super::{Device, args, source};
 use crate::Result;
 use crate::executor::op::{self, PackedLayout, PatternRef, RUN};
@@ -24,13 +24,16 @@ const TURNS: usize = 4;
 
 enum Layout {
     Sliced(Slices),
-    /// Scattered columns and very uneven rows gain nothing from slices, so the entries keep their order.
+    /// Small matrices, scattered columns and very uneven rows gain nothing from slices, so the entries
+    /// keep their order.
     Scattered(Option<HotColumns>),
 }
 
 pub(crate) fn pack(device: &Device, op: op::Pack<'_>) -> Result<PackedLayout> {
     LongRows::of(device, op.pattern)?;
-    if let Some(slices) = Slices::new(device, op.pattern, op.element)? {
+    if !device.is_small(op.pattern.nnz())
+        && let Some(slices) = Slices::new(device, op.pattern, op.element)?
+    {
         let slots = slices.slots;
         return Ok(PackedLayout::new(Layout::Sliced(slices), slots));
     }
@@ -56,10 +59,11 @@ pub(crate) fn packed_spmv(device: &Device, op: op::PackedSpmv<'_>) -> Result<()>
             Layout::Scattered(hot) => hot.as_ref(),
         };
         let tiles = Tiles::of::<true, TILE>(device, pattern)?;
-        let moved = hot.map(|hot| gathered(device, x.span(), hot.order.array())).transpose()?;
-        let (columns, x) =
-            hot.zip(moved.as_ref()).map_or((pattern.columns, x), |(hot, x)| (hot.places.array(), x.array().into()));
-        by_tiles(device, pattern, (columns, op.packed), x, &mut update, tiles)
+        let Some(hot) = hot else {
+            return by_tiles(device, pattern, (Columns::Plain, op.packed), x, &mut update, tiles);
+        };
+        let (moved, columns) = (gathered(device, x.span(), hot.order.array())?, Columns::ByUse(hot.places.array()));
+        by_tiles(device, pattern, (columns, op.packed), moved.array().into(), &mut update, tiles)
     })
 }
 

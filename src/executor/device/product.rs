@@ -1,5 +1,6 @@
 //! What the kernels of products with a dense operand share.
 
+pub(super) mod bundles;
 pub(super) mod long_rows;
 pub(super) mod segments;
 pub(super) mod tiles;

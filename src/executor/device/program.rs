@@ -100,6 +100,13 @@ impl Device {
         Program { device: self, source, variant }
     }
 
+    /// Whether a product with this many entries leaves compute units idle, so that launches and
+    /// latency cost more than bytes. That was measured only with warps; with one unit none is small.
+    pub(super) fn is_small(&self, entries: usize) -> bool {
+        const ENTRIES_OF_A_UNIT: usize = 8192;
+        self.teams() > 1 && entries < self.properties().compute_units.saturating_sub(1) * ENTRIES_OF_A_UNIT
+    }
+
     /// Teams in a group of a kernel whose teams go their own ways: `TEAMS` in its text. Without
     /// warps a team's operations are barriers of the whole group, so it must be alone in it.
     pub(super) fn teams(&self) -> usize {

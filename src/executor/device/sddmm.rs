@@ -1,4 +1,5 @@
 use super::copy::copy_dense;
+use super::product::bundles::Bundles;
 use super::product::segments::{SEGMENT, Segments};
 use super::product::{Update, aligned_width, update_args};
 use super::program::GROUP;
@@ -9,6 +10,8 @@ use crate::executor::{Buffer, Layout, Strided, StridedMut, op};
 
 /// The segments that each eight items take in turn.
 const ROUNDS: usize = 4;
+/// The most fours that bundles take. With more they would read the left factor too often.
+const MOST_BUNDLED: usize = 32;
 
 pub(crate) fn sddmm(device: &Device, op: op::Sddmm<'_>) -> Result<()> {
     let (pattern, len, mut update) = (op.pattern, op.left.cols(), Update::blend(op.blend, op.values.into()));
@@ -17,10 +20,18 @@ pub(crate) fn sddmm(device: &Device, op: op::Sddmm<'_>) -> Result<()> {
         Overflow,
         "factors with {len} inner elements are too long for one product"
     );
-    let (segments, fours) = (Segments::of(device, pattern)?, len.div_ceil(4));
+    let fours = len.div_ceil(4);
     let (mut left_copy, mut right_copy) = (None, None);
     let (left, right) = (in_fours(device, op.left, &mut left_copy)?, in_fours(device, op.right, &mut right_copy)?);
-    let lanes = fours.next_power_of_two().min(SEGMENT);
+    let (lanes, sum_size) = (fours.next_power_of_two().min(SEGMENT), update.alpha.element().size());
+    if lanes == SEGMENT
+        && fours <= MOST_BUNDLED
+        && sum_size <= 8
+        && let Some(bundles) = Bundles::of(device, pattern, len * left.element().size())?
+    {
+        return by_bundles(device, pattern, bundles, [left, right], &mut update);
+    }
+    let segments = Segments::of(device, pattern)?;
     // Long factors get few rounds, so that the rows in use by all groups fit the shared cache.
     let (rounds, loads, resident) = if lanes == SEGMENT { (ROUNDS / 2, 8, 4) } else { (ROUNDS, 4, 6) };
     let settings = [
@@ -28,11 +39,11 @@ pub(crate) fn sddmm(device: &Device, op: op::Sddmm<'_>) -> Result<()> {
         ("LANES", lanes.into()),
         ("ROUNDS", rounds.into()),
         ("MOST_LOADS", loads.into()),
-        ("RESIDENT_GROUPS", (resident * 4 / update.alpha.element().size().max(4)).into()),
+        ("RESIDENT_GROUPS", (resident * 4 / sum_size.max(4)).into()),
     ];
     let program = update.program(
         device,
-        source!("product.cl", "segments.cl", "sddmm.cl"),
+        source!("product.cl", "fours.cl", "segments.cl", "sddmm.cl"),
         [left.element(), left.element(), pattern.word()],
         &settings,
     );
@@ -47,6 +58,30 @@ pub(crate) fn sddmm(device: &Device, op: op::Sddmm<'_>) -> Result<()> {
         pattern.columns
     ];
     program.launch("multiply_segments", segments.len().div_ceil(rounds * GROUP / SEGMENT), GROUP, args)
+}
+
+fn by_bundles(
+    device: &Device,
+    pattern: op::PatternRef<'_>,
+    bundles: &Bundles,
+    [left, right]: [Strided<'_>; 2],
+    update: &mut Update<'_>,
+) -> Result<()> {
+    let fours = left.cols().div_ceil(4);
+    // Registers hold 32 bytes of each row.
+    let held = fours.div_ceil(SEGMENT).min(8 / update.alpha.element().size().max(4));
+    let settings = [
+        ("LANES", SEGMENT.into()),
+        ("TURNS", 1usize.into()),
+        ("TWINS", bundles.twins.into()),
+        ("HELD", held.into()),
+        ("ONE_PASS", (fours <= held * SEGMENT).into()),
+        ("IS_EVEN", fours.is_multiple_of(held * SEGMENT).into()),
+        ("RESIDENT_GROUPS", [4, 3, 2, 2][bundles.twins - 1].into()),
+    ];
+    let source = source!("product.cl", "fours.cl", "bundle.cl", "turns.cl", "sddmm_bundles.cl");
+    let program = update.program(device, source, [left.element(), left.element(), pattern.word()], &settings);
+    bundles.launch((device, program), pattern, [SEGMENT, 1, 1], update_args![update, left, right, fours as u32])
 }
 
 /// The kernel counts the bytes from row to row in 32 bits.

@@ -1,3 +1,4 @@
+use super::product::bundles::Bundles;
 use super::product::long_rows::LongRows;
 use super::product::tiles::Tiles;
 use super::product::{Update, aligned_width, update_args, with_compact};
@@ -5,7 +6,8 @@ use super::program::GROUP;
 use super::{Device, source};
 use crate::Result;
 use crate::error::ensure;
-use crate::executor::op::{self, RUN};
+use crate::executor::op::{self, PatternRef, RUN};
+use crate::executor::{Array, Strided};
 
 /// The widest load, in bytes.
 const WIDEST_LOAD: usize = 16;
@@ -36,6 +38,12 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
         let slabs = (cols / width / if y.strides().1 == 1 { LANES } else { LANES_DOWN }).max(1);
         let lanes = (cols / width).div_ceil(slabs);
         let packs_y = aligned_width(y, width) == width && y.strides().1 == 1;
+        if y.strides().1 == 1
+            && sum_size <= 8
+            && let Some(bundles) = Bundles::of(device, pattern, cols * x.element().size())?
+        {
+            return by_bundles(device, (pattern, op.values), bundles, (x, width), (&mut update, packs_y));
+        }
         // Small tiles fit local memory for every type, and keep the wide rows in use by all groups few.
         let is_narrow = lanes <= LANES_DOWN;
         let tiles = match is_narrow && sum_size.max(pattern.word().size()) <= 4 {
@@ -51,7 +59,8 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
             ("RESIDENT_GROUPS", if width * sum_size > WIDEST_LOAD { 4 } else { 5 }.into()),
         ];
         let types = [op.values.element(), x.element(), pattern.word()];
-        let program = update.program(device, source!("product.cl", "tiles.cl", "spmm.cl"), types, &settings);
+        let program =
+            update.program(device, source!("product.cl", "widths.cl", "tiles.cl", "spmm.cl"), types, &settings);
         let (offsets, columns, tiles_len) = (pattern.offsets, pattern.columns, tiles.len() as u32);
         let args = update_args![
             update,
@@ -69,4 +78,34 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
         program.launch("multiply_tiles", tiles.len().saturating_mul(slabs), GROUP, args)
     })?;
     long_rows.finish(device, pattern, partials, &mut update)
+}
+
+/// Each item takes `width` columns.
+fn by_bundles(
+    device: &Device,
+    (pattern, values): (PatternRef<'_>, Array<'_>),
+    bundles: &Bundles,
+    (x, width): (Strided<'_>, usize),
+    (update, packs_y): (&mut Update<'_>, bool),
+) -> Result<()> {
+    let (cols, items) = (x.cols(), x.cols() / width);
+    let lanes = if items <= 2 * LANES { items.next_power_of_two() } else { LANES };
+    let (slabs, turns) = (items.div_ceil(lanes), if bundles.twins > 1 { 2 } else { 4 });
+    let is_plain = update.flags == 0 && packs_y && cols == lanes * width && x.strides().0 == cols;
+    // The most groups that leave each item the registers for its sums and loads.
+    let is_large = width * update.alpha.element().size() > WIDEST_LOAD || pattern.word().size() == 8;
+    let resident = [5, 4, 3, 2][bundles.twins - 1].max(2 + usize::from(is_large)) - usize::from(is_large);
+    let settings = [
+        ("WIDTH", width.into()),
+        ("LANES", lanes.into()),
+        ("TURNS", turns.into()),
+        ("TWINS", bundles.twins.into()),
+        ("HAS_RUNS", bundles.has_runs.into()),
+        ("IS_PLAIN", is_plain.into()),
+        ("RESIDENT_GROUPS", resident.into()),
+    ];
+    let source = source!("product.cl", "widths.cl", "bundle.cl", "turns.cl", "spmm_bundles.cl");
+    let program = update.program(device, source, [values.element(), x.element(), pattern.word()], &settings);
+    let args = update_args![update, x, cols, packs_y, slabs as u32, values];
+    bundles.launch((device, program), pattern, [lanes, turns, slabs], args)
 }

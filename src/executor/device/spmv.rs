@@ -1,15 +1,19 @@
+use super::launch::Arg;
+use super::pool::ARRIVALS;
 use super::product::long_rows::LongRows;
 use super::product::tiles::Tiles;
-use super::product::{Update, update_args, with_compact};
+use super::product::{PIECE, Update, update_args, with_compact};
 use super::program::{GROUP, TEAM};
-use super::{Device, source};
-use crate::executor::op::{self, PatternRef};
+use super::{Device, args, source};
+use crate::executor::op::{self, PatternRef, RUN};
 use crate::executor::{Array, Strided};
 use crate::{Result, Strategy};
 
 pub(super) const TILE: usize = 2048;
 /// In a tile, one item sums a row of up to this many entries.
 const NARROW_ROW: usize = 96;
+/// One item adds up this many pieces sooner than a second kernel starts.
+const FEW_PIECES: usize = 64;
 
 pub(crate) fn spmv(device: &Device, op: op::Spmv<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
@@ -22,7 +26,7 @@ pub(crate) fn spmv(device: &Device, op: op::Spmv<'_>) -> Result<()> {
             Strategy::LoadBalance => Tiles::of::<false, TILE>(device, pattern)?,
             _ => Tiles::of::<true, TILE>(device, pattern)?,
         };
-        by_tiles(device, pattern, (pattern.columns, values), x, &mut update, tiles)
+        by_tiles(device, pattern, (Columns::Plain, values), x, &mut update, tiles)
     })
 }
 
@@ -42,28 +46,91 @@ fn by_rows(
     program.for_teams("multiply_rows", rows.div_ceil(TEAM / lanes), args)
 }
 
-/// The `columns` may be other numbers than the pattern's, if `x` follows them.
+/// The numbers that a product finds its inputs by.
+pub(super) enum Columns<'a> {
+    Plain,
+    /// Places in an `x` that has the most used elements first.
+    ByUse(Array<'a>),
+}
+
 pub(super) fn by_tiles(
     device: &Device,
     pattern: PatternRef<'_>,
-    (columns, values): (Array<'_>, Array<'_>),
+    (columns, values): (Columns<'_>, Array<'_>),
     x: Strided<'_>,
     update: &mut Update<'_>,
     tiles: &Tiles,
 ) -> Result<()> {
     let long_rows = LongRows::of(device, pattern)?;
     let mut partials = long_rows.partials(device, pattern, update)?;
-    let types = [values.element(), x.element(), pattern.word()];
+    // Only devices with warps promise that one group can see another's writes.
+    let finishes = partials.is_some()
+        && device.teams() > 1
+        && pattern.nnz() <= ARRIVALS * PIECE
+        && long_rows.longest <= FEW_PIECES * PIECE;
+    let arrivals = Arg::Private(if finishes { device.0.pool.arrivals()? } else { 0 });
+    let (sum_size, has_wide) = (update.alpha.element().size(), long_rows.longest > NARROW_ROW);
+    let (columns, table) = match columns {
+        Columns::Plain => (pattern.columns, None),
+        Columns::ByUse(places) => (places, Table::new(device, x, sum_size)),
+    };
     let settings = [
         ("TILE", TILE.into()),
         ("NARROW_ROW", NARROW_ROW.into()),
         ("ONE_INPUT", (x.strides().0 == 0).into()),
+        ("FINISHES", finishes.into()),
+        ("SQUADS", table.map_or(0, |_| Table::SQUADS).into()),
+        ("ROOM_BYTES", room_bytes(sum_size).into()),
         // All that fit, if the sums leave them the registers.
-        ("RESIDENT_GROUPS", if update.alpha.element().size() <= 4 { 8 } else { 6 }.into()),
+        ("RESIDENT_GROUPS", if sum_size <= 4 { 8 } else { 6 }.into()),
     ];
-    let program = update.program(device, source!("product.cl", "tiles.cl", "spmv_tiles.cl"), types, &settings);
-    let has_wide = long_rows.longest > NARROW_ROW;
-    let args = update_args![update, x, &tiles.records, has_wide, pattern.offsets, columns, values, partials.as_mut()];
-    program.launch("multiply_tiles", tiles.len(), GROUP, args)?;
-    long_rows.finish(device, pattern, partials, update)
+    let types = [values.element(), x.element(), pattern.word()];
+    let source = match table {
+        Some(_) => source!("product.cl", "tiles.cl", "tile_sums.cl", "spmv_table.cl"),
+        None => source!("product.cl", "tiles.cl", "tile_sums.cl", "spmv_tiles.cl"),
+    };
+    let program = update.program(device, source, types, &settings);
+    let args = update_args![
+        update,
+        x,
+        &tiles.records,
+        has_wide,
+        pattern.offsets,
+        columns,
+        values,
+        partials.as_mut(),
+        arrivals
+    ];
+    if let Some(Table { len }) = table {
+        let args = [&args[..], args![tiles.len(), len as u32, Arg::Local(Table::BYTES)]].concat();
+        let groups = device.properties().compute_units.min(tiles.len().div_ceil(Table::SQUADS));
+        program.launch("multiply_tiles", groups, Table::SQUADS * GROUP, &args)?;
+    } else {
+        program.launch("multiply_tiles", tiles.len(), GROUP, args)?;
+    }
+    long_rows.finish(device, pattern, partials.filter(|_| !finishes), update)
+}
+
+/// At least the size of a `Room`: the terms of a tile, spread out, and its list of wide rows.
+fn room_bytes(sum_size: usize) -> usize {
+    (TILE + TILE / RUN) * sum_size + 512
+}
+
+/// The head of `x`, which one large group on each compute unit keeps in local memory.
+#[derive(Clone, Copy)]
+struct Table {
+    len: usize,
+}
+
+impl Table {
+    /// With the squads' rooms. Local memory comes out of the cache, whose rest must hold the reads under way.
+    const BYTES: usize = 163 << 10;
+    /// The tiles that the group works on at once. Each has its own barrier, which takes warps.
+    const SQUADS: usize = 4;
+
+    fn new(device: &Device, x: Strided<'_>, sum_size: usize) -> Option<Self> {
+        let len = Self::BYTES.saturating_sub(Self::SQUADS * room_bytes(sum_size)) / x.element().size();
+        let pays = device.teams() > 1 && sum_size <= 8 && device.properties().local_memory >= Self::BYTES;
+        pays.then_some(Self { len: len.min(x.rows()) })
+    }
 }

@@ -73,3 +73,8 @@ FUNCTION C close_levels(Levels* levels) {
     UNROLL for (u32 level = 1; level < LEVELS; level++) sum = add(levels->open[level], sum);
     return sum;
 }
+
+// Where a row of a dense operand starts.
+FUNCTION GLOBAL const u8* row_at(GLOBAL const X* first, W row, u32 row_bytes) {
+    return sizeof(W) == 4 ? advanced((GLOBAL const u8*)first, row, row_bytes) : (GLOBAL const u8*)first + (u64)row * row_bytes;
+}

@@ -1,9 +1,6 @@
 // A group takes a tile and a slab of columns. It puts the tile's entries in local memory; then each
 // crew of `lanes` items sums one run at a time, each item for WIDTH neighbouring columns.
 
-typedef struct ALIGNED(WIDTH * sizeof(X)) { X at[WIDTH]; } Inputs;
-typedef struct ALIGNED(MIN(16, WIDTH * sizeof(Y))) { Y at[WIDTH]; } Outputs;
-typedef struct ALIGNED(MIN(16, WIDTH * sizeof(C))) { C at[WIDTH]; } Sums;
 // One load fetches both, where they are small.
 typedef struct ALIGNED(8) { C factor; W column; } Entry;
 // A row of several runs, or a piece of a long row.
@@ -12,26 +9,6 @@ typedef struct { W row; u16 first, len; u32 first_run; } Wide;
 #define MOST_WIDE (TILE / (NARROW_ROW + 1) + TILE / PIECE + 2)
 #define MOST_CREW 32
 #define AHEAD 4
-#define FOR_WIDTH UNROLL for (u32 part = 0; part < WIDTH; part++)
-
-FUNCTION Inputs load_inputs(GLOBAL const u8* from) {
-#if HAS_WARPS
-    union { Inputs inputs; Pair pair; u64 wide; u32 word; } loaded;
-    if (sizeof(Inputs) == 16) loaded.pair = pair_cached((GLOBAL const Pair*)from);
-    else if (sizeof(Inputs) == 8) loaded.wide = CACHED(u64, from);
-    else if (sizeof(Inputs) == 4) loaded.word = CACHED(u32, from);
-    else return *(GLOBAL const Inputs*)from;
-    return loaded.inputs;
-#else
-    return *(GLOBAL const Inputs*)from;
-#endif
-}
-
-FUNCTION Sums no_sums() {
-    Sums sums;
-    FOR_WIDTH sums.at[part] = ZERO;
-    return sums;
-}
 
 FUNCTION void add_entries(Sums* sums, u32 count, LOCAL const Entry* entries, GLOBAL const X* x, u32 row_bytes) {
     C factors[AHEAD];
@@ -56,21 +33,6 @@ FUNCTION Sums add_run(LOCAL const Entry* entries, u32 first, u32 end, GLOBAL con
     if (left == 1) add_entries(&sums, 1, entries, x, row_bytes);
     return sums;
 }
-
-FUNCTION void store_sums(UPDATE_PARAMETERS, u32 packs_y, u64 row, u64 col, Sums sums) {
-    union { Outputs outputs; Pair pair; } result;
-    GLOBAL Y* first = &DENSE_AT(y, row, col);
-    if (flags & (SCALES_SUM | READS_Y)) {
-        FOR_WIDTH result.outputs.at[part] = blend(alpha, beta, flags, sums.at[part], first + part * y_across);
-    } else {
-        FOR_WIDTH result.outputs.at[part] = CONVERT(C, Y, sums.at[part]);
-    }
-    // The output must not push the input's rows out of the cache.
-    if (packs_y && sizeof(Outputs) == 16) write_streaming((GLOBAL Pair*)first, result.pair);
-    else if (packs_y) *(GLOBAL Outputs*)first = result.outputs;
-    else FOR_WIDTH first[part * y_across] = result.outputs.at[part];
-}
-#define STORE_SUMS(row, sums) store_sums(alpha, beta, flags, mask, y, y_start, y_down, y_across, packs_y, row, col, sums)
 
 KERNEL_RESIDENT(GROUP, RESIDENT_GROUPS)
 multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 cols, u32 lanes, u32 packs_y, IN(Tile) tiles, u32 tiles_len,
