@@ -95,13 +95,14 @@ fn is_scattered<W: Word>(columns: &[W]) -> bool {
     const SAMPLES: usize = 5;
     const RECENT: usize = 48;
     const NEAR: usize = 64;
-    let is_alone = |end: usize| {
-        let (column, recent) = (columns[end].to_usize(), &columns[end.saturating_sub(RECENT)..end]);
-        let distances = recent.iter().map(|other| other.to_usize().abs_diff(column));
-        distances.clone().all(|distance| distance > NEAR) && distances.max() > Some(FAR)
-    };
     let samples = (1..=SAMPLES).map(|sample| columns.len() / (SAMPLES + 1) * sample);
-    columns.len() > SAMPLES && samples.filter(|&at| is_alone(at)).count() > SAMPLES / 2
+    let is_alone = |end: usize| {
+        let distance = |at: usize| columns[at].to_usize().abs_diff(columns[end].to_usize());
+        let recent = end.saturating_sub(RECENT)..end;
+        // A long row climbs slowly, so only the other samples show how far it ranges.
+        recent.clone().all(|at| distance(at) > NEAR) && recent.chain(samples.clone()).any(|at| distance(at) > FAR)
+    };
+    columns.len() > SAMPLES && samples.clone().filter(|&at| is_alone(at)).count() > SAMPLES / 2
 }
 
 fn choose_walk<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Walk {
