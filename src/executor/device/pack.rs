@@ -13,9 +13,9 @@ use super::product::{Update, update_args, with_compact};
 use super::program::{TEAM, bits_of};
 use super::spmv::{Columns, TILE, by_tiles};
 use super::{Device, args, source};
-use crate::Result;
 use crate::executor::op::{self, PackedLayout, PatternRef, RUN};
 use crate::executor::{Array, Strided};
+use crate::{ElementType, Result};
 use hot::HotColumns;
 use layout::Slices;
 
@@ -78,11 +78,11 @@ fn by_slices(
     let long_rows = LongRows::of(device, pattern)?;
     let mut partials = long_rows.partials(device, pattern, update)?;
     // The most groups that leave each item the registers for its loads.
-    let resident = match update.alpha.element().size() {
-        ..=4 => 6,
-        8 => 5,
-        _ => 3,
-    } - usize::from(pattern.word().size() == 8);
+    let resident = match update.alpha.element() {
+        ElementType::C64 => 2,
+        ElementType::C32 => 4,
+        sum => (if sum.size() == 8 { 5 } else { 6 }) - usize::from(pattern.word().size() == 8),
+    };
     let settings = [("MOST_TURNS", TURNS.into()), ("RESIDENT_GROUPS", resident.into())];
     let types = [values.element(), x.element(), pattern.word()];
     let program = update.program(device, source!("product.cl", "slices.cl", "packed_spmv.cl"), types, &settings);

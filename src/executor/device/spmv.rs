@@ -7,7 +7,7 @@ use super::program::{GROUP, TEAM};
 use super::{Device, args, source};
 use crate::executor::op::{self, PatternRef, RUN};
 use crate::executor::{Array, Strided};
-use crate::{Result, Strategy};
+use crate::{ElementType, Result, Strategy};
 
 pub(super) const TILE: usize = 2048;
 /// In a tile, one item sums a row of up to this many entries.
@@ -74,6 +74,13 @@ pub(super) fn by_tiles(
         Columns::Plain => (pattern.columns, None),
         Columns::ByUse(places) => (places, Table::new(device, x, sum_size)),
     };
+    // All that fit, if the sums leave them the registers.
+    let resident = match update.alpha.element() {
+        ElementType::C64 => 3,
+        ElementType::C32 => 5,
+        _ if sum_size == 8 => 6,
+        _ => 8,
+    };
     let settings = [
         ("TILE", TILE.into()),
         ("NARROW_ROW", NARROW_ROW.into()),
@@ -81,8 +88,7 @@ pub(super) fn by_tiles(
         ("FINISHES", finishes.into()),
         ("SQUADS", table.map_or(0, |_| Table::SQUADS).into()),
         ("ROOM_BYTES", room_bytes(sum_size).into()),
-        // All that fit, if the sums leave them the registers.
-        ("RESIDENT_GROUPS", if sum_size <= 4 { 8 } else { 6 }.into()),
+        ("RESIDENT_GROUPS", resident.into()),
     ];
     let types = [values.element(), x.element(), pattern.word()];
     let source = match table {

@@ -182,10 +182,12 @@ KERNEL(SUMMING_TEAMS * TEAM) sum_rows(u64 first_item, u64 count, IN(W) items, IN
 }
 
 #define LISTED_AT_ONCE (4 * AT_ONCE)
+// The most that leave each item the registers for so many terms.
+#define LISTED_GROUPS (sizeof(C) > 8 ? 2 : 4)
 
 // Sums terms that are listed by entry, and within an entry in order. Entry `nnz` takes the masked ones.
-KERNEL_RESIDENT(GROUP, 4) sum_listed(u64 count, u64 nnz, IN(W) entries, IN(W) lefts, IN(W) rights, TERMS, OUT(Y) values,
-                                     OUT(flag) hits) {
+KERNEL_RESIDENT(GROUP, LISTED_GROUPS) sum_listed(u64 count, u64 nnz, IN(W) entries, IN(W) lefts, IN(W) rights, TERMS,
+                                                 OUT(Y) values, OUT(flag) hits) {
     FOR_EACH(first, count) {
         W entry = entries[first], end = first + 1;
         if (entry >= nnz || (first > 0 && entries[first - 1] == entry)) continue;
