@@ -4,4 +4,4 @@ mod common;
 
 use sparsile::conformance::{spmv, spmv_semirings, spmv_types, storage};
 
-common::on_every_executor!(storage, spmv, spmv_types, spmv_semirings);
+common::beside_the_reference!(storage, spmv, spmv_types, spmv_semirings);

@@ -195,12 +195,8 @@ fn more_terms_than_the_index_type_counts(exec: &Exec) -> Result<()> {
     Ok(())
 }
 
+common::beside_the_reference!(spgemm, spgemm_types, spgemm_semirings, spgeam, scatter_min);
 common::on_every_executor!(
-    spgemm,
-    spgemm_types,
-    spgemm_semirings,
-    spgeam,
-    scatter_min,
     empty_factors,
     columns_are_sorted_and_cancelled_entries_stay,
     terms_are_added_in_ascending_inner_index,

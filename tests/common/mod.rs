@@ -27,7 +27,16 @@ macro_rules! on_every_executor {
     )*};
 }
 
-pub(crate) use on_every_executor;
+/// The same for a group of the conformance suite, which would only compare the Reference with itself.
+macro_rules! beside_the_reference {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            $crate::common::on_every_executor!(@each $test: rayon, cuda, opencl);
+        }
+    )*};
+}
+
+pub(crate) use {beside_the_reference, on_every_executor};
 
 /// Says that the running test was skipped. The harness would hide what `eprintln!` prints.
 pub fn skip(reason: impl std::fmt::Display) {

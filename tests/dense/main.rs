@@ -9,7 +9,7 @@ mod updates;
 use sparsile::conformance::{sddmm, spmm};
 use sparsile::{Dense, Exec, Result, Scalar};
 
-common::on_every_executor!(spmm, sddmm);
+common::beside_the_reference!(spmm, sddmm);
 
 /// The dense matrix with these rows.
 fn matrix<T: Scalar, const N: usize>(exec: &Exec, rows: &[[T; N]]) -> Result<Dense<T>> {

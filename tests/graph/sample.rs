@@ -8,8 +8,8 @@ use sparsile::graph::{Direction, Graph, Loader, Sample, SampleOptions, Sampler, 
 use sparsile::{Dense, ErrorKind, Exec, Result, Vector};
 use std::collections::BTreeSet;
 
+crate::common::beside_the_reference!(conforms);
 on_every_executor!(
-    conforms,
     draws_are_as_documented,
     low_degrees_and_repeated_seeds,
     zero_weights_are_never_drawn,

@@ -11,7 +11,7 @@ mod vectors;
 use sparsile::conformance::{solvers as solvers_conform, vectors as vectors_conform};
 use sparsile::{Element, Exec, Result, Vector};
 
-common::on_every_executor!(vectors_conform, solvers_conform);
+common::beside_the_reference!(vectors_conform, solvers_conform);
 
 fn on<T: Element>(exec: &Exec, elements: &[T]) -> Result<Vector<T>> {
     Vector::from_slice(exec, elements)

@@ -12,4 +12,4 @@ mod select;
 
 use sparsile::conformance::{structure, structure_types};
 
-common::on_every_executor!(structure, structure_types);
+common::beside_the_reference!(structure, structure_types);
