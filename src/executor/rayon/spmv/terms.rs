@@ -147,8 +147,15 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                 if prefetches {
                     self.prefetch_matrix::<1>(ahead);
                 }
-                let few = (0..FEW).take_while(|&at| at != len);
-                return few.fold(K::S::ZERO, |sum, at| K::S::add(sum, self.term::<READS>(entries.start + at)));
+                // For `f16`, a fold here stays a call.
+                let mut sum = K::S::ZERO;
+                for at in 0..FEW {
+                    if at == len {
+                        break;
+                    }
+                    sum = K::S::add(sum, self.term::<READS>(entries.start + at));
+                }
+                return sum;
             }
             if len > RUN {
                 return if len > PIECE { self.long::<READS>(entries) } else { self.piece::<READS>(ahead, entries) };
