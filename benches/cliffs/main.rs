@@ -78,6 +78,8 @@ fn types(pattern: &Pattern) -> Result<Vec<Cell>> {
         rate(a.t())?,
         bytes(a.view()) / median(a.exec(), || packed.mul_into(&x, &mut y))?.as_secs_f64(),
     ];
+    // Every share rests on this, and the machine can be slow just after an input was generated.
+    let base = base.max(rate(a.view())?);
     Ok([Cell::Text(format!("{:.1} GB/s", base / 1e9))]
         .into_iter()
         .chain(others.map(|rate| Cell::Share(rate / base)))
