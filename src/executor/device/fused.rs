@@ -30,7 +30,7 @@ pub(crate) fn fused(device: &Device, op: op::Fused<'_>) -> Result<()> {
     let first = memory.vector(0).expect("a pass has a vector");
     let element = first.element();
     let plan = Plan::new(element, steps, gates);
-    let has_warps = device.teams() > 1;
+    let has_warps = device.has_warps();
     // NVRTC 13.0 drops a store from the general form, so CUDA must never get that.
     let program = plan.program(device, element, has_warps || length >= SPECIALIZED_LENGTH);
 

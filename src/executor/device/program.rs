@@ -104,7 +104,11 @@ impl Device {
     /// latency cost more than bytes. That was measured only with warps; with one unit none is small.
     pub(super) fn is_small(&self, entries: usize) -> bool {
         const ENTRIES_OF_A_UNIT: usize = 8192;
-        self.teams() > 1 && entries < self.properties().compute_units.saturating_sub(1) * ENTRIES_OF_A_UNIT
+        self.has_warps() && entries < self.properties().compute_units.saturating_sub(1) * ENTRIES_OF_A_UNIT
+    }
+
+    pub(super) fn has_warps(&self) -> bool {
+        self.teams() > 1
     }
 
     /// Teams in a group of a kernel whose teams go their own ways: `TEAMS` in its text. Without

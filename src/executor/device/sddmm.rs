@@ -81,7 +81,7 @@ fn by_bundles(
     ];
     let source = source!("product.cl", "fours.cl", "bundle.cl", "turns.cl", "sddmm_bundles.cl");
     let program = update.program(device, source, [left.element(), left.element(), pattern.word()], &settings);
-    bundles.launch((device, program), pattern, [SEGMENT, 1, 1], update_args![update, left, right, fours as u32])
+    bundles.launch(program, pattern, [SEGMENT, 1, 1], update_args![update, left, right, fours as u32])
 }
 
 /// The kernel counts the bytes from row to row in 32 bits.

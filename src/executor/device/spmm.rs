@@ -94,7 +94,7 @@ fn by_bundles(
     let is_plain = update.flags == 0 && packs_y && cols == lanes * width && x.strides().0 == cols;
     // The most groups that leave each item the registers for its sums and loads.
     let is_large = width * update.alpha.element().size() > WIDEST_LOAD || pattern.word().size() == 8;
-    let resident = [5, 4, 3, 2][bundles.twins - 1].max(2 + usize::from(is_large)) - usize::from(is_large);
+    let resident = ([5, 4, 3, 2][bundles.twins - 1] - usize::from(is_large)).max(2);
     let settings = [
         ("WIDTH", width.into()),
         ("LANES", lanes.into()),
@@ -107,5 +107,5 @@ fn by_bundles(
     let source = source!("product.cl", "widths.cl", "bundle.cl", "turns.cl", "spmm_bundles.cl");
     let program = update.program(device, source, [values.element(), x.element(), pattern.word()], &settings);
     let args = update_args![update, x, cols, packs_y, slabs as u32, values];
-    bundles.launch((device, program), pattern, [lanes, turns, slabs], args)
+    bundles.launch(program, pattern, [lanes, turns, slabs], args)
 }

@@ -14,6 +14,10 @@ pub(super) const TILE: usize = 2048;
 const NARROW_ROW: usize = 96;
 /// One item adds up this many pieces sooner than a second kernel starts.
 const FEW_PIECES: usize = 64;
+/// With the squads' rooms. Local memory comes out of the cache, whose rest must hold the reads under way.
+const TABLE_BYTES: usize = 163 << 10;
+/// The tiles that a group with a table works on at once. Each has its own barrier, which takes warps.
+const SQUADS: usize = 4;
 
 pub(crate) fn spmv(device: &Device, op: op::Spmv<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
@@ -65,14 +69,14 @@ pub(super) fn by_tiles(
     let mut partials = long_rows.partials(device, pattern, update)?;
     // Only devices with warps promise that one group can see another's writes.
     let finishes = partials.is_some()
-        && device.teams() > 1
+        && device.has_warps()
         && pattern.nnz() <= ARRIVALS * PIECE
         && long_rows.longest <= FEW_PIECES * PIECE;
     let arrivals = Arg::Private(if finishes { device.0.pool.arrivals()? } else { 0 });
     let (sum_size, has_wide) = (update.alpha.element().size(), long_rows.longest > NARROW_ROW);
     let (columns, table) = match columns {
         Columns::Plain => (pattern.columns, None),
-        Columns::ByUse(places) => (places, Table::new(device, x, sum_size)),
+        Columns::ByUse(places) => (places, table_len(device, x, sum_size)),
     };
     // All that fit, if the sums leave them the registers.
     let resident = match update.alpha.element() {
@@ -86,7 +90,7 @@ pub(super) fn by_tiles(
         ("NARROW_ROW", NARROW_ROW.into()),
         ("ONE_INPUT", (x.strides().0 == 0).into()),
         ("FINISHES", finishes.into()),
-        ("SQUADS", table.map_or(0, |_| Table::SQUADS).into()),
+        ("SQUADS", table.map_or(0, |_| SQUADS).into()),
         ("ROOM_BYTES", room_bytes(sum_size).into()),
         ("RESIDENT_GROUPS", resident.into()),
     ];
@@ -107,10 +111,10 @@ pub(super) fn by_tiles(
         partials.as_mut(),
         arrivals
     ];
-    if let Some(Table { len }) = table {
-        let args = [&args[..], args![tiles.len(), len as u32, Arg::Local(Table::BYTES)]].concat();
-        let groups = device.properties().compute_units.min(tiles.len().div_ceil(Table::SQUADS));
-        program.launch("multiply_tiles", groups, Table::SQUADS * GROUP, &args)?;
+    if let Some(len) = table {
+        let args = [&args[..], args![tiles.len(), len as u32, Arg::Local(TABLE_BYTES)]].concat();
+        let groups = device.properties().compute_units.min(tiles.len().div_ceil(SQUADS));
+        program.launch("multiply_tiles", groups, SQUADS * GROUP, &args)?;
     } else {
         program.launch("multiply_tiles", tiles.len(), GROUP, args)?;
     }
@@ -122,21 +126,9 @@ fn room_bytes(sum_size: usize) -> usize {
     (TILE + TILE / RUN) * sum_size + 512
 }
 
-/// The head of `x`, which one large group on each compute unit keeps in local memory.
-#[derive(Clone, Copy)]
-struct Table {
-    len: usize,
-}
-
-impl Table {
-    /// With the squads' rooms. Local memory comes out of the cache, whose rest must hold the reads under way.
-    const BYTES: usize = 163 << 10;
-    /// The tiles that the group works on at once. Each has its own barrier, which takes warps.
-    const SQUADS: usize = 4;
-
-    fn new(device: &Device, x: Strided<'_>, sum_size: usize) -> Option<Self> {
-        let len = Self::BYTES.saturating_sub(Self::SQUADS * room_bytes(sum_size)) / x.element().size();
-        let pays = device.teams() > 1 && sum_size <= 8 && device.properties().local_memory >= Self::BYTES;
-        pays.then_some(Self { len: len.min(x.rows()) })
-    }
+/// How much of the head of `x` one large group on each compute unit keeps in local memory, if that pays.
+fn table_len(device: &Device, x: Strided<'_>, sum_size: usize) -> Option<usize> {
+    let len = TABLE_BYTES.saturating_sub(SQUADS * room_bytes(sum_size)) / x.element().size();
+    let pays = device.has_warps() && sum_size <= 8 && device.properties().local_memory >= TABLE_BYTES;
+    pays.then_some(len.min(x.rows()))
 }

@@ -69,12 +69,12 @@ impl Bundles {
     /// of `slabs`. `BUNDLE_PARAMETERS` follow `args`.
     pub fn launch(
         &self,
-        (device, program): (&Device, Program<'_>),
+        program: Program<'_>,
         pattern: PatternRef<'_>,
         [lanes, turns, slabs]: [usize; 3],
         args: &[Arg<'_>],
     ) -> Result<()> {
-        let (len, group) = (self.records.len() / 4, device.teams() * TEAM);
+        let (len, group) = (self.records.len() / 4, program.device.teams() * TEAM);
         let args = [args, args![len, &self.records, pattern.columns, pattern.rows() == pattern.cols]].concat();
         program.launch("multiply_bundles", len.div_ceil(turns * group / lanes).saturating_mul(slabs), group, &args)
     }
