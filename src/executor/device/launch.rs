@@ -59,6 +59,26 @@ into_arg! {
     bool: |value| u32::from(value).into();
 }
 
+/// Lists of arguments, one after the other, with no allocation.
+pub(super) struct Joined<'a>([Arg<'a>; Argument::MAX_COUNT], usize);
+
+pub(super) fn joined<'a>(lists: &[&[Arg<'a>]]) -> Joined<'a> {
+    let mut all = Joined([Arg::Local(0); Argument::MAX_COUNT], 0);
+    for list in lists {
+        all.0[all.1..][..list.len()].copy_from_slice(list);
+        all.1 += list.len();
+    }
+    all
+}
+
+impl<'a> std::ops::Deref for Joined<'a> {
+    type Target = [Arg<'a>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.0[..self.1]
+    }
+}
+
 /// The parameters of one launch, laid out without allocating.
 struct Parameters<'a> {
     list: [Parameter<'a>; Argument::MAX_COUNT],

@@ -1,9 +1,9 @@
 //! Sums and element-wise products of two sparse matrices, by merge path over all rows at once.
 
-use super::launch::Arg;
+use super::launch::{Arg, Joined, joined};
 use super::program::{GROUP, Program};
 use super::scan::Scan;
-use super::spgemm::{Joined, factor, joined, patterns, terms, types};
+use super::spgemm::{factor, patterns, terms, types};
 use super::{Device, args, source};
 use crate::executor::Buffer;
 use crate::executor::op::{

@@ -8,9 +8,9 @@ mod sorted;
 mod values;
 
 use super::gather::gathered;
-use super::launch::Arg;
+use super::launch::{Arg, Joined, joined};
 use super::program::{Define, Program, Source};
-use super::{Argument, Device, args};
+use super::{Device, args};
 use crate::executor::op::{self, Arithmetic, Capacity, Constant, Factor, PatternRef, SpgemmSchedule, SpgemmShape};
 use crate::executor::op::{NewMatrix, NewPattern, SpgemmTerms, ValuesRef};
 use crate::executor::{Array, Buffer};
@@ -192,24 +192,4 @@ pub(super) fn types(
 ) -> [(&'static str, Define); 5] {
     let (a, b) = (a.array.element().into(), b.array.element().into());
     [("A", a), ("B", b), ("Y", result.into()), ("C", arithmetic.into()), ("W", word.into())]
-}
-
-/// Lists of arguments, one after the other, with no allocation.
-pub(super) struct Joined<'a>([Arg<'a>; Argument::MAX_COUNT], usize);
-
-pub(super) fn joined<'a>(lists: &[&[Arg<'a>]]) -> Joined<'a> {
-    let mut all = Joined([Arg::Local(0); Argument::MAX_COUNT], 0);
-    for list in lists {
-        all.0[all.1..][..list.len()].copy_from_slice(list);
-        all.1 += list.len();
-    }
-    all
-}
-
-impl<'a> std::ops::Deref for Joined<'a> {
-    type Target = [Arg<'a>];
-
-    fn deref(&self) -> &Self::Target {
-        &self.0[..self.1]
-    }
 }

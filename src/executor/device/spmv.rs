@@ -1,4 +1,4 @@
-use super::launch::Arg;
+use super::launch::{Arg, joined};
 use super::pool::ARRIVALS;
 use super::product::long_rows::LongRows;
 use super::product::tiles::Tiles;
@@ -112,7 +112,7 @@ pub(super) fn by_tiles(
         arrivals
     ];
     if let Some(len) = table {
-        let args = [&args[..], args![tiles.len(), len as u32, Arg::Local(TABLE_BYTES)]].concat();
+        let args = joined(&[args, args![tiles.len(), len as u32, Arg::Local(TABLE_BYTES)]]);
         let groups = device.properties().compute_units.min(tiles.len().div_ceil(SQUADS));
         program.launch("multiply_tiles", groups, SQUADS * GROUP, &args)?;
     } else {

@@ -5,7 +5,7 @@
 
 use super::long_rows::LongRows;
 use crate::executor::Buffer;
-use crate::executor::device::launch::Arg;
+use crate::executor::device::launch::{Arg, joined};
 use crate::executor::device::program::{GROUP, Program, TEAM};
 use crate::executor::device::sort::{Payload, bits_below, sort};
 use crate::executor::device::{Device, args, source};
@@ -75,7 +75,7 @@ impl Bundles {
         args: &[Arg<'_>],
     ) -> Result<()> {
         let (len, group) = (self.records.len() / 4, program.device.teams() * TEAM);
-        let args = [args, args![len, &self.records, pattern.columns, pattern.rows() == pattern.cols]].concat();
+        let args = joined(&[args, args![len, &self.records, pattern.columns, pattern.rows() == pattern.cols]]);
         program.launch("multiply_bundles", len.div_ceil(turns * group / lanes).saturating_mul(slabs), group, &args)
     }
 }
