@@ -12,13 +12,17 @@ pub(super) fn layout(element: ElementType, capacity: usize) -> Option<Layout> {
 
 /// Zeroed memory that a `Vec` with capacity `len` may own.
 pub(super) fn allocate(element: ElementType, len: usize) -> Result<NonNull<u8>> {
+    allocate_with(alloc::alloc_zeroed, element, len)
+}
+
+fn allocate_with(allocate: unsafe fn(Layout) -> *mut u8, element: ElementType, len: usize) -> Result<NonNull<u8>> {
     let out_of_memory = || error!(OutOfMemory, "not enough memory for {len} elements of {element}");
     let layout = layout(element, len).ok_or_else(out_of_memory)?;
     let start = if layout.size() == 0 {
         std::ptr::without_provenance_mut(layout.align())
     } else {
-        // SAFETY: the size is not zero.
-        unsafe { alloc::alloc_zeroed(layout) }
+        // SAFETY: the size is not zero, which is all that the global allocator asks.
+        unsafe { allocate(layout) }
     };
     let start = NonNull::new(start).ok_or_else(out_of_memory)?;
     prefer_huge_pages(start, layout.size());
@@ -30,6 +34,13 @@ pub(crate) fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
     let start = allocate(T::TYPE, len)?;
     // SAFETY: the memory has the layout of this `Vec`, and zero bytes are valid elements.
     Ok(unsafe { Vec::from_raw_parts(start.as_ptr().cast(), len, len) })
+}
+
+/// An empty vector with room for `capacity` elements, which costs no time to clear.
+pub(crate) fn reserved<T: Element>(capacity: usize) -> Result<Vec<T>> {
+    let start = allocate_with(alloc::alloc, T::TYPE, capacity)?;
+    // SAFETY: the memory has the layout of this `Vec`, which has no elements.
+    Ok(unsafe { Vec::from_raw_parts(start.as_ptr().cast(), 0, capacity) })
 }
 
 /// Huge pages make both the first touch and scattered reads of a large array cheaper.

@@ -33,7 +33,7 @@ pub use opencl::OpenCl;
 pub use reference::Reference;
 pub use strided::{HostDense, HostDenseMut, Strided, StridedMut};
 
-pub(crate) use host::zeroed;
+pub(crate) use host::{reserved, zeroed};
 pub(crate) use memo::Memo;
 pub(crate) use strided::Layout;
 

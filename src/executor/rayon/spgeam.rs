@@ -5,7 +5,6 @@ use super::spgemm::jobs::{Crew, Jobs, Split};
 use super::spgemm::read;
 use crate::executor::op::{self, Capacity, Factor, HostPattern, Merge, MergedPattern, PatternRef, SparseTypes};
 use crate::executor::op::{NewMatrix, NewPattern, SpgeamTerms};
-use crate::executor::zeroed;
 use crate::index::Word;
 use crate::semiring::Semiring;
 use crate::{Index, Result, Value};
@@ -14,7 +13,7 @@ use std::ops::Range;
 pub(crate) fn spgeam<K: SparseTypes>(threads: &Rayon, op: op::Spgeam<'_>) -> Result<NewMatrix> {
     let (merger, terms) = (Merger::<K::W>::new(threads, op.a, op.b, op.merge)?, Terms::<K>::new(op.terms, op.merge)?);
     let (offsets, mut columns) = merger.allocate(op.capacity)?;
-    let mut values = zeroed::<K::Y>(columns.len())?;
+    let mut values = merger.crew.zeroed::<K::Y>(columns.len())?;
     merger.fill(&offsets, (&mut columns[..], &mut values[..]), |rows, (columns, values)| {
         merger.walk(rows, |at, column, left, right| (columns[at], values[at]) = (column, terms.value(left, right)));
     })?;
@@ -26,7 +25,7 @@ pub(crate) fn spgeam_pattern<W: Word>(threads: &Rayon, op: op::SpgeamPattern<'_>
     let (offsets, mut columns) = merger.allocate(op.capacity)?;
     let mut sources = None;
     if op.with_sources {
-        let (mut in_a, mut in_b) = (zeroed::<W>(columns.len())?, zeroed::<W>(columns.len())?);
+        let (mut in_a, mut in_b) = (merger.crew.zeroed::<W>(columns.len())?, merger.crew.zeroed::<W>(columns.len())?);
         merger.fill(
             &offsets,
             (&mut columns[..], (&mut in_a[..], &mut in_b[..])),
@@ -86,7 +85,7 @@ impl<'a, W: Word> Merger<'a, W> {
             if self.merge == Merge::Union { a.len() + b.len() - shared } else { shared }
         };
         let (offsets, entries) = self.crew.offsets(self.a.rows(), &|row| self.weight_before(row), &length)?;
-        Ok((offsets, zeroed(capacity.ensure(entries)?)?))
+        Ok((offsets, self.crew.zeroed(capacity.ensure(entries)?)?))
     }
 
     fn fill<P: Split>(&self, offsets: &[W], output: P, write: impl Fn(Range<usize>, P) + Sync) -> Result<()> {

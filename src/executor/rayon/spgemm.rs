@@ -26,7 +26,7 @@ pub(crate) fn spgemm<K: SparseTypes>(threads: &Rayon, op: op::Spgemm<'_>) -> Res
         return masked(&factors, &terms, mask, op.capacity);
     }
     let (offsets, columns) = pattern::find(&factors, op.capacity)?;
-    let mut values = zeroed::<K::Y>(columns.len())?;
+    let mut values = factors.crew.zeroed::<K::Y>(columns.len())?;
     let product = HostPattern { cols: factors.b.cols, base: 0, offsets: &offsets, columns: &columns };
     terms.sum(threads, &Schedule::new(&factors), product, &mut values, None)?;
     Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
@@ -108,14 +108,14 @@ fn masked<K: SparseTypes>(
     capacity: Capacity,
 ) -> Result<NewMatrix> {
     let (crew, nnz) = (factors.crew, mask.columns.len());
-    let (mut sums, mut is_hit) = (zeroed::<K::Y>(nnz)?, zeroed::<bool>(nnz)?);
+    let (mut sums, mut is_hit) = (crew.zeroed::<K::Y>(nnz)?, crew.zeroed::<bool>(nnz)?);
     terms.sum(crew.threads, &Schedule::new(factors), mask, &mut sums, Some(&mut is_hit))?;
 
     let weight = |row: usize| row + mask.start(row);
     let length = |row: usize| is_hit[mask.row(row)].iter().filter(|&&is_hit| is_hit).count();
     let (offsets, entries) = crew.offsets::<K::W>(mask.rows(), &weight, &length)?;
     let entries = capacity.ensure(entries)?;
-    let (mut columns, mut values) = (zeroed::<K::W>(entries)?, zeroed::<K::Y>(entries)?);
+    let (mut columns, mut values) = (crew.zeroed::<K::W>(entries)?, crew.zeroed::<K::Y>(entries)?);
     crew.fill(&offsets, &weight, (&mut columns[..], &mut values[..]), |rows, (columns, values)| {
         for (kept, at) in (mask.start(rows.start)..mask.start(rows.end)).filter(|&at| is_hit[at]).enumerate() {
             (columns[kept], values[kept]) = (mask.columns[at], sums[at]);

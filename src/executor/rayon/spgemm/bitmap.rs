@@ -4,7 +4,6 @@ use super::ensure_room;
 use super::jobs::Crew;
 use crate::Result;
 use crate::executor::op::HostPattern;
-use crate::executor::zeroed;
 use crate::index::Word;
 use std::ops::Range;
 
@@ -125,7 +124,7 @@ impl<W: Word> WordRows<W> {
             usize::from(!columns.is_empty()) + steps.count()
         };
         let (offsets, len) = crew.offsets(b.rows(), &weight, &length)?;
-        let (mut words, mut bits) = (zeroed::<W>(len as usize)?, zeroed::<u64>(len as usize)?);
+        let (mut words, mut bits) = (crew.zeroed::<W>(len as usize)?, crew.zeroed::<u64>(len as usize)?);
         crew.fill(&offsets, &weight, (&mut words[..], &mut bits[..]), |rows, (words, bits)| {
             let mut at = usize::MAX;
             for row in rows {

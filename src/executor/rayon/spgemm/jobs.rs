@@ -1,8 +1,9 @@
 //! Handing out runs of rows to threads, with no allocation.
 
-use crate::Result;
-use crate::executor::{Rayon, zeroed};
+use crate::executor::{Rayon, reserved, zeroed};
 use crate::index::Word;
+use crate::{Element, Result};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -23,6 +24,26 @@ impl<'a> Crew<'a> {
     /// Calls `work` once for each worker, with its number.
     pub fn run(&self, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
         self.threads.try_for_each(self.workers, work)
+    }
+
+    /// `len` zeros. An allocator clears reused memory on one thread, so the workers do it instead.
+    pub fn zeroed<T: Element>(self, len: usize) -> Result<Vec<T>> {
+        // Beyond this glibc always maps new pages, which come cleared.
+        const REUSED_BYTES: Range<usize> = 1 << 19..32 << 20;
+        if self.workers == 1 || !REUSED_BYTES.contains(&len.saturating_mul(size_of::<T>())) {
+            return zeroed(len);
+        }
+        let mut zeros = reserved::<T>(len)?;
+        let jobs = Jobs::new(zeros.spare_capacity_mut().chunks_mut(len.div_ceil(self.workers)));
+        self.run(&|_| {
+            while let Some(part) = jobs.take() {
+                part.fill(MaybeUninit::zeroed());
+            }
+            Ok(())
+        })?;
+        // SAFETY: the workers have cleared all of the room, and zero bytes are valid elements.
+        unsafe { zeros.set_len(len) };
+        Ok(zeros)
     }
 
     /// Cuts rows into runs of about equal weight. `before(row)` is the weight of the rows before it.
@@ -68,7 +89,7 @@ impl<'a> Crew<'a> {
         before: &(dyn Fn(usize) -> usize + Sync),
         length: &(dyn Fn(usize) -> usize + Sync),
     ) -> Result<(Vec<W>, u64)> {
-        let mut offsets = zeroed::<W>(rows + 1)?;
+        let mut offsets = self.zeroed::<W>(rows + 1)?;
         let jobs = Jobs::new(self.cut_output(rows, before, |row| row, &mut offsets[1..]));
         self.run(&|_| {
             while let Some((run, lengths)) = jobs.take() {

@@ -5,7 +5,7 @@ use super::heap::Heap;
 use super::jobs::{Jobs, accumulate, lock};
 use super::{Factors, ensure_room, first_slot, prefetch, table_bits};
 use crate::executor::op::Capacity;
-use crate::executor::zeroed;
+use crate::executor::reserved;
 use crate::index::Word;
 use crate::{Result, SpgemmAlgorithm};
 use std::ops::Range;
@@ -18,14 +18,14 @@ pub(super) fn find<W: Word>(factors: &Factors<'_, W>, capacity: Capacity) -> Res
         SpgemmAlgorithm::Heap | SpgemmAlgorithm::Hash => None,
         _ => WordRows::if_worthwhile(factors.crew, factors.b, factors.terms)?,
     };
-    let mut offsets = zeroed::<W>(factors.a.rows() + 1)?;
+    let mut offsets = factors.crew.zeroed::<W>(factors.a.rows() + 1)?;
     // Rows are kept as they are found. If they might not fit, they are all counted first.
     if capacity.ensure(factors.at_most).is_err() {
         find_rows(factors, word_rows.as_ref(), false, &mut offsets[1..])?;
         capacity.ensure(accumulate(&mut offsets))?;
     }
     let stores = find_rows(factors, word_rows.as_ref(), true, &mut offsets[1..])?;
-    let mut columns = zeroed::<W>(accumulate(&mut offsets) as usize)?;
+    let mut columns = factors.crew.zeroed::<W>(accumulate(&mut offsets) as usize)?;
 
     let mut pieces = Vec::from_iter(stores.iter().flat_map(Store::pieces));
     pieces.sort_unstable_by_key(|&(first_row, _)| first_row);
@@ -64,7 +64,8 @@ fn find_rows<W: Word>(
     Ok(std::mem::take(&mut *lock(&stores)))
 }
 
-/// The columns that one worker has found, in blocks that never move.
+/// The columns that one worker has found, in blocks that never move. Most of a block may go unused, so it is
+/// cleared only as it fills.
 struct Store<W> {
     blocks: Vec<Vec<W>>,
     block_len: usize,
@@ -91,18 +92,24 @@ impl<W: Word> Store<W> {
     #[inline(always)]
     fn room(&mut self, row: usize, len: usize) -> Result<&mut [W]> {
         if self.blocks[self.blocks.len() - 1].len() - self.used < len {
-            self.add_block(row, len)?;
+            self.grow(row, len)?;
         }
         let last = self.blocks.len() - 1;
         Ok(&mut self.blocks[last][self.used..])
     }
 
     #[cold]
-    fn add_block(&mut self, row: usize, len: usize) -> Result<()> {
-        // Twice the room, or rows whose bound is far above their length would each open a block.
-        self.blocks.push(zeroed(self.block_len.max(2 * len))?);
-        self.used = 0;
-        self.start_piece(row);
+    fn grow(&mut self, row: usize, len: usize) -> Result<()> {
+        const CLEARED_AHEAD: usize = 2048;
+        if self.blocks[self.blocks.len() - 1].capacity() - self.used < len {
+            // Twice the room, or rows whose bound is far above their length would each open a block.
+            self.blocks.push(reserved(self.block_len.max(2 * len))?);
+            self.used = 0;
+            self.start_piece(row);
+        }
+        if let Some(block) = self.blocks.last_mut() {
+            block.resize(block.capacity().min(self.used + len + CLEARED_AHEAD), W::zero());
+        }
         Ok(())
     }
 
