@@ -82,7 +82,6 @@ fn patterns() -> Result<Vec<(String, Pattern)>> {
     Ok(all)
 }
 
-/// Packed and several-column products, which are what the instructions matter to.
 fn vector_kernels_match<T: Scalar + Widest<T, T>>() -> Result<()> {
     let executors = every_instruction_set()?;
     for (name, pattern) in patterns()? {
@@ -90,8 +89,11 @@ fn vector_kernels_match<T: Scalar + Widest<T, T>>() -> Result<()> {
         let (x, mut expected) = (random_values::<T>(a.cols(), 2)?, vec![T::ZERO; a.rows()]);
         a.mul_into(&x, &mut expected)?;
         for (instructions, exec) in &executors {
-            let mut y = vec![T::ONE; a.rows()];
-            a.to(exec)?.pack()?.mul_into(&x, &mut y)?;
+            let (a, mut y) = (a.to(exec)?, vec![T::ONE; a.rows()]);
+            a.mul_into(&x, &mut y)?;
+            assert_same(format_args!("{name} in place, {}, {instructions}", T::TYPE), &y, &expected);
+            y.fill(T::ONE);
+            a.pack()?.mul_into(&x, &mut y)?;
             assert_same(format_args!("{name} packed, {}, {instructions}", T::TYPE), &y, &expected);
         }
     }
@@ -117,6 +119,26 @@ fn every_instruction_set_gives_the_same_bits() -> Result<()> {
     vector_kernels_match::<f64>()?;
     vector_kernels_match::<f32>()?;
     vector_kernels_match::<f16>()
+}
+
+#[test]
+fn rows_of_one_length_match_four_at_a_time() -> Result<()> {
+    fn check<T: Scalar + Widest<T, T>, I: Index>(length: impl Fn(usize) -> usize) -> Result<()> {
+        // Only large matrices are searched for such rows. The empty rows make this one large cheaply.
+        let lengths = (0..40_003).map(|row| if (2000..39_000).contains(&row) { 0 } else { length(row) });
+        let a = with_random_values::<T, I>(&scattered(3000, lengths)?.to(&Exec::reference())?)?;
+        let x = random_values::<T>(a.cols(), 2)?;
+        let expected = a.mul(&x)?;
+        for (instructions, exec) in every_instruction_set()? {
+            assert_same(format_args!("{}, {instructions}", T::TYPE), &a.to(&exec)?.mul(&x)?, &expected);
+        }
+        Ok(())
+    }
+    let in_order = |row: usize| if (100..108).contains(&row) { 1024 + row / 104 } else { row / 21 % 70 };
+    let shuffled = |row: usize| if row % 97 == 0 { row % 200 } else { [0, 5, 14, 27, 32, 33, 67][row % 7] };
+    check::<f32, i32>(in_order)?;
+    check::<f32, u64>(shuffled)?;
+    check::<f16, i32>(shuffled)
 }
 
 #[test]

@@ -4,6 +4,8 @@
 //! reorders arithmetic, so all sets give the same bits.
 
 #[cfg(target_arch = "x86_64")]
+pub(super) mod four;
+#[cfg(target_arch = "x86_64")]
 mod x86;
 
 use super::Rayon;

@@ -32,12 +32,19 @@ const FAR: usize = 1 << 17;
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "it is a byte for each row, and a box would be a cache miss")]
 pub(super) enum Walk {
-    InOrder,
+    InOrder {
+        is_even: bool,
+    },
     /// In order, with `x` prefetched. Waiting for it hides any wrong guess about a row's end.
     Scattered,
     /// In this order, so that the processor guesses where their loops end.
-    ByLength([u8; WINDOW]),
+    ByLength {
+        order: [u8; WINDOW],
+        is_even: bool,
+    },
 }
+
+const PLAIN_WALK: Walk = Walk::InOrder { is_even: false };
 
 pub(super) struct Analysis {
     /// What `Automatic` stands for.
@@ -61,7 +68,7 @@ impl Analysis {
         let (count, tasks) = (rows.div_ceil(WINDOW), threads.tasks_for(rows));
         let mut windows = Vec::new();
         windows.try_reserve_exact(count).map_err(|_| error!(OutOfMemory, "not enough memory to order {rows} rows"))?;
-        windows.resize(count, Walk::InOrder);
+        windows.resize(count, PLAIN_WALK);
         let (shared, heaviest) = (Disjoint::new(&mut windows), AtomicUsize::new(0));
         threads.for_each(tasks, &|task| {
             let mut most = 0;
@@ -86,7 +93,7 @@ impl Analysis {
     /// How to take the window that `row` lies in.
     #[inline]
     pub fn walk(&self, row: usize) -> &Walk {
-        self.windows.get(row / WINDOW).unwrap_or(&Walk::InOrder)
+        self.windows.get(row / WINDOW).unwrap_or(&PLAIN_WALK)
     }
 }
 
@@ -113,7 +120,7 @@ fn choose_walk<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Walk {
     let lengths = offsets.windows(2).map(|ends| (ends[1] - ends[0]).to_usize().min(WINDOW - 1));
     let changes = lengths.clone().zip(lengths.clone().skip(1)).filter(|(len, next)| len != next).count();
     if changes <= offsets.len() / 8 {
-        return Walk::InOrder;
+        return Walk::InOrder { is_even: is_even(offsets, &IN_ORDER) };
     }
     let (mut cursors, mut order) = ([0; WINDOW], [0; WINDOW]);
     lengths.clone().for_each(|len| cursors[len] += 1);
@@ -122,5 +129,13 @@ fn choose_walk<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Walk {
         order[cursors[len]] = row as u8;
         cursors[len] += 1;
     }
-    Walk::ByLength(order)
+    Walk::ByLength { order, is_even: is_even(offsets, &order) }
+}
+
+/// Whether most entries lie in rows that come in fours of one length.
+fn is_even<W: Word>(offsets: &[W], order: &[u8; WINDOW]) -> bool {
+    let length = |row: &u8| (offsets[usize::from(*row) + 1] - offsets[usize::from(*row)]).to_usize();
+    let (rows, entries) = (offsets.len() - 1, (offsets[offsets.len() - 1] - offsets[0]).to_usize());
+    let stretches = order[..rows].chunk_by(|a, b| length(a) == length(b));
+    stretches.map(|rows| rows.len() % 4 * length(&rows[0])).sum::<usize>() <= entries / 4
 }

@@ -46,10 +46,10 @@ impl<K: ProductTypes> Job<'_, K> {
             let end = self.pattern.rows().min((first + 1).next_multiple_of(WINDOW));
             let ours = first..rows.end.min(end);
             let is_whole = ours == (first - first % WINDOW..end);
-            let (mut order, is_scattered) = match self.analysis.walk(first) {
-                Walk::ByLength(order) if is_whole => (Some(&order[..ours.len()]), false),
-                // A mask would waste most of what is asked for.
-                walk => (None, matches!(walk, Walk::Scattered) && !self.output.is_masked()),
+            let walk = self.analysis.walk(first);
+            let (mut order, is_even) = match walk {
+                Walk::ByLength { order, is_even } if is_whole => (Some(&order[..ours.len()]), *is_even),
+                _ => (None, matches!(walk, Walk::InOrder { is_even: true })),
             };
             if self.output.is_masked() {
                 let (chosen, mut len) = (chosen.get_or_insert([0; WINDOW]), 0);
@@ -63,7 +63,9 @@ impl<K: ProductTypes> Job<'_, K> {
                 offsets: &self.pattern.offsets[first..=ours.end],
                 base: self.pattern.base,
                 prefetches,
-                is_scattered,
+                // A mask would waste most of what is asked for.
+                is_scattered: matches!(walk, Walk::Scattered) && !self.output.is_masked(),
+                is_even: is_even && !self.output.is_masked(),
             };
             first = ours.end;
             // SAFETY: `order` names rows of `ours`, which the caller has alone.

@@ -1,5 +1,8 @@
 //! Sums of a row's terms. A run is short enough for the processor to overlap it with the next, so
-//! a plain loop is the fastest: each entry costs three loads, and little else may be added.
+//! a plain loop is hard to beat: each entry costs three loads, and little else may be added.
+
+#[cfg(target_arch = "x86_64")]
+mod fours;
 
 use super::super::Rayon;
 use super::super::instructions::{CACHE_LINE, Instructions, prefetch, prefetch_all};
@@ -36,6 +39,9 @@ pub(super) struct Rows<'a, W> {
     pub prefetches: bool,
     /// Whether their columns lie all over a large `x`.
     pub is_scattered: bool,
+    /// Whether most entries lie in rows that come in fours of one length, in the order that they are taken in.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    pub is_even: bool,
 }
 
 /// The terms `a x` of some entries.
@@ -71,6 +77,10 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     pub(super) unsafe fn sum_rows(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
         // SAFETY: the caller's promise is passed on.
         unsafe {
+            #[cfg(target_arch = "x86_64")]
+            if self.try_fours(rows, order, sums) {
+                return;
+            }
             match self.x.layout().row_stride {
                 1 if rows.is_scattered => self.rows::<SCATTERED>(rows, order, sums),
                 1 => self.rows::<PLAIN>(rows, order, sums),
@@ -113,17 +123,10 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
             }
             return;
         };
-        // Rows out of order hide the stream from the hardware, so the entries after them are asked
-        // for, at the pace that these are used.
-        let mut ahead = start(&offsets[offsets.len() - 1]);
-        if prefetches {
-            (0..offsets.len()).step_by(CACHE_LINE / size_of::<K::W>()).for_each(|at| {
-                prefetch(offsets.as_ptr_range().end.wrapping_add(at));
-            });
-        }
+        let mut ahead = self.prefetch_next_window(rows);
         for row in order.iter().map(|&row| usize::from(row)) {
-            if prefetches && let Some(later) = self.columns.get(ahead + X_AHEAD..ahead + X_AHEAD + X_PER_ROW) {
-                later.iter().for_each(|column| prefetch(self.x_at::<READS>(column.to_usize())));
+            if prefetches {
+                self.prefetch_x::<READS, X_PER_ROW>(ahead);
             }
             // SAFETY: the caller vouches for the row and its entries.
             unsafe {
@@ -132,6 +135,18 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                 ahead += end - first;
             }
         }
+    }
+
+    /// Rows out of order hide the stream from the hardware, so what follows them is asked for: the offsets
+    /// here, and the entries from the one returned, at the pace that these are used.
+    #[inline(always)]
+    fn prefetch_next_window(&self, Rows { offsets, base, prefetches, .. }: Rows<'_, K::W>) -> usize {
+        if prefetches {
+            (0..offsets.len()).step_by(CACHE_LINE / size_of::<K::W>()).for_each(|at| {
+                prefetch(offsets.as_ptr_range().end.wrapping_add(at));
+            });
+        }
+        offsets[offsets.len() - 1].to_usize() - base
     }
 
     /// The sum of a row. As many entries are prefetched, counted from `ahead`.
@@ -147,7 +162,6 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                 if prefetches {
                     self.prefetch_matrix::<1>(ahead);
                 }
-                // For `f16`, a fold here stays a call.
                 let mut sum = K::S::ZERO;
                 for at in 0..FEW {
                     if at == len {
@@ -205,8 +219,13 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     /// As for [`Self::term`], for each entry.
     #[inline(always)]
     unsafe fn run<const READS: Reads>(&self, entries: Range<usize>) -> K::C {
-        // SAFETY: the caller vouches for the entries.
-        entries.fold(K::S::ZERO, |sum, entry| K::S::add(sum, unsafe { self.term::<READS>(entry) }))
+        // For `f16`, a fold would stay a call.
+        let mut sum = K::S::ZERO;
+        for entry in entries {
+            // SAFETY: the caller vouches for the entries.
+            sum = K::S::add(sum, unsafe { self.term::<READS>(entry) });
+        }
+        sum
     }
 
     /// # Safety
@@ -229,6 +248,14 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     #[inline(always)]
     fn x_at<const READS: Reads>(&self, column: usize) -> *const K::X {
         if READS == STRIDED { self.x.pointer(column, 0) } else { self.x.pointer(0, 0).wrapping_add(column) }
+    }
+
+    /// Asks for the inputs of `LEN` entries, some way after `entry`.
+    #[inline(always)]
+    fn prefetch_x<const READS: Reads, const LEN: usize>(&self, entry: usize) {
+        if let Some(later) = self.columns.get(entry + X_AHEAD..entry + X_AHEAD + LEN) {
+            later.iter().for_each(|column| prefetch(self.x_at::<READS>(column.to_usize())));
+        }
     }
 
     /// Asks for `LEN` entries, some way after `entry`.
