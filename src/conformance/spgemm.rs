@@ -2,6 +2,7 @@
 
 use super::inputs::{Shape, awkward_values, name_of, values};
 use super::{agree, matches};
+use crate::executor::device::is_sanitized;
 use crate::random::Stream;
 use crate::semiring::{MaxTimes, MinPlus, OrAnd, PlusTimes, Semiring};
 use crate::{Complex, Csr, Exec, GalerkinPlan, Index, Pattern, Result, Scalar, SpgeamOptions, SpgeamPlan};
@@ -14,7 +15,13 @@ const ALGORITHMS: [SpgemmAlgorithm; 4] =
 #[inline]
 pub fn spgemm(exec: &Exec) -> Result<()> {
     for (a, b) in factors() {
-        products::<f64, i32, _>(exec, &a, &b, &ALGORITHMS, PlusTimes)?;
+        let mut algorithms = ALGORITHMS.to_vec();
+        // One GPU thread merges a whole row, and a sanitizer would check each of its many millions of loads in turn.
+        if is_sanitized() && a.rows.iter().any(|row| row.len() >= 5000) {
+            eprintln!("skipped: the heap algorithm on {}, since SPARSILE_SANITIZE is set", a.name);
+            algorithms.retain(|&algorithm| algorithm != SpgemmAlgorithm::Heap);
+        }
+        products::<f64, i32, _>(exec, &a, &b, &algorithms, PlusTimes)?;
     }
     let (a, p) = (stencil(3000), Shape::scattered("prolongation", 400, (0..3000).map(|row| 1 + row % 3)));
     let (a, p) = (a.matrix::<f64, i32>()?, p.matrix::<f64, i32>()?);
@@ -91,6 +98,8 @@ fn factors() -> Vec<(Shape, Shape)> {
             nodes.flat_map(|node| (0..3).map(move |part| 3 * node + part - row as isize % 3)).collect()
         })
     };
+    // Entries get one term, many thousands, and any number up to 154.
+    let arrow_row = |row: usize| vec![usize::from(row < 512), 2 + (2 * row).isqrt(), 200 + row];
     vec![
         (Shape::scattered("no rows", 3, []), Shape::scattered("", 3, [1, 2, 3])),
         (Shape::scattered("no inner index", 0, [0, 0]), Shape::scattered("", 3, [])),
@@ -109,7 +118,7 @@ fn factors() -> Vec<(Shape, Shape)> {
         ),
         (
             Shape::scattered("an arrow's full row", 12_003, [12_003, 1]),
-            Shape { name: "", cols: 12_004, rows: (0..12_003).map(|row| vec![0, row + 1]).collect() },
+            Shape { name: "", cols: 12_203, rows: (0..12_003).map(arrow_row).collect() },
         ),
         (
             Shape::scattered("many terms on few entries", 5000, [5000, 33, 700]),

@@ -54,7 +54,7 @@ pub struct Properties {
 }
 
 /// Whether the user says that a tool checks the kernels' use of memory.
-pub(super) fn is_sanitized() -> bool {
+pub(crate) fn is_sanitized() -> bool {
     std::env::var_os("SPARSILE_SANITIZE").is_some_and(|value| value == "1")
 }
 

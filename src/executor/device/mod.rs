@@ -42,6 +42,7 @@ mod program;
 mod queue;
 mod scan;
 
+pub(crate) use driver::is_sanitized;
 pub use driver::{Argument, Dialect, Driver, Handle, HostMemory, Marker, Properties};
 
 pub(crate) use pool::Allocation;

@@ -160,7 +160,7 @@ impl Program<'_> {
         let properties = self.device.properties();
         let mut text =
             format!("#define GROUP {GROUP}\n#define TEAM {TEAM}\n#define HAS_F64 {}\n", u8::from(properties.has_f64));
-        let _ = writeln!(text, "#define SANITIZED {}", u8::from(super::driver::is_sanitized()));
+        let _ = writeln!(text, "#define SANITIZED {}", u8::from(super::is_sanitized()));
         let mut semiring = None;
         for &(name, define) in &self.variant.defines {
             let element = match define {

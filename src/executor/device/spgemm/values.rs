@@ -101,7 +101,8 @@ impl Schedule {
         }
         let Some(Listed { entries, lefts, rights }) = listed else { return Ok(()) };
         let args = joined(&[args![entries.len(), product.columns.len(), entries, lefts, rights], &sums]);
-        program.for_each("sum_listed", entries.len(), &args)
+        let source = source!("spgemm/terms.cl", "spgemm/listed_values.cl");
+        device.program(source, &types).for_teams("sum_listed", entries.len().div_ceil(TEAM), &args)
     }
 }
 

@@ -180,30 +180,3 @@ KERNEL(SUMMING_TEAMS * TEAM) sum_rows(u64 first_item, u64 count, IN(W) items, IN
 #endif
     }
 }
-
-#define LISTED_AT_ONCE (4 * AT_ONCE)
-// The most that leave each item the registers for so many terms.
-#define LISTED_GROUPS (sizeof(C) > 8 ? 2 : 4)
-
-// Sums terms that are listed by entry, and within an entry in order. Entry `nnz` takes the masked ones.
-KERNEL_RESIDENT(GROUP, LISTED_GROUPS) sum_listed(u64 count, u64 nnz, IN(W) entries, IN(W) lefts, IN(W) rights, TERMS,
-                                                 OUT(Y) values, OUT(flag) hits) {
-    FOR_EACH(first, count) {
-        W entry = entries[first], end = first + 1;
-        if (entry >= nnz || (first > 0 && entries[first - 1] == entry)) continue;
-        while (end < MIN(count, first + 8) && entries[end] == entry) end++;
-        if (end == first + 8) end = LOWER_BOUND(W, entries, end, count, entry + 1);
-        C sum = ZERO;
-        W at = first;
-        // One item adds all of an entry's terms, so it must not wait for each in turn.
-        NO_UNROLL for (; end - at >= LISTED_AT_ONCE; at += LISTED_AT_ONCE) {
-            C terms[LISTED_AT_ONCE];
-            UNROLL for (u32 term = 0; term < LISTED_AT_ONCE; term++)
-                terms[term] = mul(A_VALUE(lefts[at + term]), B_VALUE(rights[at + term]));
-            UNROLL for (u32 term = 0; term < LISTED_AT_ONCE; term++) sum = add(sum, terms[term]);
-        }
-        NO_UNROLL for (; at < end; at++) sum = add(sum, mul(A_VALUE(lefts[at]), B_VALUE(rights[at])));
-        values[entry] = FINISH(sum);
-        if (hits) hits[entry] = 1;
-    }
-}
