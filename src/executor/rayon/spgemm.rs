@@ -82,16 +82,14 @@ impl<'a, W: Word> Factors<'a, W> {
         let crew = Crew::for_work(threads, (a.rows() + a.columns.len()) as u64);
         let jobs = Jobs::new(crew.cut(a.rows(), |row| row + a.start(row)));
         crew.run(&|_| {
-            while let Some(rows) = jobs.take() {
-                let sums = rows.fold([0; 3], |sums, row| {
-                    let lengths = a.columns_of(row).iter().map(|inner| b.row(inner.to_usize()).len());
-                    let (terms, longest) = lengths.fold((0, 0), |(sum, most), length| (sum + length, length.max(most)));
-                    let at_least = longest.saturating_sub(excluded.map_or(0, |mask| mask.row(row).len()));
-                    add(sums, [terms, at_least, terms.min(b.cols)].map(|count| count as u64))
-                });
-                let mut totals = jobs::lock(&totals);
-                *totals = add(*totals, sums);
-            }
+            let sums = std::iter::from_fn(|| jobs.take()).flatten().fold([0; 3], |sums, row| {
+                let lengths = a.columns_of(row).iter().map(|inner| b.row(inner.to_usize()).len());
+                let (terms, longest) = lengths.fold((0, 0), |(sum, most), length| (sum + length, length.max(most)));
+                let at_least = longest.saturating_sub(excluded.map_or(0, |mask| mask.row(row).len()));
+                add(sums, [terms, at_least, terms.min(b.cols)].map(|count| count as u64))
+            });
+            let mut totals = jobs::lock(&totals);
+            *totals = add(*totals, sums);
             Ok(())
         })?;
         let [terms, at_least, at_most] = *jobs::lock(&totals);

@@ -12,13 +12,20 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) struct Crew<'a> {
     pub threads: &'a Rayon,
     pub workers: usize,
+    /// How many runs the rows are cut into.
+    pub runs: usize,
 }
 
 impl<'a> Crew<'a> {
     /// As many workers as this many simple steps are worth waking.
     pub fn for_work(threads: &'a Rayon, steps: u64) -> Self {
         const STEPS_FOR_A_WORKER: u64 = 20_000;
-        Self { threads, workers: (steps / STEPS_FOR_A_WORKER).clamp(1, threads.threads() as u64) as usize }
+        // Weights only estimate the work, so each worker takes several runs. But taking one locks, and 16
+        // workers spend longer in that queue than in runs much shorter than this.
+        const STEPS_FOR_A_RUN: u64 = 50_000;
+        let workers = (steps / STEPS_FOR_A_WORKER).clamp(1, threads.threads() as u64);
+        let runs = if workers == 1 { 1 } else { (steps / STEPS_FOR_A_RUN).clamp(8 * workers, 32 * workers) };
+        Self { threads, workers: workers as usize, runs: runs as usize }
     }
 
     /// Calls `work` once for each worker, with its number.
@@ -48,9 +55,7 @@ impl<'a> Crew<'a> {
 
     /// Cuts rows into runs of about equal weight. `before(row)` is the weight of the rows before it.
     pub fn cut<F: Fn(usize) -> usize>(self, rows: usize, before: F) -> impl Iterator<Item = Range<usize>> + use<F> {
-        // Weights only estimate the work, so each worker takes many runs.
-        let runs = if self.workers == 1 { 1 } else { 32 * self.workers };
-        let (share, mut next) = (before(rows).div_ceil(runs), 0);
+        let (share, mut next) = (before(rows).div_ceil(self.runs), 0);
         std::iter::from_fn(move || {
             let start = next;
             if start == rows {

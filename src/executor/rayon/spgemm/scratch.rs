@@ -22,6 +22,8 @@ pub(super) struct Schedule<W: Word> {
     algorithm: SpgemmAlgorithm,
     /// The most columns that a dense accumulator may span, unless the row fills much of it.
     widest_span: usize,
+    /// How many runs the rows are cut into.
+    pub runs: usize,
     /// One for each worker.
     pub scratch: Vec<Mutex<Scratch<W>>>,
 }
@@ -35,7 +37,7 @@ impl<W: Word> Schedule<W> {
             _ => factors.terms.saturating_mul(8).clamp(1 << 12, 1 << 20) as usize,
         };
         let scratch = (0..factors.crew.workers).map(|_| Mutex::default()).collect();
-        Self { algorithm: factors.algorithm, widest_span, scratch }
+        Self { algorithm: factors.algorithm, widest_span, runs: factors.crew.runs, scratch }
     }
 
     /// The schedule with room for every row of `product`, in any value type.

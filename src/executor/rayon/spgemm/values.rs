@@ -39,7 +39,7 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         values: &mut [K::Y],
         hits: Option<&mut [bool]>,
     ) -> Result<()> {
-        let (a, crew) = (self.a.0, Crew { threads, workers: schedule.scratch.len() });
+        let (a, crew) = (self.a.0, Crew { threads, workers: schedule.scratch.len(), runs: schedule.runs });
         let weight = |row: usize| row + a.start(row) + product.start(row);
         let jobs = Jobs::new(crew.cut_output(a.rows(), weight, |row| product.start(row), (values, hits)));
         crew.run(&|worker| {
