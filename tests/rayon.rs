@@ -135,7 +135,7 @@ fn rows_of_one_length_match_four_at_a_time() -> Result<()> {
         Ok(())
     }
     let in_order = |row: usize| if (100..108).contains(&row) { 1024 + row / 104 } else { row / 21 % 70 };
-    let shuffled = |row: usize| if row % 97 == 0 { row % 200 } else { [0, 5, 14, 27, 32, 33, 67][row % 7] };
+    let shuffled = |row: usize| if row.is_multiple_of(97) { row % 200 } else { [0, 5, 14, 27, 32, 33, 67][row % 7] };
     check::<f32, i32>(in_order)?;
     check::<f32, u64>(shuffled)?;
     check::<f16, i32>(shuffled)
