@@ -58,16 +58,15 @@ pub struct Rayon {
 impl Rayon {
     /// Runs on the caller's pool.
     pub fn with_pool(pool: Arc<ThreadPool>) -> Self {
-        Self { team: Some(Team::new(Some(pool))), ..Self::default() }
+        Self { team: Some(Team::new(Some(pool), true)), ..Self::default() }
     }
 
     /// Runs on a new pool of `threads` threads.
     pub fn with_threads(threads: usize) -> Result<Self> {
         ensure!(threads > 0, Invalid, "an executor needs at least one thread");
         let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-        Ok(Self::with_pool(
-            pool.map_err(|cause| error!(Unavailable, "cannot start {threads} threads: {cause}"))?.into(),
-        ))
+        let pool = pool.map_err(|cause| error!(Unavailable, "cannot start {threads} threads: {cause}"))?;
+        Ok(Self { team: Some(Team::new(Some(pool.into()), false)), ..Self::default() })
     }
 
     /// The number of threads.
@@ -90,7 +89,7 @@ impl Rayon {
     /// The pool's team, unless this thread is one of the pool's own.
     #[inline]
     fn team(&self) -> Option<&Arc<Team>> {
-        static GLOBAL: LazyLock<Arc<Team>> = LazyLock::new(|| Team::new(None));
+        static GLOBAL: LazyLock<Arc<Team>> = LazyLock::new(|| Team::new(None, false));
         let inside = self.pool().map_or_else(rayon::current_thread_index, ThreadPool::current_thread_index);
         inside.is_none().then(|| self.team.as_ref().unwrap_or_else(|| &GLOBAL))
     }

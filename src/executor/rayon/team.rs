@@ -32,6 +32,8 @@ pub(super) struct Team {
     /// `None` for the global pool.
     pub pool: Option<Arc<ThreadPool>>,
     usher: OnceLock<Option<Thread>>,
+    /// Whether the usher takes the only helper's seat itself.
+    usher_helps: bool,
     caller: CachePadded<Caller>,
     board: CachePadded<Board>,
     /// One for each of the pool's threads. The caller has the first, so one of those stays free.
@@ -69,11 +71,13 @@ struct Seat {
 }
 
 impl Team {
-    pub fn new(pool: Option<Arc<ThreadPool>>) -> Arc<Self> {
+    /// The threads of a pool that `is_users` may have been set up for the work, so the usher cannot replace one.
+    pub fn new(pool: Option<Arc<ThreadPool>>, is_users: bool) -> Arc<Self> {
         let threads = pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
         Arc::new(Self {
             pool,
             usher: OnceLock::new(),
+            usher_helps: threads == 2 && !is_users,
             caller: CachePadded::new(Caller {
                 is_present: false.into(),
                 founded: Instant::now(),
@@ -171,6 +175,10 @@ impl Team {
     fn run_shift(&self) {
         let (seats, end) = (self.seats_for(self.board.tasks.load(Relaxed)), Instant::now() + LONGEST_SHIFT);
         self.board.shift.store(seats, SeqCst);
+        // A thread woken from here would find both cores busy, and could queue behind the caller for milliseconds.
+        if self.usher_helps && seats == 2 {
+            return self.help(1, seats, end);
+        }
         let help = || (1..seats).into_par_iter().with_max_len(1).for_each(|seat| self.help(seat, seats, end));
         match &self.pool {
             Some(pool) => pool.install(help),
@@ -244,10 +252,10 @@ mod tests {
 
     #[test]
     fn each_task_runs_once_whoever_calls() {
-        let threads = Rayon::with_threads(4).unwrap();
+        let teams = [2, 4].map(|threads| Rayon::with_threads(threads).unwrap());
         let call = |seed| {
             let mut random = fastrand::Rng::with_seed(seed);
-            for _ in 0..2000 {
+            for threads in teams.iter().cycle().take(4000) {
                 let counts = Vec::from_iter((0..random.usize(1..20)).map(|_| AtomicUsize::new(0)));
                 let count = |task: usize| _ = counts[task].fetch_add(1, Relaxed);
                 threads.for_each(counts.len(), &|task| threads.for_each(2, &|_| count(task)));
@@ -257,11 +265,22 @@ mod tests {
         thread::scope(|scope| (0..3).for_each(|seed| _ = scope.spawn(move || call(seed))));
     }
 
+    #[test]
+    fn a_users_pool_supplies_the_helper() {
+        let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());
+        let (barrier, in_pool) = (Barrier::new(2), AtomicUsize::new(0));
+        Rayon::with_pool(pool.clone()).for_each(2, &|_| {
+            barrier.wait();
+            in_pool.fetch_add(usize::from(pool.current_thread_index().is_some()), Relaxed);
+        });
+        assert_eq!(in_pool.into_inner(), 1);
+    }
+
     /// The barrier opens only once a helper is at work.
     #[test]
     fn a_helper_comes_and_its_panic_reaches_the_caller() {
-        let (threads, barrier) = (Rayon::with_threads(3).unwrap(), Barrier::new(2));
-        for round in 0..50u32 {
+        let (teams, barrier) = ([2, 3].map(|threads| Rayon::with_threads(threads).unwrap()), Barrier::new(2));
+        for (round, threads) in (0..50u32).flat_map(|round| teams.iter().map(move |threads| (round, threads))) {
             let task = |task| {
                 barrier.wait();
                 if task == 1 {
