@@ -18,8 +18,13 @@ fn stops<I: Index>() -> Result<Vec<Stop<I>>> {
     let alone = |a: sparsile::Csr<f64, I>| Inputs::new(a.clone(), scattered(1, vec![0; a.cols()])?);
     // Each row has most of its entries in the first columns, and its last far from them.
     let favouring = from_rows(66_000, (0..270).map(|row| (row..row + 990).chain([65_999])))?;
-    // Against a full row, one entry gets 600 terms, and the others from 25 to 127.
-    let crowded = from_rows(9000, (0..4200_usize).map(|row| [if row < 600 { 0 } else { row.isqrt() }]))?;
+    // Against a full row, one entry gets 600 terms, some get dozens, and so many get one that the terms are listed.
+    let column = |row: usize| match row {
+        ..600 => 0,
+        600..1500 => row.isqrt(),
+        _ => row,
+    };
+    let crowded = from_rows(5500, (0..5500).map(|row| [column(row)]))?;
     Ok(vec![
         ("stencil", Inputs::stencil(36)?, all.clone()),
         ("long stencil", Inputs::stencil(300)?, vec!["spmv, packed", "dense, s", "spgeam, sum"]),
@@ -40,7 +45,7 @@ fn stops<I: Index>() -> Result<Vec<Stop<I>>> {
             vec!["spmv, m", "spmv, p", "dense, spmm", "spgeam, sum", "build, by sort", "structure, lookup"],
         ),
         ("uneven factors", Inputs::uneven()?, vec!["spgemm, automatic", "spgemm, complement"]),
-        ("long sums", Inputs::new(scattered(4200, [4200, 2])?, crowded)?, vec!["spgemm, automatic"]),
+        ("long sums", Inputs::new(scattered(5500, [5500, 2])?, crowded)?, vec!["spgemm, automatic"]),
         ("no columns", empty(3, 0, 2)?, vec!["spmv", "dense", "spgemm"]),
         ("no entries", empty(3, 2, 4)?, ANY_SHAPE.into()),
         ("0x0", empty(0, 0, 0)?, all),
