@@ -23,7 +23,7 @@ macro_rules! source {
     ($($file:literal),+) => {{
         static SOURCE: $crate::executor::device::program::Source = $crate::executor::device::program::Source(&[$((
             $file,
-            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/executor/device/kernels/", $file)),
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $file)),
         )),+]);
         &SOURCE
     }};
@@ -196,14 +196,10 @@ impl Program<'_> {
 }
 
 fn prelude(dialect: Dialect) -> &'static [(&'static str, &'static str)] {
-    const CUDA: (&str, &str) = ("prelude.cu", include_str!("../../../kernels-cuda/prelude.cu"));
-    const PTX: (&str, &str) = ("ptx.h", include_str!("../../../kernels-cuda/ptx.h"));
-    const OPENCL: (&str, &str) = ("prelude.cl", include_str!("../../../kernels-opencl/prelude.cl"));
-    const PORTABLE: (&str, &str) = ("portable.cl", include_str!("../../../kernels-opencl/portable.cl"));
     match dialect {
-        Dialect::Cuda => &[CUDA, PTX],
-        Dialect::NvidiaOpenCl => &[OPENCL, PTX],
-        Dialect::OpenCl => &[OPENCL, PORTABLE],
+        Dialect::Cuda => source!("cuda/prelude.cu", "cuda/ptx.h").0,
+        Dialect::NvidiaOpenCl => source!("opencl/prelude.cl", "cuda/ptx.h").0,
+        Dialect::OpenCl => source!("opencl/prelude.cl", "opencl/portable.cl").0,
     }
 }
 
