@@ -3,6 +3,9 @@
 mod common;
 #[path = "cli/graph.rs"]
 mod graph;
+#[cfg(unix)]
+#[path = "cli/outputs.rs"]
+mod outputs;
 
 use serde_json::{Value as Json, json};
 use std::fs;
@@ -290,7 +293,7 @@ fn failures_exit_with_1_and_leave_the_output_alone() {
         Shell::new().with("bad.mtx", "coordinate real general/1 1 1/1 1 one").with("y.mtx", "array real general/1 1/7");
     shell.fails("spmv absent.mtx -o y.mtx", 1, "absent.mtx");
     shell.fails("convert bad.mtx y.mtx", 1, "bad.mtx: line 3");
-    shell.fails("spmv a.mtx --x y.mtx -o y.mtx", 1, "needs an input with 3 rows, not 1");
+    shell.fails("spmv a.mtx --x y.mtx -o z.mtx", 1, "needs an input with 3 rows, not 1");
     shell.fails("spmv a.mtx --strategy vendor -o y.mtx", 1, "cuSPARSE");
     shell.fails("spmv a.mtx --executor cuda:99 -o y.mtx", 1, "error: ");
     shell.fails("convert a.mtx absent/a.mtx", 1, "cannot write");

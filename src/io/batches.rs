@@ -36,13 +36,13 @@ pub(crate) fn write_in_batches<T: Scalar>(
     batch: usize,
     fetch: &mut dyn FnMut(usize, Range<usize>) -> Result<Vec<T>>,
 ) -> Result<()> {
-    super::write::ensure_array_name(path)?;
+    super::Content::Dense.ensure_named(path)?;
     write_whole(path, |out| {
         market::write_banner(out, "array", Field::of(T::TYPE), Symmetry::General, "")?;
         writeln!(out, "{rows} {cols}")?;
         for (col, first) in (0..cols).flat_map(|col| (0..rows).step_by(batch).map(move |first| (col, first))) {
             let values = fetch(col, first..rows.min(first + batch)).map_err(std::io::Error::other)?;
-            market::write_lines(out, values.len(), &|positions, text| {
+            market::write_lines(out, values.len(), market::LONGEST_ENTRY, &|positions, text| {
                 for &value in &values[positions] {
                     push_value(text, value);
                     text.push(b'\n');

@@ -1,12 +1,10 @@
-//! Opening files, and replacing them whole.
+//! Opening files, and what their names say.
 
 use crate::error::error;
 use crate::{Error, Result};
-use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
-use flate2::write::GzEncoder;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 /// An open file whose first bytes can be looked at, even if it is a pipe.
@@ -54,43 +52,7 @@ pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// Writes any file as matrices are written: whole or not at all, and gzipped if its name ends in
-/// `.gz`.
-///
-/// An old file keeps its contents until the new ones are on disk, and then keeps its permissions
-/// and the symbolic links to it. A pipe or device is written directly.
-pub fn write_whole(path: impl AsRef<Path>, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let path = path.as_ref();
-    let fill = |file: &mut File| {
-        let mut buffered = BufWriter::new(file);
-        if has_extension(path, "gz") {
-            let mut zipped = GzEncoder::new(&mut buffered, Compression::fast());
-            contents(&mut zipped)?;
-            zipped.finish()?;
-        } else {
-            contents(&mut buffered)?;
-        }
-        buffered.flush()
-    };
-    replace(path, fill).map_err(|cause| error!(Io, "{}: cannot write: {cause}", path.display()))
-}
-
-fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    let target = match &old {
-        None => std::path::absolute(path)?,
-        Some(old) if !old.is_file() => return fill(&mut File::options().write(true).open(path)?),
-        Some(old) if old.permissions().readonly() => return Err(io::Error::other("the file is read-only")),
-        Some(_) => fs::canonicalize(path)?,
-    };
-    // Made by `File`, so that it gets the permissions of any new file rather than private ones.
-    let mut draft = tempfile::Builder::new()
-        .prefix(".sparsile-")
-        .make_in(target.parent().unwrap_or(&target), |draft| File::create_new(draft))?;
-    if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    fill(draft.as_file_mut())?;
-    draft.as_file().sync_all()?;
-    draft.persist(target).map(drop).map_err(|failure| failure.error)
+/// The name without `.gz`.
+pub(super) fn unzipped(path: &Path) -> &Path {
+    path.file_stem().filter(|_| has_extension(path, "gz")).map_or(path, Path::new)
 }

@@ -19,6 +19,8 @@
 mod assemble;
 #[cfg(feature = "mpi")]
 mod batches;
+mod destination;
+mod draft;
 mod file;
 mod graph;
 mod header;
@@ -30,7 +32,8 @@ mod read;
 mod text;
 mod write;
 
-pub use file::write_whole;
+pub use destination::{Content, Outputs};
+pub use draft::{Draft, write_whole};
 pub use graph::{
     GraphFile, GraphFormat, GraphOptions, NodeId, NodeIds, read_graph, read_graph_with, write_edge_list,
     write_edge_list_with_ids,

@@ -1,8 +1,6 @@
 //! Writing any kind of matrix in the format that a file's name asks for.
 
-use super::file::has_extension;
-use super::{Symmetry, market};
-use crate::error::ensure;
+use super::{Content, Symmetry, market};
 use crate::{CsrView, Exec, Index, Operand, Result, Scalar, Value};
 use std::path::Path;
 
@@ -32,8 +30,9 @@ impl WriteOptions {
 
 /// Writes a [`Csr`](crate::Csr), a [`Pattern`](crate::Pattern) or a view, from any executor.
 ///
-/// A name ending in `.npz` gives SciPy's format, and any other a Matrix Market coordinate file,
-/// gzipped for `.gz`. Numbers read back to the same bits. The file appears whole or not at all.
+/// A name ending in `.npz` gives SciPy's format, and one that names no other format a Matrix Market
+/// coordinate file, gzipped for `.gz`. Numbers read back to the same bits.
+/// The file appears whole or not at all.
 pub fn write<'a, T: Value, I: Index>(path: impl AsRef<Path>, matrix: impl Into<CsrView<'a, T, I>>) -> Result<()> {
     write_with(path, matrix, &WriteOptions::new())
 }
@@ -45,13 +44,11 @@ pub fn write_with<'a, T: Value, I: Index>(
     options: &WriteOptions,
 ) -> Result<()> {
     let path = path.as_ref();
-    ensure_honest_name(path)?;
+    Content::Sparse.ensure_named(path)?;
     let matrix = matrix.into().to_csr()?.to(&Exec::default())?;
-    if has_extension(path, "npz") {
-        #[cfg(feature = "npz")]
+    #[cfg(feature = "npz")]
+    if super::file::has_extension(path, "npz") {
         return super::npz::write(path, &matrix);
-        #[cfg(not(feature = "npz"))]
-        return Err(super::npz_missing());
     }
     market::write_coordinate(path, &matrix, options)
 }
@@ -68,23 +65,6 @@ pub fn write_dense_with(
     options: &WriteOptions,
 ) -> Result<()> {
     let (path, dense) = (path.as_ref(), dense.as_dense());
-    ensure_array_name(path)?;
+    Content::Dense.ensure_named(path)?;
     market::write_array(path, (dense.rows(), dense.cols()), &dense.to_vec()?, options)
-}
-
-pub(super) fn ensure_array_name(path: &Path) -> Result<()> {
-    ensure!(!has_extension(path, "npz"), Unsupported, "{}: .npz is for sparse matrices; use .mtx", path.display());
-    ensure_honest_name(path)
-}
-
-/// Refuses a name that promises a format other than the one the file would have.
-fn ensure_honest_name(path: &Path) -> Result<()> {
-    const OTHERS: [&str; 9] = ["bz2", "csv", "h5", "mat", "npy", "rb", "xz", "zip", "zst"];
-    ensure!(
-        !OTHERS.iter().any(|extension| has_extension(path, extension)),
-        Unsupported,
-        "{}: cannot write this format; use .mtx, .mtx.gz or .npz",
-        path.display()
-    );
-    Ok(())
 }

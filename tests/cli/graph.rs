@@ -7,7 +7,7 @@ use std::fs;
 
 impl Shell {
     /// Adds a file of these lines, with `/` for a line end.
-    fn with_lines(self, name: &str, text: &str) -> Self {
+    pub fn with_lines(self, name: &str, text: &str) -> Self {
         fs::write(self.0.path().join(name), text.replace('/', "\n")).unwrap();
         self
     }

@@ -6,14 +6,11 @@ use sparsile::io;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output};
 
-/// The system kills the process in the write that takes a file past 512 bytes.
-const KILLED: &str = "ulimit -c 0; ulimit -f 1";
-/// That write fails instead, as on a full disk.
-const FULL: &str = "trap '' XFSZ; ulimit -f 1";
+/// The system would kill the process in the write that takes a file past 512 bytes.
+const SMALL_FILES: &str = "ulimit -f 1";
 const ONE_GIB: &str = "ulimit -v 1048576";
 
 /// A program that runs in `folder`, after the shell has run `setup`.
@@ -42,16 +39,11 @@ fn contents(folder: &Path) -> BTreeMap<String, Option<Vec<u8>>> {
     entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).ok())).collect()
 }
 
-/// Gives `run` each cap in turn. What `folder` holds must stay, and only a kill may leave a draft.
+/// Gives `run` the cap on files. What `folder` holds must stay, with no draft beside it.
 fn assert_survives(folder: &Path, run: impl Fn(&str) -> Output, check_failure: impl Fn(Output)) {
     let old = contents(folder);
-    check_failure(run(FULL));
+    check_failure(run(SMALL_FILES));
     assert_eq!(contents(folder), old);
-
-    assert_eq!(run(KILLED).status.signal(), Some(libc::SIGXFSZ));
-    let mut left = contents(folder);
-    left.retain(|name, _| old.contains_key(name) || !name.starts_with(".sparsile-"));
-    assert_eq!(left, old);
 }
 
 /// A folder with a path of 300 nodes, and lists for it.
@@ -68,7 +60,7 @@ fn with_graph() -> tempfile::TempDir {
 }
 
 #[test]
-fn every_command_keeps_the_old_file_if_it_is_killed_or_the_disk_is_full() {
+fn every_command_keeps_the_old_file_if_the_new_one_does_not_fit() {
     let folder = with_graph();
     for (command, name) in [
         ("convert gen:uniform:1e-4", "a.mtx"),
@@ -115,6 +107,25 @@ fn an_old_edge_list_is_kept_too() {
         child.arg("an_old_edge_list_is_kept_too").env("SPARSILE_TEST_CHILD", "1").output().unwrap()
     };
     assert_survives(folder.path(), run, |output| assert!(output.status.success(), "{output:?}"));
+}
+
+#[test]
+fn a_lack_of_memory_while_writing_is_an_error_and_leaves_no_draft() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |kib: usize| {
+        let setup = format!("ulimit -c 0; export MALLOC_ARENA_MAX=1; ulimit -v {kib}");
+        sparsile(folder.path(), &setup, "convert gen:stencil7:2e-3 a.mtx")
+    };
+    // Writing comes last, so it is what fails just below the least memory that is enough.
+    let (mut short, mut enough) = (0, 1 << 20);
+    while enough - short > 512 {
+        let middle = (short + enough) / 2;
+        *if run(middle).status.success() { &mut enough } else { &mut short } = middle;
+    }
+    fs::write(folder.path().join("a.mtx"), "old").unwrap();
+    for less in [512, 1024, 2048, 4096] {
+        assert_survives(folder.path(), |_| run(short - less), |output| assert_fails(output, "not enough memory"));
+    }
 }
 
 #[test]

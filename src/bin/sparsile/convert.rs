@@ -1,10 +1,11 @@
 //! `sparsile convert`
 
+use crate::files::Files;
 use crate::input::{Input, MATRIX_HELP, MatrixName, with_index, with_types};
 use crate::report::Report;
 use crate::settings::Settings;
 use clap::Args;
-use sparsile::io::{self, Field, WriteOptions};
+use sparsile::io::{self, Content, Field, WriteOptions};
 use sparsile::{DenseView, Exec, Index, Result, Scalar};
 use std::path::PathBuf;
 
@@ -21,6 +22,10 @@ pub struct Convert {
 }
 
 impl Convert {
+    pub fn files(&self) -> Files {
+        Files::default().reads_matrix(&self.matrix).writes([&self.output], Content::Sparse)
+    }
+
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let input = self.matrix.open(settings)?;
         match input.field() {

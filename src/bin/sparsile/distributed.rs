@@ -20,12 +20,13 @@ pub fn main(command: Command, settings: &Settings) -> ExitCode {
     let started = settings.start_threads((cores / world.split_shared(0).size() as usize).max(1));
     let outcome = Ranks::open(&world, &settings.executor).and_then(|ranks| {
         ranks.agree(started)?;
+        let outputs = ranks.agree((world.rank() == 0).then(|| command.files().check()).transpose())?;
         let report = match command {
             Command::Spmv(spmv) => spmv.run_on(&ranks, settings),
             Command::Solve(solve) => solve.run_on(&ranks, settings),
             _ => unreachable!("no other command has the option"),
         }?;
-        let printed = if world.rank() == 0 { report.print(settings.json) } else { Ok(()) };
+        let printed = outputs.map_or(Ok(()), |outputs| report.print(settings.json, &outputs));
         // Rank 0 keeps its own message, which needs no rank in front.
         let shared = ranks.agree(printed.as_ref().copied().map_err(|cause| sparsile::Error::new(cause.kind(), "")));
         printed.and(shared)

@@ -1,11 +1,12 @@
 //! `sparsile info`
 
+use crate::files::Files;
 use crate::input::{MATRIX_HELP, MatrixName, with_types};
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::spy;
 use clap::Args;
-use sparsile::io::Symmetry;
+use sparsile::io::{Content, Symmetry};
 use sparsile::{Csr, Exec, Index, Result, Scalar};
 use std::path::PathBuf;
 
@@ -19,6 +20,10 @@ pub struct Info {
 }
 
 impl Info {
+    pub fn files(&self) -> Files {
+        Files::default().reads_matrix(&self.matrix).writes(&self.spy, Content::Png)
+    }
+
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let input = self.matrix.open(settings)?;
         let field = input.field();

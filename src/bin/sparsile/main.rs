@@ -6,6 +6,7 @@ mod convert;
 mod devices;
 #[cfg(feature = "mpi")]
 mod distributed;
+mod files;
 mod graph;
 mod history;
 mod info;
@@ -18,6 +19,7 @@ mod spmv;
 mod spy;
 
 use clap::{Parser, Subcommand};
+use files::Files;
 use settings::Settings;
 use sparsile::{ErrorKind, Result};
 use std::io::Write;
@@ -54,8 +56,22 @@ enum Command {
     Bench(bench::Bench),
 }
 
+impl Command {
+    fn files(&self) -> Files {
+        match self {
+            Self::Devices | Self::Bench(_) => Files::default(),
+            Self::Info(info) => info.files(),
+            Self::Convert(convert) => convert.files(),
+            Self::Spmv(spmv) => spmv.files(),
+            Self::Solve(solve) => solve.files(),
+            Self::Multiply(multiply) => multiply.files(),
+            Self::Graph(graph) => graph.files(),
+        }
+    }
+}
+
 fn run(Arguments { command, settings }: Arguments) -> Result<()> {
-    let exec = settings.start()?;
+    let (outputs, exec) = (command.files().check()?, settings.start()?);
     let report = match command {
         Command::Devices => devices::run(),
         Command::Info(info) => info.run(&settings, &exec)?,
@@ -66,7 +82,7 @@ fn run(Arguments { command, settings }: Arguments) -> Result<()> {
         Command::Graph(graph) => graph.run(&settings, &exec)?,
         Command::Bench(bench) => bench.run(&settings, &exec)?,
     };
-    report.print(settings.json)
+    report.print(settings.json, &outputs)
 }
 
 fn main() -> ExitCode {

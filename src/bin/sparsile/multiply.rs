@@ -1,5 +1,6 @@
 //! `sparsile multiply`
 
+use crate::files::Files;
 use crate::input::{MATRIX_HELP, MatrixName, with_types};
 use crate::report::Report;
 use crate::settings::{IndexWidth, Settings};
@@ -27,6 +28,10 @@ pub struct Multiply {
 }
 
 impl Multiply {
+    pub fn files(&self) -> Files {
+        Files::default().reads_matrix(&self.left).reads_matrix(&self.right).writes([&self.output], io::Content::Sparse)
+    }
+
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let (left, right) = (self.left.open(settings)?, self.right.open(settings)?);
         let wider = if matches!(right.index_width(settings), IndexWidth::Wide) { &right } else { &left };

@@ -1,8 +1,9 @@
 //! What a command found, for people or as JSON.
 
 use serde_json::Value as Json;
+use sparsile::io::Outputs;
 use sparsile::{Csr, Error, ErrorKind, Index, Result, Value};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 /// Lines for people, in order, and the keys for `--json`.
 #[derive(Default)]
@@ -59,8 +60,13 @@ impl Report {
         Self { failure: Some(cause), ..self }
     }
 
-    pub fn print(self, as_json: bool) -> Result<()> {
-        let mut out = io::stdout().lock();
+    /// Prints to standard output, or else to standard error, but never into one of the `outputs`.
+    pub fn print(self, as_json: bool, outputs: &Outputs) -> Result<()> {
+        let mut out: Box<dyn Write> = match (outputs.uses_stdout(), outputs.uses_stderr()) {
+            (false, _) => Box::new(io::stdout().lock()),
+            (true, true) if !io::stderr().is_terminal() => Box::new(io::sink()),
+            (true, _) => Box::new(io::stderr().lock()),
+        };
         let printed = if as_json {
             writeln!(out, "{}", Json::Object(self.json))
         } else {

@@ -1,5 +1,6 @@
 //! `sparsile solve`
 
+use crate::files::Files;
 use crate::history::History;
 use crate::input::{Input, MATRIX_HELP, MatrixName, with_types};
 use crate::report::Report;
@@ -81,6 +82,11 @@ fn name_of(choice: impl ValueEnum) -> String {
 }
 
 impl Solve {
+    pub fn files(&self) -> Files {
+        let files = Files::default().reads_matrix(&self.matrix).reads(&self.rhs).reads(&self.spread.assignment);
+        files.writes(&self.output, io::Content::Dense).writes(&self.history, io::Content::Svg)
+    }
+
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let (input, b) = (self.matrix.open(settings)?, settings.open(&self.rhs)?);
         let is_complex = input.is_complex_with(&b);

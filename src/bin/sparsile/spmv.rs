@@ -1,10 +1,11 @@
 //! `sparsile spmv`, and the choice of strategy that `bench` shares.
 
+use crate::files::Files;
 use crate::input::{MATRIX_HELP, MatrixName, with_types};
 use crate::report::Report;
 use crate::settings::{Settings, Spread};
 use clap::{Args, ValueEnum};
-use sparsile::io::{self, Reader};
+use sparsile::io::{self, Content, Reader};
 use sparsile::{
     Csr, Exec, Float, Index, MulOptions, Number, OperandMut, Packed, Result, Scalar, Strategy, Vector, vector,
 };
@@ -31,6 +32,14 @@ pub struct Spmv {
 }
 
 impl Spmv {
+    pub fn files(&self) -> Files {
+        Files::default()
+            .reads_matrix(&self.matrix)
+            .reads(&self.x)
+            .reads(&self.spread.assignment)
+            .writes(&self.output, Content::Dense)
+    }
+
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let input = self.matrix.open(settings)?;
         let x = settings.open(&self.x)?;

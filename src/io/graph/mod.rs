@@ -13,7 +13,7 @@ pub use ids::{NodeId, NodeIds};
 pub use write::{write_edge_list, write_edge_list_with_ids};
 
 use super::assemble::{reserve, zeros};
-use super::file::{Input, has_extension};
+use super::file::{Input, has_extension, unzipped};
 use super::text::Text;
 use super::{Field, ReadOptions, Reader};
 use crate::error::ensure;
@@ -65,11 +65,6 @@ impl GraphFormat {
             () => Self::EdgeList,
         }
     }
-}
-
-/// The name without `.gz`.
-fn unzipped(path: &Path) -> &Path {
-    path.file_stem().filter(|_| has_extension(path, "gz")).map_or(path, Path::new)
 }
 
 /// How to read a graph file.

@@ -2,14 +2,14 @@
 
 use super::edge_list::ISOLATED_MARK;
 use super::layout::NAMES_MARK;
-use super::{GraphFormat, NodeId, NodeIds, unzipped};
+use super::{NodeId, NodeIds};
 use crate::error::ensure;
 use crate::graph::Graph;
 use crate::io::assemble::zeros;
-use crate::io::file::has_extension;
-use crate::io::market::write_lines;
+use crate::io::file::{has_extension, unzipped};
+use crate::io::market::{LONGEST_ENTRY, write_lines};
 use crate::io::number::push_value;
-use crate::io::write_whole;
+use crate::io::{Content, write_whole};
 use crate::{Exec, Index, Result};
 use std::path::Path;
 
@@ -38,12 +38,7 @@ fn write(
     weights: Option<&[f64]>,
     ids: &NodeIds,
 ) -> Result<()> {
-    ensure!(
-        GraphFormat::of(path) == GraphFormat::EdgeList,
-        Unsupported,
-        "{}: this name is for another format than an edge list; use .txt, .tsv or .csv",
-        path.display()
-    );
+    Content::Table.ensure_named(path)?;
     let separator = if has_extension(unzipped(path), "csv") { b',' } else { b'\t' };
     let mut has_edges = zeros::<bool>(ids.len())?;
     (0..edges).flat_map(ends).for_each(|node| has_edges[node] = true);
@@ -51,11 +46,14 @@ fn write(
         NodeId::Number(number) => push_value(text, number),
         name => text.extend(name.to_string().into_bytes()),
     };
+    let text_len = |node| if let Some(NodeId::Text(text)) = ids.id(node) { text.len() } else { 0 };
+    // Quoting can double a name.
+    let longest = LONGEST_ENTRY + 4 * (0..ids.len()).map(text_len).max().unwrap_or(0);
     write_whole(path, |out| {
         if ids.are_names() {
             writeln!(out, "{NAMES_MARK}")?;
         }
-        write_lines(out, edges, &|edges, text| {
+        write_lines(out, edges, longest, &|edges, text| {
             for edge in edges {
                 let [source, target] = ends(edge);
                 push_id(text, source);
@@ -68,7 +66,7 @@ fn write(
                 text.push(b'\n');
             }
         })?;
-        write_lines(out, ids.len(), &|nodes, text| {
+        write_lines(out, ids.len(), longest, &|nodes, text| {
             for node in nodes.filter(|&node| !has_edges[node]) {
                 text.extend(ISOLATED_MARK.as_bytes());
                 push_id(text, node);

@@ -7,4 +7,4 @@ mod write;
 pub(super) use read::Source;
 #[cfg(feature = "mpi")]
 pub(super) use write::write_banner;
-pub(super) use write::{write_array, write_coordinate, write_lines};
+pub(super) use write::{LONGEST_ENTRY, write_array, write_coordinate, write_lines};

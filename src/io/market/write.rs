@@ -1,6 +1,7 @@
 //! Writes Matrix Market files, formatting the numbers in parallel.
 
 use crate::error::ensure;
+use crate::io::draft::ensure_memory;
 use crate::io::number::{push_count, push_value};
 use crate::io::{Field, Symmetry, WriteOptions, write_whole};
 use crate::{Csr, Index, Number, Result, Value};
@@ -8,6 +9,9 @@ use rayon::prelude::*;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
+
+/// Two ids of 20 digits and two numbers of 24 characters, each with a space or a line end.
+pub(in crate::io) const LONGEST_ENTRY: usize = 92;
 
 /// Writes a matrix that is on the host.
 pub(in crate::io) fn write_coordinate<T: Value, I: Index>(
@@ -33,7 +37,7 @@ pub(in crate::io) fn write_coordinate<T: Value, I: Index>(
     write_whole(path, |out| {
         write_banner(out, "coordinate", field, symmetry, &options.comment)?;
         writeln!(out, "{rows} {cols} {listed}")?;
-        write_lines(out, matrix.nnz(), &|entries, text| {
+        write_lines(out, matrix.nnz(), LONGEST_ENTRY, &|entries, text| {
             let mut row = offsets.partition_point(|offset| offset.to_usize() <= entries.start) - 1;
             for at in entries {
                 while span(row).end <= at {
@@ -72,7 +76,7 @@ pub(in crate::io) fn write_array<T: Value>(
     write_whole(path, |out| {
         write_banner(out, "array", field, symmetry, &options.comment)?;
         writeln!(out, "{rows} {cols}")?;
-        write_lines(out, elements.len(), &|positions, text| {
+        write_lines(out, elements.len(), LONGEST_ENTRY, &|positions, text| {
             for (row, col) in positions.map(|at| (at % rows, at / rows)) {
                 if row >= symmetry.first_row(col) {
                     push_value(text, elements[row * cols + col]);
@@ -122,20 +126,24 @@ pub(in crate::io) fn write_banner(
     comment.lines().flat_map(|line| line.split('\r')).try_for_each(|line| writeln!(out, "% {line}"))
 }
 
-/// Writes, in order, the text that `format` makes of each range of `0..count`.
+/// Writes, in order, the text that `format` makes of each range of `0..count`. No line is longer
+/// than `longest`, so memory is taken only here, where a lack of it is an error.
 pub(in crate::io) fn write_lines(
     out: &mut dyn Write,
     count: usize,
+    longest: usize,
     format: &(dyn Fn(Range<usize>, &mut Vec<u8>) + Sync),
 ) -> io::Result<()> {
-    const PIECE: usize = 1 << 14;
-    let mut texts = vec![Vec::new(); 4 * rayon::current_num_threads()];
-    for first in (0..count).step_by(PIECE * texts.len()) {
+    let lines = ((1 << 20) / longest).clamp(1, count.max(1));
+    let mut texts = vec![Vec::new(); count.div_ceil(lines).clamp(1, 4 * rayon::current_num_threads())];
+    texts.iter_mut().try_for_each(|text| text.try_reserve_exact(lines * longest))?;
+    ensure_memory(1 << 20)?;
+    for first in (0..count).step_by(lines * texts.len()) {
         texts.par_iter_mut().enumerate().for_each(|(piece, text)| {
             text.clear();
-            let start = first + piece * PIECE;
+            let start = first + piece * lines;
             if start < count {
-                format(start..count.min(start + PIECE), text);
+                format(start..count.min(start + lines), text);
             }
         });
         texts.iter().try_for_each(|text| out.write_all(text))?;

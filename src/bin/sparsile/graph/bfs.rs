@@ -1,6 +1,6 @@
 //! `sparsile graph bfs`
 
-use super::{GraphName, Job, write_values};
+use super::{GraphName, Job, table};
 use crate::report::Report;
 use clap::Args;
 use sparsile::graph::{Graph, Levels, bfs};
@@ -20,7 +20,7 @@ pub struct Bfs {
     undirected: bool,
     /// Write each node's level, which is -1 if it was not reached
     #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    pub(super) output: Option<PathBuf>,
 }
 
 impl Job for Bfs {
@@ -32,7 +32,8 @@ impl Job for Bfs {
         let found = bfs(&pattern, source)?;
         if let Some(path) = &self.output {
             let levels = found.levels().to_vec()?.into_iter();
-            write_values(path, ids, "level", levels.map(|level| if level == Levels::UNREACHED { -1 } else { level }))?;
+            let levels = levels.map(|level| if level == Levels::UNREACHED { -1 } else { level });
+            table::of_nodes(path, ids, "level", levels)?.commit()?;
         }
         Ok(report.fact("depth", found.depth()).fact("reached", found.reached()))
     }

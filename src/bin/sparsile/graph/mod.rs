@@ -5,17 +5,18 @@ mod pagerank;
 mod partition;
 mod sample;
 mod stats;
+mod table;
 
+use crate::files::Files;
 use crate::input::with_index;
 use crate::report::Report;
 use crate::settings::{IndexWidth, Settings};
 use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand, ValueEnum};
 use sparsile::graph::Graph;
-use sparsile::io::{self, GraphFormat, GraphOptions, NodeId, NodeIds};
+use sparsile::io::{self, Content, GraphFormat, GraphOptions, NodeId, NodeIds};
 use sparsile::{Exec, Index, Result, Vector};
-use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Subcommand)]
 pub enum GraphCommand {
@@ -32,6 +33,17 @@ pub enum GraphCommand {
 }
 
 impl GraphCommand {
+    pub fn files(&self) -> Files {
+        let files = |graph: &GraphName| Files::default().reads([&graph.path]);
+        match self {
+            Self::Stats(job) => files(&job.file),
+            Self::Bfs(job) => files(&job.file).writes(&job.output, Content::Table),
+            Self::Pagerank(job) => files(&job.file).writes(&job.output, Content::Table),
+            Self::Sample(job) => files(&job.file).reads([&job.seeds]).writes([&job.output], Content::Table),
+            Self::Partition(job) => job.files(files(&job.file)),
+        }
+    }
+
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         match self {
             Self::Stats(job) => job.file.run(&job, settings, exec),
@@ -118,12 +130,4 @@ fn id_of(ids: &NodeIds, node: usize) -> NodeId<'_> {
 /// Nodes or edges on the host.
 fn to_positions<I: Index>(ids: &Vector<I>) -> Result<Vec<usize>> {
     Ok(ids.to_vec()?.into_iter().map(I::to_usize).collect())
-}
-
-/// Writes a line for each node: its id, and its value under the header `name`.
-fn write_values(path: &Path, ids: &NodeIds, name: &str, values: impl Iterator<Item: Display>) -> Result<()> {
-    io::write_whole(path, |out| {
-        writeln!(out, "node\t{name}")?;
-        values.enumerate().try_for_each(|(node, value)| writeln!(out, "{}\t{value}", id_of(ids, node)))
-    })
 }

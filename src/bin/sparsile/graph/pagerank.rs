@@ -1,6 +1,6 @@
 //! `sparsile graph pagerank`
 
-use super::{GraphName, Job, id_of, write_values};
+use super::{GraphName, Job, id_of, table};
 use crate::report::Report;
 use clap::Args;
 use serde_json::{Value as Json, json};
@@ -33,7 +33,7 @@ pub struct Pagerank {
     undirected: bool,
     /// Write each node's rank
     #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    pub(super) output: Option<PathBuf>,
 }
 
 impl Job for Pagerank {
@@ -48,7 +48,7 @@ impl Job for Pagerank {
         let found = pagerank(&matrix, &options)?;
         let ranks = found.ranks().to_vec()?;
         if let Some(path) = &self.output {
-            write_values(path, ids, "rank", ranks.iter().map(|rank| format!("{rank:?}")))?;
+            table::of_nodes(path, ids, "rank", ranks.iter().map(|rank| format!("{rank:?}")))?.commit()?;
         }
 
         let mut best = Vec::from_iter(0..ranks.len());
@@ -61,7 +61,8 @@ impl Job for Pagerank {
         let report = report
             .key("top", Json::from_iter(best.iter().map(|&(id, rank)| json!({ "node": to_json(id), "rank": rank }))));
         Ok(best.iter().zip(1..).fold(report, |report, ((id, rank), place)| {
-            report.line(format!("rank {place}"), format!("{rank:.6}  {}", id.to_string().escape_debug()))
+            let name = if let NodeId::Text(text) = id { text.escape_debug().to_string() } else { id.to_string() };
+            report.line(format!("rank {place}"), format!("{rank:.6}  {name}"))
         }))
     }
 }

@@ -1,16 +1,19 @@
 //! `sparsile graph partition`
 
-use super::{GraphName, Job, id_of, to_positions, write_values};
+use super::{GraphName, Job, id_of, table, to_positions};
+use crate::files::Files;
 use crate::report::Report;
 use clap::{ArgGroup, Args};
 use sparsile::graph::{self, Graph, Subgraph};
-use sparsile::io::{self, NodeIds};
+use sparsile::io::{Content, Draft, NodeIds};
 use sparsile::{Error, ErrorKind, Index, Result, Vector};
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each part is two files, so more than this and more than the nodes is taken as a mistake.
 const MOST_SPARE_PARTS: usize = 1024;
+const ASSIGNMENT: &str = "assignment.tsv";
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("choice").required(true).multiple(true))]
@@ -50,10 +53,16 @@ impl Job for Partition {
         };
         let parts = graph.split(&partition, self.hops)?;
 
-        write_together(&self.output, |drafts| {
-            parts.iter().enumerate().try_for_each(|(number, part)| write_part(drafts, number, part, ids))?;
-            write_values(&drafts.join("assignment.tsv"), ids, "part", to_positions(partition.assignment())?.into_iter())
-        })?;
+        // Parts of two different partitions would look like one, so none is replaced until all are whole.
+        let folder = &self.output;
+        fs::create_dir_all(folder).map_err(|cause| Error::from(cause).within(folder.display()))?;
+        let owners = to_positions(partition.assignment())?.into_iter();
+        let mut drafts = Vec::new();
+        for (number, part) in parts.iter().enumerate() {
+            drafts.extend(draft_part(folder, number, part, ids)?);
+        }
+        drafts.push(table::of_nodes(&folder.join(ASSIGNMENT), ids, "part", owners)?);
+        drafts.into_iter().try_for_each(Draft::commit)?;
         Ok(report
             .fact("parts", count)
             .fact("edge_cut", graph.edge_cut(&partition)?)
@@ -63,6 +72,18 @@ impl Job for Partition {
 }
 
 impl Partition {
+    /// Adds the folder, and the files in it that may be replaced.
+    pub(super) fn files(&self, files: Files) -> Files {
+        let is_ours = |name: &str| {
+            name == ASSIGNMENT
+                || (name.starts_with("part-") && [".nodes.tsv", ".edges.tsv"].iter().any(|end| name.ends_with(end)))
+        };
+        let old = fs::read_dir(&self.output).into_iter().flatten().flatten();
+        let old =
+            Vec::from_iter(old.filter(|file| is_ours(&file.file_name().to_string_lossy())).map(|file| file.path()));
+        files.reads(&self.assignment).writes([&self.output], Content::Folder).writes(&old, Content::Table)
+    }
+
     fn ensure_usable(&self, count: usize, used: usize, nodes: usize) -> Result<()> {
         let spare = part_path(&self.output, count, "nodes");
         let cause = if used > count {
@@ -78,43 +99,28 @@ impl Partition {
     }
 }
 
-/// Has `write` fill a folder of drafts, and moves them to `folder` once all are whole. Parts of two
-/// different partitions would look like one.
-fn write_together(folder: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let failed =
-        |cause| Error::new(ErrorKind::Io, format!("{}: cannot write to the folder: {cause}", folder.display()));
-    fs::create_dir_all(folder).map_err(failed)?;
-    let drafts = tempfile::Builder::new().prefix(".sparsile-").tempdir_in(folder).map_err(failed)?;
-    write(drafts.path())?;
-    let written = fs::read_dir(&drafts).and_then(Iterator::collect::<std::io::Result<Vec<_>>>).map_err(failed)?;
-    written.iter().try_for_each(|draft| fs::rename(draft.path(), folder.join(draft.file_name()))).map_err(failed)
-}
-
 fn part_path(folder: &Path, part: usize, what: &str) -> PathBuf {
     folder.join(format!("part-{part}.{what}.tsv"))
 }
 
-fn write_part<I: Index>(folder: &Path, number: usize, part: &Subgraph<I>, ids: &NodeIds) -> Result<()> {
+fn draft_part<I: Index>(folder: &Path, number: usize, part: &Subgraph<I>, ids: &NodeIds) -> Result<[Draft; 2]> {
     let (graph, nodes) = (part.graph(), to_positions(part.nodes())?);
     let (id, inner) = (|node: usize| id_of(ids, nodes[node]), |node: usize| u8::from(node < part.inner_count()));
-    io::write_whole(part_path(folder, number, "nodes"), |out| {
-        writeln!(out, "node\tinner")?;
-        (0..nodes.len()).try_for_each(|node| writeln!(out, "{}\t{}", id(node), inner(node)))
+    let node_table = table::draft(&part_path(folder, number, "nodes"), &["node", "inner"], |row| {
+        (0..nodes.len()).try_for_each(|node| row(&[&id(node), &inner(node)]))
     })?;
 
     let (sources, targets) = (to_positions(graph.sources())?, to_positions(graph.targets())?);
     let (edges, weights) = (to_positions(&graph.edge_ids()?)?, graph.weights().map(|w| w.to_vec()).transpose()?);
-    io::write_whole(part_path(folder, number, "edges"), |out| {
-        writeln!(out, "source\ttarget\tedge\tinner{}", if weights.is_some() { "\tweight" } else { "" })?;
-        for (at, edge) in edges.iter().enumerate() {
-            write!(out, "{}\t{}\t{edge}\t{}", id(sources[at]), id(targets[at]), inner(targets[at]))?;
-            match &weights {
-                Some(weights) => writeln!(out, "\t{:?}", weights[at])?,
-                None => writeln!(out)?,
-            }
-        }
-        Ok(())
-    })
+    let header = &["source", "target", "edge", "inner", "weight"][..4 + usize::from(weights.is_some())];
+    let edge_table = table::draft(&part_path(folder, number, "edges"), header, |row| {
+        edges.iter().enumerate().try_for_each(|(at, edge)| {
+            let weight = weights.as_ref().map_or(String::new(), |weights| format!("{:?}", weights[at]));
+            let cells: [&dyn Display; 5] = [&id(sources[at]), &id(targets[at]), edge, &inner(targets[at]), &weight];
+            row(&cells[..header.len()])
+        })
+    })?;
+    Ok([node_table, edge_table])
 }
 
 #[cfg(feature = "metis")]

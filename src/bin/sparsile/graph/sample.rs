@@ -1,10 +1,10 @@
 //! `sparsile graph sample`
 
-use super::{GraphName, Job, id_of, to_positions};
+use super::{GraphName, Job, id_of, table, to_positions};
 use crate::report::Report;
 use clap::Args;
 use sparsile::graph::{Graph, SampleOptions, Sampler};
-use sparsile::io::{self, NodeIds};
+use sparsile::io::NodeIds;
 use sparsile::{Index, Result};
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ pub struct Sample {
     pub(super) file: GraphName,
     /// The nodes to start from, an id on each line
     #[arg(long, value_name = "FILE")]
-    seeds: PathBuf,
+    pub(super) seeds: PathBuf,
     /// The edges to draw for each node in each hop, such as 15,10; `all` or -1 takes every one
     #[arg(long, value_name = "N,...", required = true, value_delimiter = ',', allow_hyphen_values = true)]
     #[arg(value_parser = parse_fanout)]
@@ -30,7 +30,7 @@ pub struct Sample {
     rng_seed: u64,
     /// Write a line for each drawn edge: hop, node, neighbour and edge
     #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
+    pub(super) output: PathBuf,
 }
 
 fn parse_fanout(text: &str) -> Result<usize, std::num::ParseIntError> {
@@ -64,16 +64,16 @@ impl Job for Sample {
 }
 
 fn write(path: &std::path::Path, ids: &NodeIds, layers: &[Vec<usize>], hops: &[[Vec<usize>; 3]]) -> Result<()> {
-    io::write_whole(path, |out| {
-        writeln!(out, "hop\tnode\tneighbour\tedge")?;
+    let draft = table::draft(path, &["hop", "node", "neighbour", "edge"], |row| {
         for (hop, [offsets, neighbours, edges]) in (1..).zip(hops) {
             for (&node, ends) in layers[hop - 1].iter().zip(offsets.windows(2)) {
                 for at in ends[0]..ends[1] {
                     let neighbour = id_of(ids, layers[hop][neighbours[at]]);
-                    writeln!(out, "{hop}\t{}\t{neighbour}\t{}", id_of(ids, node), edges[at])?;
+                    row(&[&hop, &id_of(ids, node), &neighbour, &edges[at]])?;
                 }
             }
         }
         Ok(())
-    })
+    });
+    draft?.commit()
 }
