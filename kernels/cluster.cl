@@ -64,20 +64,20 @@ KERNEL(GROUP) grow_regions(u64 links, u32 step, u32 round, u64 sampled, IN(W) of
     }
 }
 
-// What nothing reached goes with the seed of its stretch. Rows that lead no bundle go last.
-KERNEL(GROUP) key_rows(u64 rows, u32 row_spacing, u32 cell_spacing, u32 cell_bits, u32 last_key, u32 twins, IN(u16) places,
+// What nothing reached goes with the seed of its stretch. Rows that lead no supernode go last.
+KERNEL(GROUP) key_rows(u64 rows, u32 row_spacing, u32 cell_spacing, u32 cell_bits, u32 last_key, u32 height, IN(u16) places,
                        IN(u32) row_cells, IN(u32) cell_claims, OUT(u32) keys) {
     FOR_EACH(row, rows) {
         const u32 cell = row_cells[row] != UNCLAIMED ? row_cells[row] : row / row_spacing;
         const u32 region = cell_claims[cell] != UNCLAIMED ? OWNER(cell_claims[cell]) : cell / cell_spacing;
-        keys[row] = (places[row] & 255) % twins == 0 ? region << cell_bits | (cell & ((1u << cell_bits) - 1)) : last_key;
+        keys[row] = (places[row] & 255) % height == 0 ? region << cell_bits | (cell & ((1u << cell_bits) - 1)) : last_key;
     }
 }
 
-KERNEL(GROUP) write_bundles(u64 len, u32 twins, IN(W) order, IN(u16) places, IN(W) offsets, OUT(Bundle) bundles) {
+KERNEL(GROUP) write_supernodes(u64 len, u32 height, IN(W) order, IN(u16) places, IN(W) offsets, OUT(Supernode) supernodes) {
     FOR_EACH(at, len) {
         const W row = order[at];
-        Bundle bundle = {row, offsets[row], offsets[row + 1] - offsets[row], MIN(twins, (u32)places[row] >> 8)};
-        bundles[at] = bundle;
+        Supernode supernode = {row, offsets[row], offsets[row + 1] - offsets[row], MIN(height, (u32)places[row] >> 8)};
+        supernodes[at] = supernode;
     }
 }

@@ -12,13 +12,13 @@ FUNCTION C add_pieces(IN(C) partials, u64 cols, u64 col, W start, u64 first, u64
     return sum;
 }
 
-KERNEL(TEAMS * TEAM) finish_rows(UPDATE_PARAMETERS, u64 cols, IN(W) offsets, IN(W) found, u64 room, u64 long_rows,
+KERNEL(TEAMS * TEAM) finish_rows(UPDATE_PARAMETERS, u64 cols, IN(W) offsets, IN(W) found, u64 capacity, u64 long_rows,
                                  u64 huge_rows, IN(C) partials) {
     TEAM_STATE(TEAMS * TEAM);
     bool is_huge = TEAM_ID < huge_rows * cols;
     u64 job = is_huge ? TEAM_ID : (TEAM_ID - huge_rows * cols) * TEAM + LANE, col = job % cols;
     bool active = is_huge || job < long_rows * cols;
-    W row = active ? found[is_huge ? room - 1 - job / cols : job / cols] : 0;
+    W row = active ? found[is_huge ? capacity - 1 - job / cols : job / cols] : 0;
     active = active && IS_CHOSEN(row);
     W start = offsets[row];
     u64 pieces = active ? ((u64)offsets[row + 1] - start + PIECE - 1) / PIECE : 0;

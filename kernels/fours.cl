@@ -21,7 +21,7 @@ FUNCTION C multiply_fours(Four a, Four b) {
     return add(add(products[0], products[1]), add(products[2], products[3]));
 }
 
-// One level of the sum over a crew, for two entries at once: an item hands one of its sums to a
+// One level of the sum over a subwarp, for two entries at once: an item hands one of its sums to a
 // neighbour, and takes the other from it.
 FUNCTION C add_pair(Team team, C lower, C upper, u32 distance) {
     const bool is_upper = (LOCAL_ID & distance) != 0;

@@ -87,7 +87,7 @@ KERNEL(GROUP) place_pieces(u64 len, IN(Piece) found, u64 cols, IN(W) offsets, IN
     }
 }
 
-// Joins the headers of pieces and of rows, and counts the room that each needs.
+// Joins the headers of pieces and of rows, and counts the space that each needs.
 KERNEL(GROUP) size_slices(u64 count, u64 pieces_len, IN(Piece) found, IN(u32) order, IN(Header) row_headers,
                           IN(W) offsets, IN(W) columns, OUT(Header) headers, OUT(Piece) pieces, OUT(u32) value_units,
                           OUT(u32) list_units) {

@@ -50,9 +50,9 @@ FUNCTION C add_lane(u32 flags, GLOBAL const X* x, u32 origin, i32 left, i32 step
 
 // A share of `piece_share / 2^32` of the groups take pieces until none is left. Their scattered
 // reads thus overlap the rows' streaming ones, and come when the rows are near the same columns.
-// Each other group takes `turns` bundles, which have a slice of rows for each team.
+// Each other group takes `turns` batches, which have a slice of rows for each team.
 KERNEL_RESIDENT(TEAMS * TEAM, RESIDENT_GROUPS)
-multiply_slices(UPDATE_PARAMETERS, DENSE_IN(X, x), u32 pieces_len, u32 piece_groups, u32 piece_share, u32 bundles,
+multiply_slices(UPDATE_PARAMETERS, DENSE_IN(X, x), u32 pieces_len, u32 piece_groups, u32 piece_share, u32 batches,
                 u32 turns, IN(Header) headers, IN(u16) lanes, IN(Piece) pieces, IN(W) offsets, IN(u8) lists,
                 IN(A) values, OUT(C) partials) {
     TEAM_STATE(TEAMS * TEAM);
@@ -65,7 +65,7 @@ multiply_slices(UPDATE_PARAMETERS, DENSE_IN(X, x), u32 pieces_len, u32 piece_gro
 
     // One wait for memory tells all that the group's slices need before their entries.
     const u32 first = is_piece ? 0 : (GROUP_ID - before) * turns * TEAMS;
-    const u32 count = is_piece ? 0 : MIN(turns * TEAMS, bundles * TEAMS - first);
+    const u32 count = is_piece ? 0 : MIN(turns * TEAMS, batches * TEAMS - first);
     if (LOCAL_ID < count) own_headers[LOCAL_ID] = headers[pieces_len + first + LOCAL_ID];
     NO_UNROLL for (u32 at = LOCAL_ID; at < count * TEAM / 4; at += TEAMS * TEAM)
         own_lanes[at] = STREAM(u64, lanes + ((u64)first * TEAM + 4 * at));

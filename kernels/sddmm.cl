@@ -1,4 +1,4 @@
-// A crew of LANES items works through the LANES entries that its items hold, all of one row. Each
+// A subwarp of LANES items works through the LANES entries that its items hold, all of one row. Each
 // item multiplies every eighth four of both factors, and the row of the left one is read just once.
 
 // The rounds whose loads are issued together.
@@ -6,7 +6,7 @@
 #define FOR_BATCH UNROLL for (u32 part = 0; part < BATCH; part++)
 #define FOR_STEPS UNROLL for (u32 step = 0; step < LANES; step++)
 
-// Sums each of LANES entries over the crew, and leaves each sum with the item that holds the entry.
+// Sums each of LANES entries over the subwarp, and leaves each sum with the item that holds the entry.
 FUNCTION C add_across(Team team, C* sums) {
     UNROLL for (u32 distance = 1; distance < LANES; distance *= 2)
         UNROLL_WITH_WARPS for (u32 pair = 0; pair < LANES / distance / 2; pair++)

@@ -1,5 +1,5 @@
 // A group takes a tile and a slab of columns. It puts the tile's entries in local memory; then each
-// crew of `lanes` items sums one run at a time, each item for WIDTH neighbouring columns.
+// subwarp of `lanes` items sums one run at a time, each item for WIDTH neighbouring columns.
 
 // One load fetches both, where they are small.
 typedef struct ALIGNED(8) { C factor; W column; } Entry;
@@ -7,7 +7,7 @@ typedef struct ALIGNED(8) { C factor; W column; } Entry;
 typedef struct { W row; u16 first, len; u32 first_run; } Wide;
 
 #define MOST_WIDE (TILE / (NARROW_ROW + 1) + TILE / PIECE + 2)
-#define MOST_CREW 32
+#define MOST_SUBWARP 32
 #define AHEAD 4
 
 FUNCTION void add_entries(Sums* sums, u32 count, LOCAL const Entry* entries, GLOBAL const X* x, u32 row_bytes) {
@@ -43,15 +43,15 @@ multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 cols, u32 lanes, u32 packs
     SHARED Wide wide[MOST_WIDE];
     SHARED u8 wide_of_run[TILE / RUN + MOST_WIDE];
     SHARED Sums run_sums[GROUP];
-    SHARED Sums carried[2][MOST_CREW];
+    SHARED Sums carried[2][MOST_SUBWARP];
     SHARED u32 counts[2];
 #define ROW_START(at) entries[TILE + 1 - (at)].column
 
     const Tile tile = tiles[GROUP_ID % tiles_len];
     const u32 len = tile.end_entry - tile.first_entry, rows = tile.end_row - tile.first_row;
-    const u32 crews = GROUP / lanes, crew = LOCAL_ID / lanes, place = LOCAL_ID % lanes;
+    const u32 subwarps = GROUP / lanes, subwarp = LOCAL_ID / lanes, place = LOCAL_ID % lanes;
     const u64 col = ((u64)(GROUP_ID / tiles_len) * lanes + place) * WIDTH;
-    const bool active = crew < crews && col < cols;
+    const bool active = subwarp < subwarps && col < cols;
     GLOBAL const X* from = x + x_start + col;
     const u32 row_bytes = x_down * sizeof(X);
     SETTLE(from);
@@ -86,7 +86,7 @@ multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 cols, u32 lanes, u32 packs
             for (u32 run = 0; run < runs; run++) wide_of_run[piece.first_run + run] = slot;
         }
     }
-    for (u32 at = crew; active && at < rows; at += crews) {
+    for (u32 at = subwarp; active && at < rows; at += subwarps) {
         W start = ROW_START(at), end = ROW_START(at + 1);
         if (end - start > NARROW_ROW || !IS_CHOSEN(tile.first_row + at)) continue;
         u32 first = start - tile.first_entry, last = end - tile.first_entry;
@@ -100,20 +100,20 @@ multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 cols, u32 lanes, u32 packs
     if (!HAS_WIDE) return;
     group_sync();
 
-    // In each round the crews sum the next runs. Then the first crew of each piece adds those of
+    // In each round the subwarps sum the next runs. Then the first subwarp of each piece adds those of
     // its piece, and hands the sum to the next round if the piece goes on.
     const u32 runs = counts[1];
-    for (u32 round = 0; round * crews < runs; round++) {
-        const u32 own = round * crews + crew;
+    for (u32 round = 0; round * subwarps < runs; round++) {
+        const u32 own = round * subwarps + subwarp;
         const bool busy = active && own < runs;
         const Wide piece = wide[busy ? wide_of_run[own] : 0];
         const u32 first = piece.first + (own - piece.first_run) * RUN, last = piece.first + piece.len;
         if (busy) run_sums[LOCAL_ID] = add_run(entries, first, MIN(last, first + RUN), from, row_bytes);
         group_sync();
-        if (busy && (own == piece.first_run || crew == 0)) {
+        if (busy && (own == piece.first_run || subwarp == 0)) {
             Sums sums = no_sums();
             if (own != piece.first_run) sums = carried[round % 2][place];
-            const u32 left = (last - first + RUN - 1) / RUN, here = MIN(left, crews - crew);
+            const u32 left = (last - first + RUN - 1) / RUN, here = MIN(left, subwarps - subwarp);
             for (u32 run = 0; run < here; run++) {
                 Sums next = run_sums[LOCAL_ID + run * lanes];
                 FOR_WIDTH sums.at[part] = add(sums.at[part], next.at[part]);

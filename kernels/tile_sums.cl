@@ -1,13 +1,13 @@
-// A squad of GROUP items loads a tile's entries side by side and puts their terms in local memory.
+// A partition of GROUP items loads a tile's entries side by side and puts their terms in local memory.
 // Then one item sums each narrow row, and one team each piece of a wider row.
 
-// A squad is a whole group, unless SQUADS of them share a table of the first inputs.
-#if SQUADS
+// A partition is a whole group, unless PARTITIONS of them share a table of the first inputs.
+#if PARTITIONS
 #define MEMBER (LOCAL_ID % GROUP)
-#define squad_sync() part_sync(LOCAL_ID / GROUP, GROUP)
+#define partition_sync() part_sync(LOCAL_ID / GROUP, GROUP)
 #else
 #define MEMBER LOCAL_ID
-#define squad_sync() group_sync()
+#define partition_sync() group_sync()
 #endif
 
 #define ITEMS (TILE / GROUP)
@@ -17,7 +17,7 @@
 #define MOST_WIDE (TILE / (NARROW_ROW + 1) + TILE / PIECE + 2)
 
 typedef struct { W row; u16 first, len; } Wide;
-typedef struct ALIGNED(16) { C terms[SPREAD(TILE)]; Wide wide[MOST_WIDE]; u32 wide_len; } Room;
+typedef struct ALIGNED(16) { C terms[SPREAD(TILE)]; Wide wide[MOST_WIDE]; u32 wide_len; } Scratch;
 
 FUNCTION C add_run(LOCAL const C* terms, u32 first, u32 end) {
     C sum = ZERO;
@@ -44,9 +44,9 @@ FUNCTION C add_arrived(GLOBAL const C* partials, W start, u32 first, u32 count) 
 #define TILE_ARGUMENTS alpha, beta, flags, mask, y, y_start, y_down, y_across, x, x_start, x_down, x_across, tiles, \
     has_wide, offsets, columns, values, partials, arrivals
 
-FUNCTION void multiply_tile(TILE_PARAMETERS, Tile tile, LOCAL Room* room, LOCAL const X* table, u32 table_len) {
-    LOCAL C* terms = room->terms;
-    LOCAL Wide* wide = room->wide;
+FUNCTION void multiply_tile(TILE_PARAMETERS, Tile tile, LOCAL Scratch* scratch, LOCAL const X* table, u32 table_len) {
+    LOCAL C* terms = scratch->terms;
+    LOCAL Wide* wide = scratch->wide;
     const u32 len = tile.end_entry - tile.first_entry;
     GLOBAL const X* from = x + x_start;
     GLOBAL const W* own_columns = columns + tile.first_entry + MEMBER;
@@ -70,14 +70,14 @@ FUNCTION void multiply_tile(TILE_PARAMETERS, Tile tile, LOCAL Room* room, LOCAL 
     W row = tile.first_row + MEMBER;
     W start = CACHED(W, offsets + MIN(row, tile.end_row)), end = CACHED(W, offsets + MIN(row + 1, tile.end_row));
     UNROLL for (u32 item = 0; item < ITEMS; item++) {
-        if (SQUADS && column[item] < table_len) input[item] = table[column[item]];
+        if (PARTITIONS && column[item] < table_len) input[item] = table[column[item]];
         else input[item] = CACHED(X, from + column[item]);
     }
-    // The squad's last tile may still be in the room.
-    if (SQUADS) squad_sync();
+    // The partition's last tile may still be in the scratch.
+    if (PARTITIONS) partition_sync();
     UNROLL for (u32 item = 0; item < ITEMS; item++) terms[SPREAD(MEMBER) + item * SPREAD(GROUP)] = TERM(value[item], input[item]);
-    if (MEMBER == 0) room->wide_len = 0;
-    squad_sync();
+    if (MEMBER == 0) scratch->wide_len = 0;
+    partition_sync();
 
     NO_UNROLL for (; row < tile.end_row; row += GROUP) {
         W next_start = 0, next_end = 0;
@@ -91,14 +91,14 @@ FUNCTION void multiply_tile(TILE_PARAMETERS, Tile tile, LOCAL Room* room, LOCAL 
         } else {
             for (; first < last; first += PIECE) {
                 Wide piece = {row, (u16)first, (u16)MIN(last - first, (u32)PIECE)};
-                wide[ATOMIC_ADD(u32, &room->wide_len, 1)] = piece;
+                wide[ATOMIC_ADD(u32, &scratch->wide_len, 1)] = piece;
             }
         }
         start = next_start, end = next_end;
     }
     SKIP_REST_IF(!has_wide);
-    squad_sync();
-    const u32 pieces = room->wide_len;
+    partition_sync();
+    const u32 pieces = scratch->wide_len;
     SKIP_REST_IF(pieces == 0);
 
     // Each run's sum replaces its first term.
@@ -106,7 +106,7 @@ FUNCTION void multiply_tile(TILE_PARAMETERS, Tile tile, LOCAL Room* room, LOCAL 
         u32 first = wide[at].first + LANE * RUN, last = wide[at].first + wide[at].len;
         if (first < last) terms[SPREAD(first)] = add_run(terms, first, last);
     }
-    squad_sync();
+    partition_sync();
     if (MEMBER >= pieces) return;
     const Wide piece = wide[MEMBER];
     start = offsets[piece.row], end = offsets[piece.row + 1];

@@ -1,9 +1,9 @@
 // The transpose of values T through buckets of `width` columns. A tile of the input has TILE entries,
-// and a bucket has room for ROOM. Writes that fill only part of a memory sector cost many times what
+// and a bucket has space for CAPACITY. Writes that fill only part of a memory sector cost many times what
 // scattered reads do, so all is put in order in local memory before it is written.
 
 #define ITEMS (TILE / GROUP)
-#define BUCKET_ITEMS (ROOM / GROUP)
+#define BUCKET_ITEMS (CAPACITY / GROUP)
 #define FOR_ITEMS(count) UNROLL for (u32 item = 0, at = LOCAL_ID; item < (count); item++, at += GROUP)
 
 typedef struct ALIGNED(2 * sizeof(W)) { W row, position; } Record;
@@ -106,11 +106,11 @@ KERNEL(GROUP) sort_buckets(u64 cols, u64 width, IN(W) starts, IN(Record) records
     TEAM_STATE(GROUP);
     SHARED u32 team_sums[GROUP / TEAM];
     SHARED u32 bounds[WIDEST + 1];
-    SHARED W keys[ROOM];
+    SHARED W keys[CAPACITY];
     // The least position, and the complement of the greatest.
     SHARED W extremes[2];
     // Each key's bin and, in the lower half, where its record is.
-    SHARED u32 tags[ROOM];
+    SHARED u32 tags[CAPACITY];
     W first = starts[GROUP_ID], mine[BUCKET_ITEMS];
     u32 count = starts[GROUP_ID + 1] - first, own[BUCKET_ITEMS], ranks[BUCKET_ITEMS], sum = 0, total;
     FOR_ITEMS(BUCKET_ITEMS) {

@@ -53,7 +53,7 @@ typedef u8 flag;
 #define flag_times(a, b) ((flag)((a) & (b)))
 #define flag_load u8_load
 
-// Signed overflow is undefined, so integers wrap through their unsigned twins.
+// Signed overflow is undefined, so integers wrap through their unsigned counterparts.
 #define i32_is_complex 0
 #define i32_is_unit 0
 #define i32_re(value) (value)

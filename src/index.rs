@@ -22,7 +22,7 @@ pub trait Index: Element + Ord + Hash + Display + TryFrom<usize> + TryInto<usize
     fn to_usize(self) -> usize;
 }
 
-/// The unsigned twin of an index type. Kernels exist for these two widths only.
+/// The unsigned counterpart of an index type. Kernels exist for these two widths only.
 pub trait Word: Index<Word = Self> + num_traits::NumAssign {
     /// Marks a position that does not exist. It is above every limit.
     const MISSING: Self;

@@ -25,9 +25,9 @@ FUNCTION void sift_down(Merge merge, IN(W) b_columns, u64 place) {
     }
 }
 
-// `room` has two elements for each of A's `nnz` entries.
-FUNCTION Merge start_merge(FACTORS, u64 nnz, GLOBAL W* room, u64 row) {
-    Merge merge = {room + a_offsets[row], room + nnz, 0};
+// `scratch` has two elements for each of A's `nnz` entries.
+FUNCTION Merge start_merge(FACTORS, u64 nnz, GLOBAL W* scratch, u64 row) {
+    Merge merge = {scratch + a_offsets[row], scratch + nnz, 0};
     for (W left = a_offsets[row]; left < a_offsets[row + 1]; left++) {
         merge.cursors[left] = b_offsets[a_columns[left]];
         if (merge.cursors[left] < b_offsets[a_columns[left] + 1]) merge.heap[merge.size++] = left;

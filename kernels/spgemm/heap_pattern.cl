@@ -1,7 +1,7 @@
 // With `c_offsets` it writes the rows' columns to `output`, and else their numbers.
-KERNEL(GROUP) find_by_merging(u64 rows, u64 nnz, GLOBAL W* room, FACTORS, EXCLUDED, IN(W) c_offsets, OUT(W) output) {
+KERNEL(GROUP) find_by_merging(u64 rows, u64 nnz, GLOBAL W* scratch, FACTORS, EXCLUDED, IN(W) c_offsets, OUT(W) output) {
     FOR_EACH(row, rows) {
-        Merge merge = start_merge(PASS_FACTORS, nnz, room, row);
+        Merge merge = start_merge(PASS_FACTORS, nnz, scratch, row);
         W left, right, found = 0, last = MISSING(W);
         while (next_term(&merge, PASS_FACTORS, &left, &right)) {
             if (b_columns[right] == last) continue;

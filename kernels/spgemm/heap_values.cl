@@ -1,7 +1,7 @@
-KERNEL(GROUP) sum_by_merging(u64 rows, u64 nnz, GLOBAL W* room, FACTORS, IN(W) c_offsets, IN(W) c_columns, TERMS,
+KERNEL(GROUP) sum_by_merging(u64 rows, u64 nnz, GLOBAL W* scratch, FACTORS, IN(W) c_offsets, IN(W) c_columns, TERMS,
                              OUT(Y) values, OUT(flag) hits) {
     FOR_EACH(row, rows) {
-        Merge merge = start_merge(PASS_FACTORS, nnz, room, row);
+        Merge merge = start_merge(PASS_FACTORS, nnz, scratch, row);
         W left, right;
         bool has_term = next_term(&merge, PASS_FACTORS, &left, &right);
         for (W entry = c_offsets[row]; entry < c_offsets[row + 1]; entry++) {

@@ -30,21 +30,21 @@ typedef struct {
 #ifdef C
     C terms[SLOTS];
 #endif
-} Room;
+} Scratch;
 
 #define ROWS u64 first_item, u64 count, IN(W) items, u32 lane_bits
 #define SORTING_TEAM ((u64)GROUP_ID * SUMMING_TEAMS + TEAM_IN_GROUP)
 #define ITEM ((SORTING_TEAM * TEAM + LANE) >> lane_bits)
 #define LAST_LANE ((1u << lane_bits) - 1)
 #define START_TEAM() \
-    SHARED Room rooms[SUMMING_TEAMS]; \
+    SHARED Scratch scratches[SUMMING_TEAMS]; \
     TEAM_STATE(SUMMING_TEAMS * TEAM); \
     SKIP_REST_IF(SORTING_TEAM * TEAM >> lane_bits >= count); \
-    LOCAL Room* room = rooms + TEAM_IN_GROUP; \
+    LOCAL Scratch* scratch = scratches + TEAM_IN_GROUP; \
     W row = ITEM < count ? items[first_item + ITEM] : MISSING(W)
 
 // Fills the slots of the team's rows, and counts the terms of this lane's row.
-FUNCTION u32 expand(Team team, LOCAL Room* room, W row, u32 lane_bits, bool has_keys, FACTORS
+FUNCTION u32 expand(Team team, LOCAL Scratch* scratch, W row, u32 lane_bits, bool has_keys, FACTORS
 #ifdef C
                     , TERMS
 #endif
@@ -83,8 +83,8 @@ FUNCTION u32 expand(Team team, LOCAL Room* room, W row, u32 lane_bits, bool has_
         own.shift -= before;
         own.note = leader * KEYS + filled - row_before;
         filled += row_through - row_before;
-        stage(team, &room->shared.walk, own, length);
-        open_window(&room->shared.walk, 0, before, length);
+        stage(team, &scratch->shared.walk, own, length);
+        open_window(&scratch->shared.walk, 0, before, length);
         NO_UNROLL for (u32 step = 0; step * TEAM < total; step += AT_ONCE) {
             u32 slots[AT_ONCE];
             W columns[AT_ONCE];
@@ -92,7 +92,7 @@ FUNCTION u32 expand(Team team, LOCAL Room* room, W row, u32 lane_bits, bool has_
             C factors[AT_ONCE], values[AT_ONCE];
 #endif
             UNROLL_WITH_WARPS for (u32 at = 0; at < AT_ONCE; at++) {
-                Stretch stretch = room->shared.walk.stretches[take_step(room->shared.walk.heads[step + at], &begun)];
+                Stretch stretch = scratch->shared.walk.stretches[take_step(scratch->shared.walk.heads[step + at], &begun)];
                 // Lanes past the end take the last term again, so that no load waits behind a branch.
                 u32 place = MIN((step + at) * TEAM + LANE, total - 1);
                 slots[at] = place + (u32)stretch.note;
@@ -103,9 +103,9 @@ FUNCTION u32 expand(Team team, LOCAL Room* room, W row, u32 lane_bits, bool has_
 #endif
             }
             UNROLL_WITH_WARPS for (u32 at = 0; at < AT_ONCE; at++) {
-                if (has_keys) room->keys[SPREAD(slots[at])] = (KEY)columns[at] << SLOT_BITS | slots[at];
+                if (has_keys) scratch->keys[SPREAD(slots[at])] = (KEY)columns[at] << SLOT_BITS | slots[at];
 #ifdef C
-                room->terms[slots[at]] = mul(factors[at], values[at]);
+                scratch->terms[slots[at]] = mul(factors[at], values[at]);
 #endif
             }
         }
@@ -123,25 +123,25 @@ FUNCTION void order_pair(KEY* keys, u32 low, u32 high) {
 
 // Meets the keys of the lane `LANE ^ distance`, in their order or reversed, and keeps the lesser or
 // the greater of each pair.
-FUNCTION void exchange(Team team, LOCAL Room* room, KEY* keys, u32 distance, bool reverses, bool keeps_less) {
+FUNCTION void exchange(Team team, LOCAL Scratch* scratch, KEY* keys, u32 distance, bool reverses, bool keeps_less) {
     KEY others[KEYS];
 #if HAS_WARPS
     UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++) others[at] = TEAM_READ(KEY, team, keys[reverses ? KEYS - 1 - at : at], LANE ^ distance);
 #else
     team_sync();
-    for (u32 at = 0; at < KEYS; at++) room->keys[LANE * KEYS + at] = keys[reverses ? KEYS - 1 - at : at];
+    for (u32 at = 0; at < KEYS; at++) scratch->keys[LANE * KEYS + at] = keys[reverses ? KEYS - 1 - at : at];
     team_sync();
-    for (u32 at = 0; at < KEYS; at++) others[at] = room->keys[(LANE ^ distance) * KEYS + at];
+    for (u32 at = 0; at < KEYS; at++) others[at] = scratch->keys[(LANE ^ distance) * KEYS + at];
 #endif
     UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++) keys[at] = keeps_less ? min(keys[at], others[at]) : max(keys[at], others[at]);
 }
 
 // Sorts each row's keys into its lanes' registers. Returns a bit for each key that starts an entry.
-FUNCTION u32 sort_keys(Team team, LOCAL Room* room, u32 lane_bits, u32 terms, KEY* keys) {
+FUNCTION u32 sort_keys(Team team, LOCAL Scratch* scratch, u32 lane_bits, u32 terms, KEY* keys) {
     u32 lane = LANE & LAST_LANE, held = MIN(terms - MIN(terms, lane * KEYS), KEYS);
     UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++) {
         keys[at] = MISSING(KEY);
-        if (at < held) keys[at] = room->keys[LANE * (KEYS + 1) + at];
+        if (at < held) keys[at] = scratch->keys[LANE * (KEYS + 1) + at];
     }
     // Batcher's odd-even merges within a lane, then bitonic ones between lanes.
     UNROLL_WITH_WARPS for (u32 level = 0; level < KEY_BITS; level++) {
@@ -153,8 +153,8 @@ FUNCTION u32 sort_keys(Team team, LOCAL Room* room, u32 lane_bits, u32 terms, KE
         }
     }
     NO_UNROLL for (u32 width = 1; width <= LAST_LANE; width *= 2) {
-        exchange(team, room, keys, 2 * width - 1, true, !(lane & width));
-        NO_UNROLL for (u32 gap = width / 2; gap > 0; gap /= 2) exchange(team, room, keys, gap, false, !(lane & gap));
+        exchange(team, scratch, keys, 2 * width - 1, true, !(lane & width));
+        NO_UNROLL for (u32 gap = width / 2; gap > 0; gap /= 2) exchange(team, scratch, keys, gap, false, !(lane & gap));
         UNROLL_WITH_WARPS for (u32 finer = 1; finer <= KEY_BITS; finer++) {
             UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++)
                 if (!(at & KEYS >> finer)) order_pair(keys, at, at + (KEYS >> finer));
@@ -168,14 +168,14 @@ FUNCTION u32 sort_keys(Team team, LOCAL Room* room, u32 lane_bits, u32 terms, KE
 }
 
 // Lists the team's entries in place of its keys, and counts them.
-FUNCTION u32 list_entries(Team team, LOCAL Room* room, W c_start, u32 lane_bits, u32 terms, KEY* keys, u32 heads) {
+FUNCTION u32 list_entries(Team team, LOCAL Scratch* scratch, W c_start, u32 lane_bits, u32 terms, KEY* keys, u32 heads) {
     u32 through = TEAM_SCAN(u32, team, count_ones(heads)), entry = through - count_ones(heads);
     u32 entries = TEAM_READ(u32, team, through, TEAM - 1);
     team_sync();
     Row row = {c_start - entry, LANE * KEYS + terms};
-    if ((LANE & LAST_LANE) == 0) room->rows[LANE >> lane_bits] = row;
+    if ((LANE & LAST_LANE) == 0) scratch->rows[LANE >> lane_bits] = row;
     UNROLL_WITH_WARPS for (u32 at = 0; at < KEYS; at++) {
-        if (heads >> at & 1) room->keys[SPREAD(entry)] = (keys[at] & ~(KEY)(SLOTS - 1)) | (LANE * KEYS + at);
+        if (heads >> at & 1) scratch->keys[SPREAD(entry)] = (keys[at] & ~(KEY)(SLOTS - 1)) | (LANE * KEYS + at);
         entry += heads >> at & 1;
     }
     team_sync();
@@ -193,7 +193,7 @@ FUNCTION u32 order_word(KEY* keys, u32 heads, u32 word) {
 KERNEL(SUMMING_TEAMS * TEAM) count_by_sorting(ROWS, FACTORS, OUT(W) lengths, u64 first_team, OUT(u32) orders) {
     START_TEAM();
     KEY keys[KEYS];
-    u32 heads = sort_keys(team, room, lane_bits, expand(team, room, row, lane_bits, true, PASS_FACTORS), keys);
+    u32 heads = sort_keys(team, scratch, lane_bits, expand(team, scratch, row, lane_bits, true, PASS_FACTORS), keys);
     u32 through = TEAM_SCAN(u32, team, count_ones(heads));
     u32 before = TEAM_READ(u32, team, through - count_ones(heads), LANE & ~LAST_LANE);
     if (lengths && row != MISSING(W) && (LANE & LAST_LANE) == LAST_LANE) lengths[row] = through - before;
@@ -206,27 +206,27 @@ KERNEL(SUMMING_TEAMS * TEAM) list_by_sorting(ROWS, FACTORS, IN(W) c_offsets, OUT
     START_TEAM();
     KEY keys[KEYS];
     W c_start = row == MISSING(W) ? 0 : c_offsets[row];
-    u32 terms = expand(team, room, row, lane_bits, true, PASS_FACTORS), heads = sort_keys(team, room, lane_bits, terms, keys);
-    u32 entries = list_entries(team, room, c_start, lane_bits, terms, keys, heads);
+    u32 terms = expand(team, scratch, row, lane_bits, true, PASS_FACTORS), heads = sort_keys(team, scratch, lane_bits, terms, keys);
+    u32 entries = list_entries(team, scratch, c_start, lane_bits, terms, keys, heads);
     for (u32 entry = LANE; entry < entries; entry += TEAM) {
-        KEY key = room->keys[SPREAD(entry)];
-        c_columns[(W)(entry + room->rows[(u32)key % SLOTS / KEYS >> lane_bits].shift)] = key >> SLOT_BITS;
+        KEY key = scratch->keys[SPREAD(entry)];
+        c_columns[(W)(entry + scratch->rows[(u32)key % SLOTS / KEYS >> lane_bits].shift)] = key >> SLOT_BITS;
     }
 }
 #else
-FUNCTION C term_at(LOCAL Room* room, u32 place) {
-    return room->terms[room->shared.slots[place + place / KEYS * 2] % SLOTS];
+FUNCTION C term_at(LOCAL Scratch* scratch, u32 place) {
+    return scratch->terms[scratch->shared.slots[place + place / KEYS * 2] % SLOTS];
 }
 
 // A lane for each entry adds up its terms.
-FUNCTION void sum_entries(LOCAL Room* room, u32 entries, u32 lane_bits, u32 has_alpha, C alpha, OUT(W) c_columns, OUT(Y) values) {
+FUNCTION void sum_entries(LOCAL Scratch* scratch, u32 entries, u32 lane_bits, u32 has_alpha, C alpha, OUT(W) c_columns, OUT(Y) values) {
     for (u32 entry = LANE; entry < entries; entry += TEAM) {
-        KEY key = room->keys[SPREAD(entry)];
-        u32 place = (u32)key % SLOTS, next = (u32)room->keys[SPREAD(entry + 1)] % SLOTS;
-        Row row = room->rows[place / KEYS >> lane_bits];
+        KEY key = scratch->keys[SPREAD(entry)];
+        u32 place = (u32)key % SLOTS, next = (u32)scratch->keys[SPREAD(entry + 1)] % SLOTS;
+        Row row = scratch->rows[place / KEYS >> lane_bits];
         u32 end = entry + 1 < entries ? MIN(next, row.end) : row.end;
-        C sum = add(ZERO, term_at(room, place));
-        NO_UNROLL while (++place < end) sum = add(sum, term_at(room, place));
+        C sum = add(ZERO, term_at(scratch, place));
+        NO_UNROLL while (++place < end) sum = add(sum, term_at(scratch, place));
         if (c_columns) c_columns[(W)(entry + row.shift)] = key >> SLOT_BITS;
         values[(W)(entry + row.shift)] = FINISH(sum);
     }
@@ -237,11 +237,11 @@ KERNEL(SUMMING_TEAMS * TEAM) sum_by_sorting(ROWS, FACTORS, IN(W) c_offsets, TERM
     START_TEAM();
     KEY keys[KEYS];
     W c_start = row == MISSING(W) ? 0 : c_offsets[row];
-    u32 terms = expand(team, room, row, lane_bits, true, PASS_FACTORS, PASS_TERMS);
-    u32 heads = sort_keys(team, room, lane_bits, terms, keys);
-    UNROLL_WITH_WARPS for (u32 word = 0; word < KEYS / 2; word++) room->shared.order[LANE * ORDER_WORDS + word] = order_word(keys, heads, word);
-    u32 entries = list_entries(team, room, c_start, lane_bits, terms, keys, heads);
-    sum_entries(room, entries, lane_bits, has_alpha, alpha, c_columns, values);
+    u32 terms = expand(team, scratch, row, lane_bits, true, PASS_FACTORS, PASS_TERMS);
+    u32 heads = sort_keys(team, scratch, lane_bits, terms, keys);
+    UNROLL_WITH_WARPS for (u32 word = 0; word < KEYS / 2; word++) scratch->shared.order[LANE * ORDER_WORDS + word] = order_word(keys, heads, word);
+    u32 entries = list_entries(team, scratch, c_start, lane_bits, terms, keys, heads);
+    sum_entries(scratch, entries, lane_bits, has_alpha, alpha, c_columns, values);
 }
 
 // With the orders that `count_by_sorting` wrote, no column is read.
@@ -251,9 +251,9 @@ KERNEL(SUMMING_TEAMS * TEAM) sum_in_order(ROWS, FACTORS, IN(W) c_offsets, TERMS,
     W c_start = row == MISSING(W) ? 0 : c_offsets[row];
     u32 order[ORDER_WORDS];
     UNROLL_WITH_WARPS for (u32 word = 0; word < ORDER_WORDS; word++) order[word] = STREAM(u32, &ORDER_AT(word));
-    u32 terms = expand(team, room, row, lane_bits, false, PASS_FACTORS, PASS_TERMS);
-    UNROLL_WITH_WARPS for (u32 word = 0; word < KEYS / 2; word++) room->shared.order[LANE * ORDER_WORDS + word] = order[word];
-    u32 entries = list_entries(team, room, c_start, lane_bits, terms, no_keys, order[KEYS / 2]);
-    sum_entries(room, entries, lane_bits, has_alpha, alpha, 0, values);
+    u32 terms = expand(team, scratch, row, lane_bits, false, PASS_FACTORS, PASS_TERMS);
+    UNROLL_WITH_WARPS for (u32 word = 0; word < KEYS / 2; word++) scratch->shared.order[LANE * ORDER_WORDS + word] = order[word];
+    u32 entries = list_entries(team, scratch, c_start, lane_bits, terms, no_keys, order[KEYS / 2]);
+    sum_entries(scratch, entries, lane_bits, has_alpha, alpha, 0, values);
 }
 #endif

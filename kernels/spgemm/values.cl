@@ -48,9 +48,9 @@ FUNCTION u32 find_hashed(Lookup lookup, W column, bool is_wide) {
     }
 }
 
-// `parts`, if given, has the piece of each item. Each item has room for 2^room_bits entries.
+// `parts`, if given, has the piece of each item. Each item has space for 2^capacity_bits entries.
 // `hits`, if given, tells which entries of a mask a term falls on.
-KERNEL(SUMMING_TEAMS * TEAM) sum_rows(u64 first_item, u64 count, IN(W) items, IN(W) parts, u32 room_bits, u32 slot_bits,
+KERNEL(SUMMING_TEAMS * TEAM) sum_rows(u64 first_item, u64 count, IN(W) items, IN(W) parts, u32 capacity_bits, u32 slot_bits,
                                       u32 may_be_dense, IN(W) directory, u64 scale, FACTORS, IN(W) c_offsets,
                                       IN(W) c_columns, TERMS, OUT(Y) values, OUT(flag) hits DYNAMIC_SHARED_PARAMETER(memory)) {
     DYNAMIC_SHARED(memory);
@@ -66,8 +66,8 @@ KERNEL(SUMMING_TEAMS * TEAM) sum_rows(u64 first_item, u64 count, IN(W) items, IN
     LOCAL Walk* walk = walks + TEAM_IN_GROUP;
     // Local memory is only known to be aligned for its own type.
     LOCAL C* all_sums = (LOCAL C*)(memory + (sizeof(C) > 8 ? (size_t)memory / 8 % 2 : 0));
-    LOCAL C* sums = all_sums + (TEAM_IN_GROUP << room_bits);
-    LOCAL u32* slots = (LOCAL u32*)(all_sums + (SUMMING_TEAMS << room_bits)) + (TEAM_IN_GROUP << slot_bits);
+    LOCAL C* sums = all_sums + (TEAM_IN_GROUP << capacity_bits);
+    LOCAL u32* slots = (LOCAL u32*)(all_sums + (SUMMING_TEAMS << capacity_bits)) + (TEAM_IN_GROUP << slot_bits);
 #if MASKED
     LOCAL flag* marks = all_marks + TEAM_IN_GROUP * PIECE;
     LOCAL W* starts = all_starts + TEAM_IN_GROUP * TEAM;

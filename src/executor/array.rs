@@ -111,7 +111,7 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// The array tagged as `T`, which a kernel may have made as `T`'s unsigned twin.
+    /// The array tagged as `T`, which a kernel may have made as `T`'s unsigned counterpart.
     #[inline]
     pub(crate) fn signed_as<T: Element>(self) -> Self {
         assert!(self.element.unsigned() == T::TYPE.unsigned());

@@ -36,7 +36,7 @@ pub(crate) fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
     Ok(unsafe { Vec::from_raw_parts(start.as_ptr().cast(), len, len) })
 }
 
-/// An empty vector with room for `capacity` elements, which costs no time to clear.
+/// An empty vector with space for `capacity` elements, which costs no time to clear.
 pub(crate) fn reserved<T: Element>(capacity: usize) -> Result<Vec<T>> {
     let start = allocate_with(alloc::alloc, T::TYPE, capacity)?;
     // SAFETY: the memory has the layout of this `Vec`, which has no elements.

@@ -24,10 +24,10 @@ const BLOCK: usize = 2048;
 pub(crate) fn assemble<I: Index>(recipe: &dyn Recipe, range: Range<usize>) -> Result<Pattern<I>> {
     let rows = range.len();
     let mut offsets = zeroed::<I>(rows + 1)?;
-    let room = draws_by_block(recipe, range.clone());
-    let mut columns = zeroed::<I>(ensure_fits::<I>(room.iter().sum::<usize>() as u64, "drawn entries")?)?;
+    let capacity = draws_by_block(recipe, range.clone());
+    let mut columns = zeroed::<I>(ensure_fits::<I>(capacity.iter().sum::<usize>() as u64, "drawn entries")?)?;
 
-    let blocks = cut(&mut columns, &room).into_par_iter().zip(offsets[1..].par_chunks_mut(BLOCK)).enumerate();
+    let blocks = cut(&mut columns, &capacity).into_par_iter().zip(offsets[1..].par_chunks_mut(BLOCK)).enumerate();
     let kept: Vec<usize> = blocks
         .map(|(block, (columns, ends))| {
             let (mut drawn, mut len) = (Vec::new(), 0);
@@ -44,9 +44,9 @@ pub(crate) fn assemble<I: Index>(recipe: &dyn Recipe, range: Range<usize>) -> Re
         .collect();
 
     // Repeats left a gap at the end of their block.
-    if kept != room {
+    if kept != capacity {
         let mut closed = zeroed(kept.iter().sum())?;
-        let blocks = cut(&mut closed, &kept).into_par_iter().zip(cut(&mut columns, &room));
+        let blocks = cut(&mut closed, &kept).into_par_iter().zip(cut(&mut columns, &capacity));
         blocks.for_each(|(target, source)| target.copy_from_slice(&source[..target.len()]));
         columns = closed;
     }

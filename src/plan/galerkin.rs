@@ -50,7 +50,7 @@ impl<I: Index> GalerkinPlan<I> {
 
     /// `C = R A P`. All four must have the planned patterns.
     ///
-    /// The first call allocates room for `A P`, which the plan keeps. Later ones allocate nothing.
+    /// The first call allocates space for `A P`, which the plan keeps. Later ones allocate nothing.
     pub fn multiply_into<'r, 'a, 'p, R: ValueFor<T>, A: ValueFor<T>, P: ValueFor<T>, T: Scalar>(
         &self,
         r: impl Into<CsrView<'r, R, I>>,

@@ -87,7 +87,7 @@ impl<I: Index> SpgemmPlan<I> {
     /// `C = alpha A B + beta D`, over any semiring. All four must have the planned patterns.
     ///
     /// The plan's mask and algorithm hold; `options` may repeat them or leave them out. With an
-    /// addend, the first call allocates room for the product, which the plan keeps.
+    /// addend, the first call allocates space for the product, which the plan keeps.
     pub fn multiply_with<'a, 'b, A: ValueFor<T>, B: ValueFor<T>, T: Scalar, S: Semiring<T::Compute>>(
         &self,
         a: impl Into<CsrView<'a, A, I>>,
@@ -143,7 +143,7 @@ impl<I: Index> SpgemmPlan<I> {
         self.product.exec().spgemm_values(op::SpgemmValues { shape, product, schedule, terms, values, host })
     }
 
-    /// Multiplies into room that the plan keeps, and hands the values to `then`.
+    /// Multiplies into space that the plan keeps, and hands the values to `then`.
     pub(super) fn with_product<A: Value, B: Value, T: Scalar, S: Semiring<T::Compute>>(
         &self,
         terms: SpgemmTerms<'_>,
@@ -160,7 +160,7 @@ impl<I: Index> SpgemmPlan<I> {
     }
 }
 
-/// Room for a product's values. A call takes it out, since parallel work under a lock can deadlock.
+/// Space for a product's values. A call takes it out, since parallel work under a lock can deadlock.
 #[derive(Default)]
 struct Intermediate(Mutex<Option<Buffer>>);
 

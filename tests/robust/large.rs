@@ -1,13 +1,13 @@
 //! The kernels that a device keeps for large matrices, tried on small ones.
 
 use crate::common::{on_every_executor, skip};
-use crate::operands::{from_rows, scattered, twinned};
+use crate::operands::{from_rows, scattered, supernodal};
 use crate::watched::Watch;
 use sparsile::executor::device::Dialect;
 use sparsile::generate::random_values;
 use sparsile::{Csr, Dense, Exec, Index, MulOptions, Result, Scalar, Value, Vector, Widest, conformance, f16};
 
-on_every_executor!(conforms, twins, widths, types, unrelated_rows, hot_columns, long_sums);
+on_every_executor!(conforms, heights, widths, types, unrelated_rows, hot_columns, long_sums);
 
 pub fn has_warps(exec: &Exec) -> bool {
     exec.device().is_some_and(|device| device.properties().dialect != Dialect::OpenCl)
@@ -43,14 +43,14 @@ fn uses<T: Scalar>(exec: &Exec, files: &[&str], case: impl Fn(&Exec) -> Result<V
         .map(|(watch, _)| files.iter().all(|file| watch.ledger().kernels.iter().any(|ran| ran.starts_with(file)))))
 }
 
-/// Tries SpMM and SDDMM, and returns whether a device bundled the rows for both.
-fn bundles<T: Scalar + Widest<T, T>, I: Index>(
+/// Tries SpMM and SDDMM, and returns whether a device used supernodes for both.
+fn supernodes<T: Scalar + Widest<T, T>, I: Index>(
     exec: &Exec,
     a: &Csr<f64, I>,
     width: usize,
     is_plain: bool,
 ) -> Result<Option<bool>> {
-    uses(exec, &["spmm_bundles", "sddmm_bundles"], |exec| {
+    uses(exec, &["spmm_supernodes", "sddmm_supernodes"], |exec| {
         let dense = |rows, seed| Dense::from_rows(rows, width, random_values::<T>(rows * width, seed)?)?.to(exec);
         let (mut a, x, mut y) = (a.cast::<T>()?.to(exec)?, dense(a.cols(), 1)?, dense(a.rows(), 2)?);
         let mask = Vector::from_iter((0..a.rows()).map(|row| row % 5 != 1)).to(exec)?;
@@ -62,28 +62,28 @@ fn bundles<T: Scalar + Widest<T, T>, I: Index>(
     })
 }
 
-fn twins(exec: &Exec) -> Result<()> {
-    for (twins, longest) in [(1, 32), (2, 33), (3, 256), (4, 20)] {
-        assert_ne!(bundles::<f32, i32>(exec, &twinned(1500, 1500, twins, longest)?, 64, true)?, Some(false));
+fn heights(exec: &Exec) -> Result<()> {
+    for (height, longest) in [(1, 32), (2, 33), (3, 256), (4, 20)] {
+        assert_ne!(supernodes::<f32, i32>(exec, &supernodal(1500, 1500, height, longest)?, 64, true)?, Some(false));
     }
     Ok(())
 }
 
 fn widths(exec: &Exec) -> Result<()> {
-    for (twins, width) in [(3, 32), (1, 67), (1, 100)] {
-        assert_ne!(bundles::<f32, i32>(exec, &twinned(900, 700, twins, 70)?, width, false)?, Some(false));
+    for (height, width) in [(3, 32), (1, 67), (1, 100)] {
+        assert_ne!(supernodes::<f32, i32>(exec, &supernodal(900, 700, height, 70)?, width, false)?, Some(false));
     }
     Ok(())
 }
 
 fn types(exec: &Exec) -> Result<()> {
-    assert_ne!(bundles::<f16, i32>(exec, &twinned(700, 900, 2, 70)?, 64, false)?, Some(false));
-    assert_ne!(bundles::<f64, i64>(exec, &twinned(700, 700, 3, 70)?, 72, false)?, Some(false));
+    assert_ne!(supernodes::<f16, i32>(exec, &supernodal(700, 900, 2, 70)?, 64, false)?, Some(false));
+    assert_ne!(supernodes::<f64, i64>(exec, &supernodal(700, 700, 3, 70)?, 72, false)?, Some(false));
     Ok(())
 }
 
 fn unrelated_rows(exec: &Exec) -> Result<()> {
-    assert_ne!(bundles::<f32, i32>(exec, &scattered(4000, [16; 4000])?, 64, true)?, Some(true));
+    assert_ne!(supernodes::<f32, i32>(exec, &scattered(4000, [16; 4000])?, 64, true)?, Some(true));
     Ok(())
 }
 

@@ -40,13 +40,13 @@ pub fn from_rows<I: Index>(
     Csr::new(offsets.len() - 1, cols, offsets, columns, values)
 }
 
-/// A band in which rows come in twins: mostly `twins` of them, with up to `longest` entries.
-pub fn twinned<I: Index>(rows: usize, cols: usize, twins: usize, longest: usize) -> Result<Csr<f64, I>> {
-    let mut random = fastrand::Rng::with_seed(twins as u64);
+/// A band in which neighbouring rows have the same columns: mostly `height` of them, with up to `longest` entries.
+pub fn supernodal<I: Index>(rows: usize, cols: usize, height: usize, longest: usize) -> Result<Csr<f64, I>> {
+    let mut random = fastrand::Rng::with_seed(height as u64);
     let nodes = (0..).flat_map(|node: usize| {
         let len = if node % 16 == 5 { longest } else { random.usize(..12) };
-        let columns = BTreeSet::from_iter((0..len).map(|at| (node * twins + 2 * at + random.usize(..2)) % cols));
-        std::iter::repeat_n(columns, if node % 9 == 4 { random.usize(1..2 * twins + 1) } else { twins })
+        let columns = BTreeSet::from_iter((0..len).map(|at| (node * height + 2 * at + random.usize(..2)) % cols));
+        std::iter::repeat_n(columns, if node % 9 == 4 { random.usize(1..2 * height + 1) } else { height })
     });
     from_rows(cols, nodes.take(rows))
 }

@@ -45,7 +45,7 @@ fn threads_share_operands(exec: &Exec) -> Result<()> {
     Ok(())
 }
 
-/// Plans keep room for their work, which two calls at once must not both use.
+/// Plans keep space for their work, which two calls at once must not both use.
 fn threads_share_plans(exec: &Exec) -> Result<()> {
     use sparsile::{SpgemmAlgorithm, SpgemmOptions};
     let host = small()?;

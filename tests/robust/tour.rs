@@ -1,7 +1,7 @@
 //! Every kernel, on inputs small enough for an interpreter. `scripts/sanitize` runs this.
 
 use crate::common::{on_every_executor, skip, wants_slow};
-use crate::operands::{Inputs, banded, from_rows, scattered, twinned};
+use crate::operands::{Inputs, banded, from_rows, scattered, supernodal};
 use crate::operations::{ANY_SHAPE, SQUARE, named, outcome};
 use crate::watched::Watch;
 use sparsile::{Exec, Index, Result};
@@ -33,7 +33,7 @@ fn stops<I: Index>() -> Result<Vec<Stop<I>>> {
             alone(banded(70, &Vec::from_iter(-30..30))?)?,
             vec!["spmv, classical", "spmv, packed", "sample, weighted"],
         ),
-        ("twins", alone(twinned(70, 90, 3, 40)?)?, vec!["wide"]),
+        ("supernodes", alone(supernodal(70, 90, 3, 40)?)?, vec!["wide"]),
         ("cells", alone(banded(200, &[-9, -1, 0, 1, 9])?)?, vec!["wide"]),
         ("pieces", alone(scattered(3000, [2100, 1024, 40, 1025])?)?, vec!["spmv, packed"]),
         ("huge row", alone(scattered(34_000, [2, 33_000])?)?, vec!["spmv, automatic", "vector, dot"]),

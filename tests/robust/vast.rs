@@ -33,7 +33,7 @@ fn products_and_transposes(exec: &Exec) -> Result<()> {
         drop(explicit);
         assert!(a.t().mul(&transposed.input(exec)?)?.to_vec()? == transposed.product(), "{band:?}, as a view");
     }
-    // With 64-bit indices there is no room for a transpose.
+    // With 64-bit indices there is no space for a transpose.
     let band = Band { rows: entries.div_ceil(33), width: 33, slope: 1, is_transposed: false };
     band.check_products(&band.matrix::<i64>(exec)?)?;
     let peak = exec.device().map_or(0, |device| device.take_peak_memory());

@@ -88,21 +88,21 @@ fn by_slices(
     let program = update.program(device, source!("product.cl", "slices.cl", "packed_spmv.cl"), types, &settings);
 
     let Slices { count, pieces_len, headers, lanes, pieces, lists, .. } = slices;
-    let (piece_groups, bundles) = (pieces_len.div_ceil(device.teams()), (count - pieces_len) / device.teams());
+    let (piece_groups, batches) = (pieces_len.div_ceil(device.teams()), (count - pieces_len) / device.teams());
     // A small matrix needs all the groups that it can have.
-    let turns = (bundles / (device.properties().compute_units * 32)).clamp(1, TURNS);
-    let groups = piece_groups + bundles.div_ceil(turns);
+    let turns = (batches / (device.properties().compute_units * 32)).clamp(1, TURNS);
+    let groups = piece_groups + batches.div_ceil(turns);
     // Pieces are slow, so the last starts a little before the end.
     let piece_share = ((piece_groups as u64) << 32).div_ceil((groups - groups / 16).max(piece_groups + 1) as u64);
-    let [pieces_len, piece_groups, bundles, turns] =
-        [*pieces_len, piece_groups, bundles, turns].map(|count| count as u32);
+    let [pieces_len, piece_groups, batches, turns] =
+        [*pieces_len, piece_groups, batches, turns].map(|count| count as u32);
     let args = update_args![
         update,
         x,
         pieces_len,
         piece_groups,
         piece_share as u32,
-        bundles,
+        batches,
         turns,
         headers,
         lanes,

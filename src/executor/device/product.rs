@@ -1,8 +1,8 @@
 //! What the kernels of products with a dense operand share.
 
-pub(super) mod bundles;
 pub(super) mod long_rows;
 pub(super) mod segments;
+pub(super) mod supernodes;
 pub(super) mod tiles;
 
 use super::Device;

@@ -1,6 +1,6 @@
 use super::copy::copy_dense;
-use super::product::bundles::Bundles;
 use super::product::segments::{SEGMENT, Segments};
+use super::product::supernodes::Supernodes;
 use super::product::{Update, aligned_width, update_args};
 use super::program::GROUP;
 use super::{Device, source};
@@ -10,8 +10,8 @@ use crate::executor::{Buffer, Layout, Strided, StridedMut, op};
 
 /// The segments that each eight items take in turn.
 const ROUNDS: usize = 4;
-/// The most fours that bundles take. With more they would read the left factor too often.
-const MOST_BUNDLED: usize = 32;
+/// The most fours that supernodes take. With more they would read the left factor too often.
+const MOST_SUPERNODED: usize = 32;
 
 pub(crate) fn sddmm(device: &Device, op: op::Sddmm<'_>) -> Result<()> {
     let (pattern, len, mut update) = (op.pattern, op.left.cols(), Update::blend(op.blend, op.values.into()));
@@ -25,11 +25,11 @@ pub(crate) fn sddmm(device: &Device, op: op::Sddmm<'_>) -> Result<()> {
     let (left, right) = (in_fours(device, op.left, &mut left_copy)?, in_fours(device, op.right, &mut right_copy)?);
     let (lanes, sum_size) = (fours.next_power_of_two().min(SEGMENT), update.alpha.element().size());
     if lanes == SEGMENT
-        && fours <= MOST_BUNDLED
+        && fours <= MOST_SUPERNODED
         && sum_size <= 8
-        && let Some(bundles) = Bundles::of(device, pattern, len * left.element().size())?
+        && let Some(supernodes) = Supernodes::of(device, pattern, len * left.element().size())?
     {
-        return by_bundles(device, pattern, bundles, [left, right], &mut update);
+        return by_supernodes(device, pattern, supernodes, [left, right], &mut update);
     }
     let segments = Segments::of(device, pattern)?;
     // Long factors get few rounds, so that the rows in use by all groups fit the shared cache.
@@ -60,10 +60,10 @@ pub(crate) fn sddmm(device: &Device, op: op::Sddmm<'_>) -> Result<()> {
     program.launch("multiply_segments", segments.len().div_ceil(rounds * GROUP / SEGMENT), GROUP, args)
 }
 
-fn by_bundles(
+fn by_supernodes(
     device: &Device,
     pattern: op::PatternRef<'_>,
-    bundles: &Bundles,
+    supernodes: &Supernodes,
     [left, right]: [Strided<'_>; 2],
     update: &mut Update<'_>,
 ) -> Result<()> {
@@ -73,15 +73,15 @@ fn by_bundles(
     let settings = [
         ("LANES", SEGMENT.into()),
         ("TURNS", 1usize.into()),
-        ("TWINS", bundles.twins.into()),
+        ("HEIGHT", supernodes.height.into()),
         ("HELD", held.into()),
         ("ONE_PASS", (fours <= held * SEGMENT).into()),
         ("IS_EVEN", fours.is_multiple_of(held * SEGMENT).into()),
-        ("RESIDENT_GROUPS", [4, 3, 2, 2][bundles.twins - 1].into()),
+        ("RESIDENT_GROUPS", [4, 3, 2, 2][supernodes.height - 1].into()),
     ];
-    let source = source!("product.cl", "fours.cl", "bundle.cl", "turns.cl", "sddmm_bundles.cl");
+    let source = source!("product.cl", "fours.cl", "supernode.cl", "turns.cl", "sddmm_supernodes.cl");
     let program = update.program(device, source, [left.element(), left.element(), pattern.word()], &settings);
-    bundles.launch(program, pattern, [SEGMENT, 1, 1], update_args![update, left, right, fours as u32])
+    supernodes.launch(program, pattern, [SEGMENT, 1, 1], update_args![update, left, right, fours as u32])
 }
 
 /// The kernel counts the bytes from row to row in 32 bits.

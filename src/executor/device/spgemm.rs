@@ -155,7 +155,7 @@ impl<'a> Factors<'a> {
         }
     }
 
-    /// Room for the heaps of all rows, if that is the algorithm.
+    /// Space for the heaps of all rows, if that is the algorithm.
     fn heaps(&self) -> Result<Option<Buffer>> {
         let merges = self.shape.algorithm == SpgemmAlgorithm::Heap;
         merges.then(|| self.device.allocate(self.word, 2 * self.shape.a.nnz())).transpose()

@@ -1,5 +1,5 @@
-use super::product::bundles::Bundles;
 use super::product::long_rows::LongRows;
+use super::product::supernodes::Supernodes;
 use super::product::tiles::Tiles;
 use super::product::{Update, aligned_width, update_args, with_compact};
 use super::program::GROUP;
@@ -15,7 +15,7 @@ const WIDEST_LOAD: usize = 16;
 /// Up to twice as many do, where that saves a slab.
 const LANES: usize = 16;
 const LANES_DOWN: usize = 4;
-/// If no row is longer, and most are far shorter, crews take whole rows. Otherwise they share the runs
+/// If no row is longer, and most are far shorter, subwarps take whole rows. Otherwise they share the runs
 /// of all rows that have several.
 const EVEN_ROW: usize = 8 * RUN;
 
@@ -40,9 +40,9 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
         let packs_y = aligned_width(y, width) == width && y.strides().1 == 1;
         if y.strides().1 == 1
             && sum_size <= 8
-            && let Some(bundles) = Bundles::of(device, pattern, cols * x.element().size())?
+            && let Some(supernodes) = Supernodes::of(device, pattern, cols * x.element().size())?
         {
-            return by_bundles(device, (pattern, op.values), bundles, (x, width), (&mut update, packs_y));
+            return by_supernodes(device, (pattern, op.values), supernodes, (x, width), (&mut update, packs_y));
         }
         // Small tiles fit local memory for every type, and keep the wide rows in use by all groups few.
         let is_narrow = lanes <= LANES_DOWN;
@@ -81,31 +81,31 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
 }
 
 /// Each item takes `width` columns.
-fn by_bundles(
+fn by_supernodes(
     device: &Device,
     (pattern, values): (PatternRef<'_>, Array<'_>),
-    bundles: &Bundles,
+    supernodes: &Supernodes,
     (x, width): (Strided<'_>, usize),
     (update, packs_y): (&mut Update<'_>, bool),
 ) -> Result<()> {
     let (cols, items) = (x.cols(), x.cols() / width);
     let lanes = if items <= 2 * LANES { items.next_power_of_two() } else { LANES };
-    let (slabs, turns) = (items.div_ceil(lanes), if bundles.twins > 1 { 2 } else { 4 });
+    let (slabs, turns) = (items.div_ceil(lanes), if supernodes.height > 1 { 2 } else { 4 });
     let is_plain = update.flags == 0 && packs_y && cols == lanes * width && x.strides().0 == cols;
     // The most groups that leave each item the registers for its sums and loads.
     let is_large = width * update.alpha.element().size() > WIDEST_LOAD || pattern.word().size() == 8;
-    let resident = ([5, 4, 3, 2][bundles.twins - 1] - usize::from(is_large)).max(2);
+    let resident = ([5, 4, 3, 2][supernodes.height - 1] - usize::from(is_large)).max(2);
     let settings = [
         ("WIDTH", width.into()),
         ("LANES", lanes.into()),
         ("TURNS", turns.into()),
-        ("TWINS", bundles.twins.into()),
-        ("HAS_RUNS", bundles.has_runs.into()),
+        ("HEIGHT", supernodes.height.into()),
+        ("HAS_RUNS", supernodes.has_runs.into()),
         ("IS_PLAIN", is_plain.into()),
         ("RESIDENT_GROUPS", resident.into()),
     ];
-    let source = source!("product.cl", "widths.cl", "bundle.cl", "turns.cl", "spmm_bundles.cl");
+    let source = source!("product.cl", "widths.cl", "supernode.cl", "turns.cl", "spmm_supernodes.cl");
     let program = update.program(device, source, [values.element(), x.element(), pattern.word()], &settings);
     let args = update_args![update, x, cols, packs_y, slabs as u32, values];
-    bundles.launch(program, pattern, [lanes, turns, slabs], args)
+    supernodes.launch(program, pattern, [lanes, turns, slabs], args)
 }

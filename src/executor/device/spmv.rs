@@ -14,10 +14,10 @@ pub(super) const TILE: usize = 2048;
 const NARROW_ROW: usize = 96;
 /// One item adds up this many pieces sooner than a second kernel starts.
 const FEW_PIECES: usize = 64;
-/// With the squads' rooms. Local memory comes out of the cache, whose rest must hold the reads under way.
+/// With the partitions' scratch space. Local memory comes out of the cache, whose rest must hold the reads under way.
 const TABLE_BYTES: usize = 163 << 10;
 /// The tiles that a group with a table works on at once. Each has its own barrier, which takes warps.
-const SQUADS: usize = 4;
+const PARTITIONS: usize = 4;
 
 pub(crate) fn spmv(device: &Device, op: op::Spmv<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
@@ -90,8 +90,8 @@ pub(super) fn by_tiles(
         ("NARROW_ROW", NARROW_ROW.into()),
         ("ONE_INPUT", (x.strides().0 == 0).into()),
         ("FINISHES", finishes.into()),
-        ("SQUADS", table.map_or(0, |_| SQUADS).into()),
-        ("ROOM_BYTES", room_bytes(sum_size).into()),
+        ("PARTITIONS", table.map_or(0, |_| PARTITIONS).into()),
+        ("SCRATCH_BYTES", scratch_bytes(sum_size).into()),
         ("RESIDENT_GROUPS", resident.into()),
     ];
     let types = [values.element(), x.element(), pattern.word()];
@@ -113,22 +113,22 @@ pub(super) fn by_tiles(
     ];
     if let Some(len) = table {
         let args = joined(&[args, args![tiles.len(), len as u32, Arg::Local(TABLE_BYTES)]]);
-        let groups = device.properties().compute_units.min(tiles.len().div_ceil(SQUADS));
-        program.launch("multiply_tiles", groups, SQUADS * GROUP, &args)?;
+        let groups = device.properties().compute_units.min(tiles.len().div_ceil(PARTITIONS));
+        program.launch("multiply_tiles", groups, PARTITIONS * GROUP, &args)?;
     } else {
         program.launch("multiply_tiles", tiles.len(), GROUP, args)?;
     }
     long_rows.finish(device, pattern, partials.filter(|_| !finishes), update)
 }
 
-/// At least the size of a `Room`: the terms of a tile, spread out, and its list of wide rows.
-fn room_bytes(sum_size: usize) -> usize {
+/// At least the size of a `Scratch`: the terms of a tile, spread out, and its list of wide rows.
+fn scratch_bytes(sum_size: usize) -> usize {
     (TILE + TILE / RUN) * sum_size + 512
 }
 
 /// How much of the head of `x` one large group on each compute unit keeps in local memory, if that pays.
 fn table_len(device: &Device, x: Strided<'_>, sum_size: usize) -> Option<usize> {
-    let len = TABLE_BYTES.saturating_sub(SQUADS * room_bytes(sum_size)) / x.element().size();
+    let len = TABLE_BYTES.saturating_sub(PARTITIONS * scratch_bytes(sum_size)) / x.element().size();
     let pays = device.has_warps() && sum_size <= 8 && device.properties().local_memory >= TABLE_BYTES;
     pays.then_some(len.min(x.rows()))
 }

@@ -12,9 +12,9 @@ use crate::{ElementType, Result};
 /// Entries that a group deals out to buckets.
 const TILE: usize = 4 * GROUP;
 /// The most entries in a bucket.
-const ROOM: usize = 8 * GROUP;
+const CAPACITY: usize = 8 * GROUP;
 /// What a bucket is meant to hold, which leaves a margin for uneven columns.
-const FILL: usize = ROOM * 5 / 6;
+const FILL: usize = CAPACITY * 5 / 6;
 /// The most columns in a bucket.
 const WIDEST: usize = 4 * GROUP;
 /// Work on a column can be the square of its length. Above this mean, a radix sort is safer.
@@ -45,7 +45,7 @@ fn transposed(device: &Device, pattern: PatternRef<'_>, values: Option<Array<'_>
         ("W", word.into()),
         ("HAS_VALUES", values.is_some().into()),
         ("TILE", TILE.into()),
-        ("ROOM", ROOM.into()),
+        ("CAPACITY", CAPACITY.into()),
         ("WIDEST", WIDEST.into()),
     ];
     let program = device.program(source!("transpose.cl"), &defines);
@@ -93,8 +93,8 @@ fn count_buckets(program: &Program<'_>, pattern: PatternRef<'_>) -> Result<Optio
         let (counts, mut fullest) = (count(width, tiles, 1, None)?, device.zeros(ElementType::U32, 1)?);
         program.for_each("find_fullest", counts.len(), args![counts.len(), &counts, &mut fullest])?;
         match fullest.array().read_index(0)? {
-            ..=ROOM => return Ok(Some((width, counts))),
-            fullest => width = width * (ROOM * 9 / 10) / fullest,
+            ..=CAPACITY => return Ok(Some((width, counts))),
+            fullest => width = width * (CAPACITY * 9 / 10) / fullest,
         }
         // Narrower buckets would leave most of each group idle.
         if width == 0 || cols / width > nnz.div_ceil(GROUP) {

@@ -28,12 +28,12 @@ pub(super) struct DeviceId(pub Handle);
 pub(super) fn all() -> Result<&'static [DeviceId]> {
     // Listed once, because some platforms fail when two threads start them at the same time.
     static ALL: LazyLock<Vec<DeviceId>> = LazyLock::new(|| {
-        // SAFETY: `list` passes room for as many handles as it asks for.
-        let platforms = list(|room, handles, count| unsafe { ffi::clGetPlatformIDs(room, handles, count) });
+        // SAFETY: `list` passes space for as many handles as it asks for.
+        let platforms = list(|capacity, handles, count| unsafe { ffi::clGetPlatformIDs(capacity, handles, count) });
         let devices = platforms.into_iter().flat_map(|platform| {
             // SAFETY: as above.
-            list(|room, handles, count| unsafe {
-                ffi::clGetDeviceIDs(platform, ffi::CL_DEVICE_TYPE_ALL, room, handles, count)
+            list(|capacity, handles, count| unsafe {
+                ffi::clGetDeviceIDs(platform, ffi::CL_DEVICE_TYPE_ALL, capacity, handles, count)
             })
         });
         devices.map(|device| DeviceId(device as Handle)).collect()
@@ -70,9 +70,9 @@ pub(super) fn text(bytes: &[u8]) -> String {
 
 impl DeviceId {
     fn bytes(self, what: u32) -> Result<Vec<u8>> {
-        // SAFETY: the device is alive, and `information` passes room of the size that it names.
-        information(|room, bytes, size| unsafe {
-            ffi::clGetDeviceInfo(self.0 as cl_device_id, what, room, bytes, size)
+        // SAFETY: the device is alive, and `information` passes space of the size that it names.
+        information(|capacity, bytes, size| unsafe {
+            ffi::clGetDeviceInfo(self.0 as cl_device_id, what, capacity, bytes, size)
         })
     }
 

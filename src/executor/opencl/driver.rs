@@ -157,13 +157,13 @@ impl OpenClDriver {
 
     fn build(&self, program: Handle) -> Result<Object> {
         let (program, device) = (Object(program, ffi::clReleaseProgram), self.device.0 as *mut c_void);
-        // SAFETY: the program and the device are alive, and `information` passes room for the log.
+        // SAFETY: the program and the device are alive, and `information` passes space for the log.
         unsafe {
             if let Err(cause) =
                 call!(clBuildProgram(program.raw(), 1, &device, self.options.as_ptr(), None, null_mut()))
             {
-                let log = information(|room, bytes, size| {
-                    ffi::clGetProgramBuildInfo(program.raw(), device, ffi::CL_PROGRAM_BUILD_LOG, room, bytes, size)
+                let log = information(|capacity, bytes, size| {
+                    ffi::clGetProgramBuildInfo(program.raw(), device, ffi::CL_PROGRAM_BUILD_LOG, capacity, bytes, size)
                 })?;
                 return Err(error!(
                     Device,
@@ -193,13 +193,13 @@ impl OpenClDriver {
 
     /// Fails if the context has several devices, whose programs are then not cached.
     fn binary_of(program: &Object) -> Result<Vec<u8>> {
-        let (mut size, room) = (0usize, size_of::<usize>());
-        // SAFETY: there is room for one size, and then for one binary of that size.
+        let (mut size, capacity) = (0usize, size_of::<usize>());
+        // SAFETY: there is space for one size, and then for one binary of that size.
         unsafe {
             call!(clGetProgramInfo(
                 program.raw(),
                 ffi::CL_PROGRAM_BINARY_SIZES,
-                room,
+                capacity,
                 (&raw mut size).cast(),
                 null_mut()
             ))?;
@@ -208,7 +208,7 @@ impl OpenClDriver {
             call!(clGetProgramInfo(
                 program.raw(),
                 ffi::CL_PROGRAM_BINARIES,
-                room,
+                capacity,
                 (&raw mut start).cast(),
                 null_mut()
             ))?;

@@ -101,7 +101,7 @@ impl<T: Float> Pass<'_, T> {
     fn stage(&self, elements: Range<usize>, copies: &[*mut T; MAX_VECTORS], mask: u32, back: bool) {
         for (position, (&(start, stride), &copy)) in self.vectors.iter().zip(copies).enumerate() {
             for (at, element) in elements.clone().enumerate().filter(|_| mask >> position & 1 == 1) {
-                // SAFETY: the element is in this task's block, and a copy has room for a block.
+                // SAFETY: the element is in this task's block, and a copy has space for a block.
                 unsafe {
                     let (home, copy) = (start.add(element * stride), copy.add(at));
                     if back { *home = *copy } else { *copy = *home }

@@ -1,7 +1,7 @@
 //! Sums and element-wise products of two sparse matrices: count each merged row, then write it.
 
 use super::Rayon;
-use super::spgemm::jobs::{Crew, Jobs, Split};
+use super::spgemm::jobs::{Jobs, Split, Workers};
 use super::spgemm::read;
 use crate::executor::op::{self, Capacity, Factor, HostPattern, Merge, MergedPattern, PatternRef, SparseTypes};
 use crate::executor::op::{NewMatrix, NewPattern, SpgeamTerms};
@@ -13,7 +13,7 @@ use std::ops::Range;
 pub(crate) fn spgeam<K: SparseTypes>(threads: &Rayon, op: op::Spgeam<'_>) -> Result<NewMatrix> {
     let (merger, terms) = (Merger::<K::W>::new(threads, op.a, op.b, op.merge)?, Terms::<K>::new(op.terms, op.merge)?);
     let (offsets, mut columns) = merger.allocate(op.capacity)?;
-    let mut values = merger.crew.zeroed::<K::Y>(columns.len())?;
+    let mut values = merger.workers.zeroed::<K::Y>(columns.len())?;
     merger.fill(&offsets, (&mut columns[..], &mut values[..]), |rows, (columns, values)| {
         merger.walk(rows, |at, column, left, right| (columns[at], values[at]) = (column, terms.value(left, right)));
     })?;
@@ -25,7 +25,8 @@ pub(crate) fn spgeam_pattern<W: Word>(threads: &Rayon, op: op::SpgeamPattern<'_>
     let (offsets, mut columns) = merger.allocate(op.capacity)?;
     let mut sources = None;
     if op.with_sources {
-        let (mut in_a, mut in_b) = (merger.crew.zeroed::<W>(columns.len())?, merger.crew.zeroed::<W>(columns.len())?);
+        let (mut in_a, mut in_b) =
+            (merger.workers.zeroed::<W>(columns.len())?, merger.workers.zeroed::<W>(columns.len())?);
         merger.fill(
             &offsets,
             (&mut columns[..], (&mut in_a[..], &mut in_b[..])),
@@ -47,9 +48,9 @@ pub(crate) fn spgeam_pattern<W: Word>(threads: &Rayon, op: op::SpgeamPattern<'_>
 pub(crate) fn spgeam_values<K: SparseTypes>(threads: &Rayon, op: op::SpgeamValues<'_>) -> Result<()> {
     let (terms, values) = (Terms::<K>::new(op.terms, Merge::Union)?, op.values.host::<K::Y>()?);
     let (in_a, in_b) = (op.sources[0].host::<K::W>()?, op.sources[1].host::<K::W>()?);
-    let crew = Crew::for_work(threads, values.len() as u64);
-    let jobs = Jobs::new(crew.cut_output(values.len(), |at| at, |at| at, values));
-    crew.run(&|_| {
+    let workers = Workers::for_work(threads, values.len() as u64);
+    let jobs = Jobs::new(workers.cut_output(values.len(), |at| at, |at| at, values));
+    workers.run(&|_| {
         while let Some((entries, values)) = jobs.take() {
             for (value, (left, right)) in values.iter_mut().zip(in_a[entries.clone()].iter().zip(&in_b[entries])) {
                 *value = terms.value(left.to_usize(), right.to_usize());
@@ -64,32 +65,32 @@ struct Merger<'a, W> {
     a: HostPattern<'a, W>,
     b: HostPattern<'a, W>,
     merge: Merge,
-    crew: Crew<'a>,
+    workers: Workers<'a>,
 }
 
 impl<'a, W: Word> Merger<'a, W> {
     fn new(threads: &'a Rayon, a: PatternRef<'a>, b: PatternRef<'a>, merge: Merge) -> Result<Self> {
-        let crew = Crew::for_work(threads, (a.rows() + a.nnz() + b.nnz()) as u64);
-        Ok(Self { a: a.host()?, b: b.host()?, merge, crew })
+        let workers = Workers::for_work(threads, (a.rows() + a.nnz() + b.nnz()) as u64);
+        Ok(Self { a: a.host()?, b: b.host()?, merge, workers })
     }
 
     fn weight_before(&self, row: usize) -> usize {
         row + self.a.start(row) + self.b.start(row)
     }
 
-    /// The merged offsets, and room for the columns.
+    /// The merged offsets, and space for the columns.
     fn allocate(&self, capacity: Capacity) -> Result<(Vec<W>, Vec<W>)> {
         let length = |row: usize| {
             let (a, b) = (self.a.columns_of(row), self.b.columns_of(row));
             let shared = if a == b { a.len() } else { count_shared(a, b) };
             if self.merge == Merge::Union { a.len() + b.len() - shared } else { shared }
         };
-        let (offsets, entries) = self.crew.offsets(self.a.rows(), &|row| self.weight_before(row), &length)?;
-        Ok((offsets, self.crew.zeroed(capacity.ensure(entries)?)?))
+        let (offsets, entries) = self.workers.offsets(self.a.rows(), &|row| self.weight_before(row), &length)?;
+        Ok((offsets, self.workers.zeroed(capacity.ensure(entries)?)?))
     }
 
     fn fill<P: Split>(&self, offsets: &[W], output: P, write: impl Fn(Range<usize>, P) + Sync) -> Result<()> {
-        self.crew.fill(offsets, &|row| self.weight_before(row), output, write)
+        self.workers.fill(offsets, &|row| self.weight_before(row), output, write)
     }
 
     /// Gives each merged entry of `rows`: its number among them, its column, and its positions in

@@ -14,7 +14,7 @@ use crate::executor::zeroed;
 use crate::index::Word;
 use crate::semiring::PlusTimes;
 use crate::{Result, SpgemmAlgorithm};
-use jobs::{Crew, Jobs};
+use jobs::{Jobs, Workers};
 use scratch::Schedule;
 use std::sync::Mutex;
 use values::Terms;
@@ -26,7 +26,7 @@ pub(crate) fn spgemm<K: SparseTypes>(threads: &Rayon, op: op::Spgemm<'_>) -> Res
         return masked(&factors, &terms, mask, op.capacity);
     }
     let (offsets, columns) = pattern::find(&factors, op.capacity)?;
-    let mut values = factors.crew.zeroed::<K::Y>(columns.len())?;
+    let mut values = factors.workers.zeroed::<K::Y>(columns.len())?;
     let product = HostPattern { cols: factors.b.cols, base: 0, offsets: &offsets, columns: &columns };
     terms.sum(threads, &Schedule::new(&factors), product, &mut values, None)?;
     Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
@@ -65,7 +65,7 @@ struct Factors<'a, W> {
     /// Positions that a complemented mask leaves out.
     excluded: Option<HostPattern<'a, W>>,
     algorithm: SpgemmAlgorithm,
-    crew: Crew<'a>,
+    workers: Workers<'a>,
     terms: u64,
     /// Bounds on the number of entries, unless a mask that is not complemented lowers it.
     at_least: u64,
@@ -79,9 +79,9 @@ impl<'a, W: Word> Factors<'a, W> {
         let (wanted, excluded) = (mask(true)?, mask(false)?);
         let add = |sums: [u64; 3], more: [u64; 3]| [0, 1, 2].map(|at| sums[at].saturating_add(more[at]));
         let totals = Mutex::new([0; 3]);
-        let crew = Crew::for_work(threads, (a.rows() + a.columns.len()) as u64);
-        let jobs = Jobs::new(crew.cut(a.rows(), |row| row + a.start(row)));
-        crew.run(&|_| {
+        let workers = Workers::for_work(threads, (a.rows() + a.columns.len()) as u64);
+        let jobs = Jobs::new(workers.cut(a.rows(), |row| row + a.start(row)));
+        workers.run(&|_| {
             let sums = std::iter::from_fn(|| jobs.take()).flatten().fold([0; 3], |sums, row| {
                 let lengths = a.columns_of(row).iter().map(|inner| b.row(inner.to_usize()).len());
                 let (terms, longest) = lengths.fold((0, 0), |(sum, most), length| (sum + length, length.max(most)));
@@ -93,8 +93,8 @@ impl<'a, W: Word> Factors<'a, W> {
             Ok(())
         })?;
         let [terms, at_least, at_most] = *jobs::lock(&totals);
-        let crew = Crew::for_work(threads, terms.saturating_add(a.rows() as u64));
-        Ok(Self { a, b, wanted, excluded, algorithm: shape.algorithm, crew, terms, at_least, at_most })
+        let workers = Workers::for_work(threads, terms.saturating_add(a.rows() as u64));
+        Ok(Self { a, b, wanted, excluded, algorithm: shape.algorithm, workers, terms, at_least, at_most })
     }
 }
 
@@ -105,16 +105,16 @@ fn masked<K: SparseTypes>(
     mask: HostPattern<'_, K::W>,
     capacity: Capacity,
 ) -> Result<NewMatrix> {
-    let (crew, nnz) = (factors.crew, mask.columns.len());
-    let (mut sums, mut is_hit) = (crew.zeroed::<K::Y>(nnz)?, crew.zeroed::<bool>(nnz)?);
-    terms.sum(crew.threads, &Schedule::new(factors), mask, &mut sums, Some(&mut is_hit))?;
+    let (workers, nnz) = (factors.workers, mask.columns.len());
+    let (mut sums, mut is_hit) = (workers.zeroed::<K::Y>(nnz)?, workers.zeroed::<bool>(nnz)?);
+    terms.sum(workers.threads, &Schedule::new(factors), mask, &mut sums, Some(&mut is_hit))?;
 
     let weight = |row: usize| row + mask.start(row);
     let length = |row: usize| is_hit[mask.row(row)].iter().filter(|&&is_hit| is_hit).count();
-    let (offsets, entries) = crew.offsets::<K::W>(mask.rows(), &weight, &length)?;
+    let (offsets, entries) = workers.offsets::<K::W>(mask.rows(), &weight, &length)?;
     let entries = capacity.ensure(entries)?;
-    let (mut columns, mut values) = (crew.zeroed::<K::W>(entries)?, crew.zeroed::<K::Y>(entries)?);
-    crew.fill(&offsets, &weight, (&mut columns[..], &mut values[..]), |rows, (columns, values)| {
+    let (mut columns, mut values) = (workers.zeroed::<K::W>(entries)?, workers.zeroed::<K::Y>(entries)?);
+    workers.fill(&offsets, &weight, (&mut columns[..], &mut values[..]), |rows, (columns, values)| {
         for (kept, at) in (mask.start(rows.start)..mask.start(rows.end)).filter(|&at| is_hit[at]).enumerate() {
             (columns[kept], values[kept]) = (mask.columns[at], sums[at]);
         }
@@ -141,11 +141,11 @@ fn table_bits(keys: usize) -> u32 {
     (2 * keys.max(1)).next_power_of_two().trailing_zeros()
 }
 
-/// Makes `room` at least `len` long. What it held is lost if it grows.
+/// Makes `scratch` at least `len` long. What it held is lost if it grows.
 #[inline(always)]
-fn ensure_room<T: crate::Element>(room: &mut Vec<T>, len: usize) -> Result<()> {
-    if room.len() < len {
-        *room = zeroed(len.max(2 * room.len()))?;
+fn ensure_len<T: crate::Element>(scratch: &mut Vec<T>, len: usize) -> Result<()> {
+    if scratch.len() < len {
+        *scratch = zeroed(len.max(2 * scratch.len()))?;
     }
     Ok(())
 }

@@ -57,7 +57,7 @@ pub(crate) fn spmm<K: ProductTypes>(threads: &Rayon, mut op: op::Spmm<'_>) -> Re
     Ok(())
 }
 
-/// Room for one panel of an input that is not stored by rows, kept so that later calls allocate nothing.
+/// Space for one panel of an input that is not stored by rows, kept so that later calls allocate nothing.
 #[derive(Default)]
 struct RowMajorCopy<X>(Mutex<Vec<X>>);
 

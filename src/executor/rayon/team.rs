@@ -1,7 +1,7 @@
 //! Lets a thread from outside the pool work beside the pool's own.
 //!
 //! Rayon puts such a caller to sleep while the pool works, and waking it takes longer than a small
-//! product. Here the caller starts at once, and an *usher* thread does the sleeping for it. The usher
+//! product. Here the caller starts at once, and a *dispatcher* thread does the sleeping for it. The dispatcher
 //! brings in a *shift* of the pool's threads as helpers. They stay a moment after a job, so that in a
 //! loop they meet the next one awake and with their share of it still in the cache.
 
@@ -31,13 +31,13 @@ type Task<'a> = &'a (dyn Fn(usize) + Sync);
 pub(super) struct Team {
     /// `None` for the global pool.
     pub pool: Option<Arc<ThreadPool>>,
-    usher: OnceLock<Option<Thread>>,
-    /// Whether the usher takes the only helper's seat itself.
-    usher_helps: bool,
+    dispatcher: OnceLock<Option<Thread>>,
+    /// Whether the dispatcher takes the only helper's slot itself.
+    dispatcher_helps: bool,
     caller: CachePadded<Caller>,
     board: CachePadded<Board>,
     /// One for each of the pool's threads. The caller has the first, so one of those stays free.
-    seats: Box<[CachePadded<Seat>]>,
+    slots: Box<[CachePadded<Slot>]>,
     /// All are kept until the round is closed, because dropping one could panic again.
     panics: Mutex<Vec<Box<dyn Any + Send>>>,
 }
@@ -56,7 +56,7 @@ struct Board {
     task: UnsafeCell<Option<Task<'static>>>,
     /// How many times the last job's task is to run.
     tasks: AtomicUsize,
-    /// The seats of the present shift, or 0 once it is to end.
+    /// The slots of the present shift, or 0 once it is to end.
     shift: AtomicUsize,
 }
 
@@ -64,27 +64,27 @@ struct Board {
 unsafe impl Sync for Board {}
 
 #[derive(Default)]
-struct Seat {
-    /// How many tasks of this seat's share have been claimed.
+struct Slot {
+    /// How many tasks of this slot's share have been claimed.
     claimed: AtomicUsize,
     is_working: AtomicBool,
 }
 
 impl Team {
-    /// The threads of a pool that `is_users` may have been set up for the work, so the usher cannot replace one.
+    /// The threads of a pool that `is_users` may have been set up for the work, so the dispatcher cannot replace one.
     pub fn new(pool: Option<Arc<ThreadPool>>, is_users: bool) -> Arc<Self> {
         let threads = pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
         Arc::new(Self {
             pool,
-            usher: OnceLock::new(),
-            usher_helps: threads == 2 && !is_users,
+            dispatcher: OnceLock::new(),
+            dispatcher_helps: threads == 2 && !is_users,
             caller: CachePadded::new(Caller {
                 is_present: false.into(),
                 founded: Instant::now(),
                 last_offer: 0.into(),
             }),
             board: CachePadded::default(),
-            seats: (0..threads).map(|_| CachePadded::default()).collect(),
+            slots: (0..threads).map(|_| CachePadded::default()).collect(),
             panics: Mutex::default(),
         })
     }
@@ -99,25 +99,25 @@ impl Team {
 
     /// Runs `task` once for each number below `tasks`, unless another caller has the team.
     pub fn try_run(self: &Arc<Self>, tasks: usize, task: Task<'_>) -> bool {
-        let Some(usher) = self.usher.get_or_init(|| self.start_usher()) else { return false };
+        let Some(dispatcher) = self.dispatcher.get_or_init(|| self.start_dispatcher()) else { return false };
         if self.caller.is_present.swap(true, Acquire) {
             return false;
         }
-        let (board, seats) = (&self.board, self.seats_for(tasks));
-        self.seats[..seats].iter().for_each(|seat| seat.claimed.store(0, Relaxed));
+        let (board, slots) = (&self.board, self.slots_for(tasks));
+        self.slots[..slots].iter().for_each(|slot| slot.claimed.store(0, Relaxed));
         // SAFETY: no helper reads the job between rounds. This call outlasts every use of `task`,
         // because nothing unwinds before the round is closed and the helpers have left it.
         unsafe { *board.task.get() = Some(std::mem::transmute::<Task<'_>, Task<'static>>(task)) };
         board.tasks.store(tasks, Relaxed);
         board.round.fetch_add(1, SeqCst);
-        if board.shift.load(SeqCst) < seats {
-            usher.unpark();
+        if board.shift.load(SeqCst) < slots {
+            dispatcher.unpark();
         }
 
         self.work(0, tasks, task);
 
         board.round.fetch_add(1, SeqCst);
-        let is_done = || self.seats[1..].iter().all(|seat| !seat.is_working.load(SeqCst));
+        let is_done = || self.slots[1..].iter().all(|slot| !slot.is_working.load(SeqCst));
         if !spin_until(PATIENCE, is_done) {
             while !is_done() {
                 thread::sleep(LINGER / 2);
@@ -128,18 +128,18 @@ impl Team {
         panics.into_iter().next().is_none_or(|cause| panic::resume_unwind(cause))
     }
 
-    fn seats_for(&self, tasks: usize) -> usize {
-        tasks.min(self.seats.len())
+    fn slots_for(&self, tasks: usize) -> usize {
+        tasks.min(self.slots.len())
     }
 
-    /// Does the share of `seat`, and then what the others have not begun. A helper stops early if its
+    /// Does the share of `slot`, and then what the others have not begun. A helper stops early if its
     /// shift is to end, so that the next can start.
-    fn work(&self, seat: usize, tasks: usize, task: Task<'_>) {
-        let seats = self.seats_for(tasks);
+    fn work(&self, slot: usize, tasks: usize, task: Task<'_>) {
+        let slots = self.slots_for(tasks);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-            for owner in (seat..seats).chain(0..seat) {
-                let (share, claimed) = (share(tasks, owner, seats), &self.seats[owner].claimed);
-                while claimed.load(Relaxed) < share.len() && (seat == 0 || self.board.shift.load(Relaxed) > 0) {
+            for owner in (slot..slots).chain(0..slot) {
+                let (share, claimed) = (share(tasks, owner, slots), &self.slots[owner].claimed);
+                while claimed.load(Relaxed) < share.len() && (slot == 0 || self.board.shift.load(Relaxed) > 0) {
                     share.clone().nth(claimed.fetch_add(1, Relaxed)).map(task);
                 }
             }
@@ -149,13 +149,14 @@ impl Team {
         }
     }
 
-    fn start_usher(self: &Arc<Self>) -> Option<Thread> {
+    fn start_dispatcher(self: &Arc<Self>) -> Option<Thread> {
         let team = Arc::downgrade(self);
-        let usher = thread::Builder::new().name("sparsile-usher".into()).spawn(move || Self::usher(&team));
-        Some(usher.ok()?.thread().clone())
+        let dispatcher =
+            thread::Builder::new().name("sparsile-dispatcher".into()).spawn(move || Self::dispatcher(&team));
+        Some(dispatcher.ok()?.thread().clone())
     }
 
-    fn usher(team: &Weak<Self>) {
+    fn dispatcher(team: &Weak<Self>) {
         loop {
             thread::park();
             let Some(team) = team.upgrade() else { return };
@@ -168,36 +169,36 @@ impl Team {
 
     fn has_unclaimed_tasks(&self) -> bool {
         let (is_open, tasks) = (self.board.round.load(SeqCst) % 2 == 1, self.board.tasks.load(Relaxed));
-        let seats = self.seats_for(tasks);
-        is_open && (0..seats).any(|seat| self.seats[seat].claimed.load(Relaxed) < share(tasks, seat, seats).len())
+        let slots = self.slots_for(tasks);
+        is_open && (0..slots).any(|slot| self.slots[slot].claimed.load(Relaxed) < share(tasks, slot, slots).len())
     }
 
     fn run_shift(&self) {
-        let (seats, end) = (self.seats_for(self.board.tasks.load(Relaxed)), Instant::now() + LONGEST_SHIFT);
-        self.board.shift.store(seats, SeqCst);
+        let (slots, end) = (self.slots_for(self.board.tasks.load(Relaxed)), Instant::now() + LONGEST_SHIFT);
+        self.board.shift.store(slots, SeqCst);
         // A thread woken from here would find both cores busy, and could queue behind the caller for milliseconds.
-        if self.usher_helps && seats == 2 {
-            return self.help(1, seats, end);
+        if self.dispatcher_helps && slots == 2 {
+            return self.help(1, slots, end);
         }
-        let help = || (1..seats).into_par_iter().with_max_len(1).for_each(|seat| self.help(seat, seats, end));
+        let help = || (1..slots).into_par_iter().with_max_len(1).for_each(|slot| self.help(slot, slots, end));
         match &self.pool {
             Some(pool) => pool.install(help),
             None => rayon::scope(|_| help()),
         }
     }
 
-    fn help(&self, number: usize, seats: usize, end: Instant) {
-        let (board, seat, mut served) = (&self.board, &self.seats[number], 0);
+    fn help(&self, number: usize, slots: usize, end: Instant) {
+        let (board, slot, mut served) = (&self.board, &self.slots[number], 0);
         let is_over = || board.shift.load(Relaxed) == 0;
         let open_round = |served| Some(board.round.load(Relaxed)).filter(|round| round % 2 == 1 && *round != served);
         while spin_until(LINGER, || open_round(served).is_some() || is_over()) && !is_over() {
             let Some(round) = open_round(served) else { continue };
             served = round;
-            if self.seats_for(board.tasks.load(Relaxed)) > seats {
+            if self.slots_for(board.tasks.load(Relaxed)) > slots {
                 break;
             }
             // Either the caller sees this flag, or this thread sees that the round has closed.
-            seat.is_working.store(true, SeqCst);
+            slot.is_working.store(true, SeqCst);
             if board.round.load(SeqCst) == round
                 // SAFETY: the job stays as it is until the flag falls.
                 && let (Some(task), tasks) = (unsafe { *board.task.get() }, board.tasks.load(Relaxed))
@@ -205,7 +206,7 @@ impl Team {
             {
                 self.work(number, tasks, task);
             }
-            seat.is_working.store(false, Release);
+            slot.is_working.store(false, Release);
             if Instant::now() > end {
                 break;
             }
@@ -234,13 +235,13 @@ fn spin_until(limit: Duration, is_ready: impl Fn() -> bool) -> bool {
 
 impl Drop for Team {
     fn drop(&mut self) {
-        self.usher.get().into_iter().flatten().for_each(Thread::unpark);
+        self.dispatcher.get().into_iter().flatten().for_each(Thread::unpark);
     }
 }
 
 impl fmt::Debug for Team {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Team({} seats)", self.seats.len())
+        write!(f, "Team({} slots)", self.slots.len())
     }
 }
 

@@ -61,7 +61,7 @@ fn lend<T: Value, I: Index, J: Index + faer::Index>(matrix: &Csr<T, I>) -> Resul
     Ok(SparseRowMatRef::new(symbolic, matrix.values().as_slice()?))
 }
 
-/// faer's indices are unsigned, so signed ones are lent as their unsigned twins.
+/// faer's indices are unsigned, so signed ones are lent as their unsigned counterparts.
 macro_rules! lend_as {
     ($($ours:ty => $theirs:ty),*) => {$(
         impl<'a, T: Value> TryFrom<&'a Csr<T, $ours>> for SparseRowMatRef<'a, $theirs, T> {

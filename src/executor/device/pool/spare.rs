@@ -23,11 +23,11 @@ impl<B> Spare<B> {
         Some(block)
     }
 
-    /// Keeps `block`, and makes room for it within `limit` bytes by handing the oldest to `free`.
+    /// Keeps `block`, and makes space for it within `limit` bytes by handing the oldest to `free`.
     /// Otherwise sizes that are no longer asked for would shut the current ones out for good.
     pub fn keep(&mut self, size: usize, block: B, limit: usize, mut free: impl FnMut(B)) {
-        let Some(room) = limit.checked_sub(size) else { return free(block) };
-        self.shrink(room, &mut free);
+        let Some(capacity) = limit.checked_sub(size) else { return free(block) };
+        self.shrink(capacity, &mut free);
         (self.bytes, self.clock) = (self.bytes + size, self.clock + 1);
         self.blocks.entry(size).or_default().push_back((self.clock, block));
     }

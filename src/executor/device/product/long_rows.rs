@@ -21,13 +21,14 @@ impl LongRows {
     /// The first call for a pattern waits for the device.
     pub fn of<'a>(device: &Device, pattern: PatternRef<'a>) -> Result<&'a Self> {
         pattern.memo.get_or_make(|| {
-            let room = pattern.nnz() / (PIECE + 1);
-            let (mut rows, mut counts) = (device.allocate(pattern.word(), room)?, device.zeros(ElementType::U64, 3)?);
+            let capacity = pattern.nnz() / (PIECE + 1);
+            let (mut rows, mut counts) =
+                (device.allocate(pattern.word(), capacity)?, device.zeros(ElementType::U64, 3)?);
             let program = device.program(source!("long_rows.cl"), &[("W", pattern.word().into()), ("RUN", RUN.into())]);
             program.for_each(
                 "find_long_rows",
                 pattern.rows(),
-                args![pattern.rows(), pattern.offsets, room, &mut rows, &mut counts],
+                args![pattern.rows(), pattern.offsets, capacity, &mut rows, &mut counts],
             )?;
             let counts = counts.array().to_vec::<u64>()?;
             Ok(Self { longest: counts[0] as usize, rows, long: counts[1] as usize, huge: counts[2] as usize })
@@ -38,7 +39,7 @@ impl LongRows {
         self.long + self.huge == 0
     }
 
-    /// Room for the partial sums of each column of the output: see `PARTIAL_SLOT`.
+    /// Space for the partial sums of each column of the output: see `PARTIAL_SLOT`.
     pub fn partials(&self, device: &Device, pattern: PatternRef<'_>, update: &Update<'_>) -> Result<Option<Buffer>> {
         let slots = (pattern.nnz() / PIECE + 1).saturating_mul(2 * update.y.strided().cols());
         (!self.is_empty()).then(|| device.allocate(update.alpha.element(), slots)).transpose()

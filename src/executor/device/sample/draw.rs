@@ -10,8 +10,8 @@ use crate::executor::op::WeightClasses;
 
 /// Up to this many, comparing each item with all of its row beats hashing and sorting.
 pub(super) const FEW: usize = 32;
-/// Room for more items than this is not worth the wait that it saves.
-const MOST_ROOM: usize = 1 << 23;
+/// Space for more items than this is not worth the wait that it saves.
+const MOST_CAPACITY: usize = 1 << 23;
 
 impl Call<'_, '_> {
     /// Unless the rows are short, this waits, and cuts `list` and what it returns to length.
@@ -32,17 +32,17 @@ impl Call<'_, '_> {
         program.launch("count_items", groups, GROUP, args)?;
 
         let most = list.len().saturating_mul(count).min(if is_distinct { source.columns.len() } else { usize::MAX });
-        let mut room = most.saturating_add(usize::from(own) * list.len());
-        if !is_short || room > MOST_ROOM {
+        let mut capacity = most.saturating_add(usize::from(own) * list.len());
+        if !is_short || capacity > MOST_CAPACITY {
             list.truncate(self.counts.array().read_index(slot - 1)?);
             let sums = self.sums.array().slice(0..groups).to_vec::<u64>()?;
-            ensure!(room < usize::MAX, Overflow, "{count} draws from each of {} rows overflow 64 bits", list.len());
-            room = self.op.capacity.ensure(sums.into_iter().sum())?;
+            ensure!(capacity < usize::MAX, Overflow, "{count} draws from each of {} rows overflow 64 bits", list.len());
+            capacity = self.op.capacity.ensure(sums.into_iter().sum())?;
         }
         let needs_tables = is_distinct && !is_short && count < source.columns.len();
-        let mut tables = needs_tables.then(|| all_missing(self.device, self.word, 2 * room)).transpose()?;
-        let (mut offsets, mut positions) = (self.allocate(list.len() + 1)?, self.allocate(room)?);
-        let mut item_rows = is_short.then(|| self.allocate(room)).transpose()?;
+        let mut tables = needs_tables.then(|| all_missing(self.device, self.word, 2 * capacity)).transpose()?;
+        let (mut offsets, mut positions) = (self.allocate(list.len() + 1)?, self.allocate(capacity)?);
+        let mut item_rows = is_short.then(|| self.allocate(capacity)).transpose()?;
         let class_starts = weights.and_then(|weights| weights.groups);
         let args = args![
             &mut self.counts,
@@ -67,10 +67,11 @@ impl Call<'_, '_> {
         ];
         program.launch("draw_items", groups, GROUP, args)?;
 
-        let item_rows = item_rows.map_or_else(|| rows::row_ids(self.device, offsets.array(), room), Ok)?;
+        let item_rows = item_rows.map_or_else(|| rows::row_ids(self.device, offsets.array(), capacity), Ok)?;
         if is_distinct && !is_short {
-            let args = args![room, &*list, source.offsets, count, u32::from(own), &offsets, &item_rows, &mut positions];
-            self.long_rows().for_each("spread", room, args)?;
+            let args =
+                args![capacity, &*list, source.offsets, count, u32::from(own), &offsets, &item_rows, &mut positions];
+            self.long_rows().for_each("spread", capacity, args)?;
         }
         Ok(Drawn { offsets, item_rows, positions, is_short })
     }

@@ -1,4 +1,4 @@
-//! Sampling rows. A step with a small count gets room for the most that it could take, and leaves
+//! Sampling rows. A step with a small count gets space for the most that it could take, and leaves
 //! the true lengths on the device, so the host waits only once for any number of such steps.
 
 mod draw;

@@ -55,14 +55,14 @@ impl Call<'_, '_> {
         keeps: bool,
         drawn: &Drawn,
     ) -> Result<(Buffer, Buffer, Buffer)> {
-        let (source, room) = (self.op.source, drawn.positions.len());
+        let (source, capacity) = (self.op.source, drawn.positions.len());
         ensure!(
-            self.word.size() == 8 || list.len() + room < u32::MAX as usize,
+            self.word.size() == 8 || list.len() + capacity < u32::MAX as usize,
             Overflow,
-            "{} rows and {room} items together overflow 32 bits; use 64-bit indices",
+            "{} rows and {capacity} items together overflow 32 bits; use 64-bit indices",
             list.len()
         );
-        let (mut columns, mut labels) = (self.allocate(room)?, self.allocate(room)?);
+        let (mut columns, mut labels) = (self.allocate(capacity)?, self.allocate(capacity)?);
         let args = args![
             &self.counts,
             slot,
@@ -77,14 +77,14 @@ impl Call<'_, '_> {
             &mut labels,
             &mut self.table.places
         ];
-        self.numbering.launch("claim_items", groups_for(room), GROUP, args)?;
+        self.numbering.launch("claim_items", groups_for(capacity), GROUP, args)?;
         let list = self.place_winners(slot, &columns, keeps.then_some(list))?;
         Ok((columns, labels, list))
     }
 
     fn place_winners(&mut self, slot: usize, columns: &Buffer, kept: Option<&Buffer>) -> Result<Buffer> {
-        let (keeps, room) = (kept.is_some(), kept.map_or(0, Buffer::len) + columns.len());
-        let (groups, mut list) = (groups_for(room), self.allocate(room.min(self.op.source.size))?);
+        let (keeps, capacity) = (kept.is_some(), kept.map_or(0, Buffer::len) + columns.len());
+        let (groups, mut list) = (groups_for(capacity), self.allocate(capacity.min(self.op.source.size))?);
         let args = args![&self.counts, slot, keeps, columns, &self.table.places, &mut self.sums];
         self.numbering.launch("count_winners", groups, GROUP, args)?;
         let args = args![&mut self.counts, slot, keeps, columns, &mut self.table.places, &self.sums, kept, &mut list];

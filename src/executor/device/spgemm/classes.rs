@@ -4,7 +4,7 @@
 //! | --- | --- | --- |
 //! | 0 | a bitmap in global memory | a sorted list of terms |
 //! | 1, 2 | a bitmap in local memory, the slowest rows first | pieces of a row, the slowest first |
-//! | 3 to 9 | a hash table, with 4, 8, ... 256 lanes | whole rows, with room for 32, 64, ... entries |
+//! | 3 to 9 | a hash table, with 4, 8, ... 256 lanes | whole rows, with space for 32, 64, ... entries |
 //! | 10 to 15 | sorting, with 1, 2, ... 32 lanes | none: the pattern's classes serve again |
 
 use super::{Factors, joined};

@@ -18,7 +18,7 @@ use std::sync::Mutex;
 pub(super) enum Schedule {
     /// There are no terms, or no entries.
     Nothing,
-    /// Room for every row's heap.
+    /// Space for every row's heap.
     Merging(Mutex<Buffer>),
     ByClass {
         classes: Classes,
@@ -83,12 +83,12 @@ impl Schedule {
             "spgemm/values.cl"
         );
         let (program, may_be_dense) = (device.program(source, &defines), shape.algorithm != SpgemmAlgorithm::Hash);
-        let launch = |items: Range<usize>, parts: Option<&Buffer>, room_bits: u32| {
-            // Emptier tables take fewer probes, but large ones leave room for too few teams.
-            let slot_bits = (room_bits + 2).min(PIECE.ilog2() + 1);
-            let bytes = teams * ((arithmetic.element().size() << room_bits) + (4 << slot_bits));
+        let launch = |items: Range<usize>, parts: Option<&Buffer>, capacity_bits: u32| {
+            // Emptier tables take fewer probes, but large ones leave space for too few teams.
+            let slot_bits = (capacity_bits + 2).min(PIECE.ilog2() + 1);
+            let bytes = teams * ((arithmetic.element().size() << capacity_bits) + (4 << slot_bits));
             let args = joined(&[
-                args![items.start, items.len(), &classes.items, parts, room_bits, slot_bits, may_be_dense],
+                args![items.start, items.len(), &classes.items, parts, capacity_bits, slot_bits, may_be_dense],
                 args![parts.and(directory), scale(factors)],
                 &operands,
                 &[Arg::Local(bytes + 8)],

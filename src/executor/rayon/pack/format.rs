@@ -158,7 +158,7 @@ pub(super) struct Layout {
     /// By first column, so that long rows share one pass over `x`. Their values follow the blocks'.
     pub pieces: Vec<Piece>,
     pub values: usize,
-    /// Room for any block's slots.
+    /// Space for any block's slots.
     pub slots: Scratch,
     pub piece_sums: Scratch,
 }

@@ -132,7 +132,7 @@ impl<K: ProductTypes, const UNIT: bool> Vectorized for Task<'_, K, UNIT> {
                     hints = rest;
                 }
                 // SAFETY: the builders wrote the words that the header describes, with columns of the
-                // pattern and slots of the block, and left room for the values.
+                // pattern and slots of the block, and left space for the values.
                 unsafe {
                     match kind {
                         _ if is_masked && job.skips(&rows, header, words) => {}

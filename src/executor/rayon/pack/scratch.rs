@@ -5,12 +5,12 @@ use crate::{Complex, Element, ElementType, Result};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The widest and most strictly aligned element.
-type Room = Complex<f64>;
+type Slot = Complex<f64>;
 
 /// Arrays of one length and any element type.
 pub(super) struct Scratch {
     len: usize,
-    idle: Mutex<Vec<Vec<Room>>>,
+    idle: Mutex<Vec<Vec<Slot>>>,
 }
 
 impl Scratch {
@@ -25,7 +25,7 @@ impl Scratch {
         let idle = self.lock().pop();
         let mut array = idle.map_or_else(|| zeroed(self.len), Ok)?;
         let start = array.as_mut_ptr().cast::<T>();
-        // SAFETY: there is room for `len` of any element, and any bytes are valid for all but `bool`.
+        // SAFETY: there is space for `len` of any element, and any bytes are valid for all but `bool`.
         let result = work(unsafe {
             if T::TYPE == ElementType::Bool {
                 start.write_bytes(0, self.len);
@@ -37,7 +37,7 @@ impl Scratch {
     }
 
     #[inline]
-    fn lock(&self) -> MutexGuard<'_, Vec<Vec<Room>>> {
+    fn lock(&self) -> MutexGuard<'_, Vec<Vec<Slot>>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,6 +1,6 @@
 //! Blocks for rows whose columns are scattered all over `x`.
 //!
-//! Such a block takes as many rows as have room for their sums in the second cache, and lists their
+//! Such a block takes as many rows as have space for their sums in the second cache, and lists their
 //! entries by column. One sweep along `x` then replaces a cache miss for each entry. A row's columns
 //! ascend, so each slot still gets its terms in order.
 

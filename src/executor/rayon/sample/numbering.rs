@@ -35,9 +35,11 @@ impl<'a, W: Word> Numbering<'a, W> {
     pub fn renumber(&mut self, ids: &mut [W]) -> Result<()> {
         const AHEAD: usize = 24;
         let (table, mut len) = (&mut self.table[..], self.list.len());
-        let room = ids.len().min(table.len() - len + 1);
-        self.list.try_reserve(room).map_err(|_| error!(OutOfMemory, "not enough memory for {room} more ids"))?;
-        self.list.resize(len + room, W::zero());
+        let capacity = ids.len().min(table.len() - len + 1);
+        self.list
+            .try_reserve(capacity)
+            .map_err(|_| error!(OutOfMemory, "not enough memory for {capacity} more ids"))?;
+        self.list.resize(len + capacity, W::zero());
         for at in 0..ids.len() {
             if let Some(later) = ids.get(at + AHEAD) {
                 prefetch(table.as_ptr().wrapping_add(later.to_usize()));

@@ -130,7 +130,7 @@ pub(super) struct Draws<'a, W> {
     rows: Vec<Row<'a, W>>,
     runs: Vec<Runs>,
     unfinished: Vec<usize>,
-    /// Room for a round's proposals, and for the numbers of those that must read their weight.
+    /// Space for a round's proposals, and for the numbers of those that must read their weight.
     proposals: Vec<Proposal>,
     unsure: Vec<usize>,
 }
@@ -172,9 +172,9 @@ impl<'a, W: Word> Draws<'a, W> {
         }
         runs.resize(runs.len().max(rows.len()), Runs::default());
         rows.iter_mut().zip(runs).for_each(|(row, runs)| row.list_runs(classes, runs));
-        let room = rows.iter().map(Row::proposals).sum::<usize>().max(self.proposals.len());
-        self.proposals.resize(room, Proposal::default());
-        self.unsure.resize(room, 0);
+        let capacity = rows.iter().map(Row::proposals).sum::<usize>().max(self.proposals.len());
+        self.proposals.resize(capacity, Proposal::default());
+        self.unsure.resize(capacity, 0);
         self.unfinished.extend(0..rows.len());
     }
 

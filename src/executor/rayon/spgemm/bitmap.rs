@@ -1,7 +1,7 @@
 //! A set of columns with a bit for each, which lists them in order with no sort.
 
-use super::ensure_room;
-use super::jobs::Crew;
+use super::ensure_len;
+use super::jobs::Workers;
 use crate::Result;
 use crate::executor::op::HostPattern;
 use crate::index::Word;
@@ -24,8 +24,8 @@ impl Bitmap {
     pub fn over(&mut self, columns: Range<usize>) -> Result<Window<'_>> {
         let first_word = columns.start / 64;
         let len = (columns.end.div_ceil(64) - first_word).next_multiple_of(64);
-        ensure_room(&mut self.words, len)?;
-        ensure_room(&mut self.is_used, len)?;
+        ensure_len(&mut self.words, len)?;
+        ensure_len(&mut self.is_used, len)?;
         Ok(Window { first_word, words: &mut self.words[..len], is_used: &mut self.is_used[..len] })
     }
 }
@@ -105,7 +105,7 @@ pub(super) struct WordRows<W> {
 
 impl<W: Word> WordRows<W> {
     /// The rows of `b`, if that saves more than it costs in a product with this many terms.
-    pub fn if_worthwhile(crew: Crew<'_>, b: HostPattern<'_, W>, terms: u64) -> Result<Option<Self>> {
+    pub fn if_worthwhile(workers: Workers<'_>, b: HostPattern<'_, W>, terms: u64) -> Result<Option<Self>> {
         const SAMPLES: usize = 256;
         let uses = terms / b.columns.len().max(1) as u64;
         if uses < 8 {
@@ -123,9 +123,9 @@ impl<W: Word> WordRows<W> {
             let steps = columns.iter().zip(columns.iter().skip(1)).filter(|(a, b)| word_of(**a) != word_of(**b));
             usize::from(!columns.is_empty()) + steps.count()
         };
-        let (offsets, len) = crew.offsets(b.rows(), &weight, &length)?;
-        let (mut words, mut bits) = (crew.zeroed::<W>(len as usize)?, crew.zeroed::<u64>(len as usize)?);
-        crew.fill(&offsets, &weight, (&mut words[..], &mut bits[..]), |rows, (words, bits)| {
+        let (offsets, len) = workers.offsets(b.rows(), &weight, &length)?;
+        let (mut words, mut bits) = (workers.zeroed::<W>(len as usize)?, workers.zeroed::<u64>(len as usize)?);
+        workers.fill(&offsets, &weight, (&mut words[..], &mut bits[..]), |rows, (words, bits)| {
             let mut at = usize::MAX;
             for row in rows {
                 let (mut last, mut set) = (usize::MAX, 0);

@@ -12,7 +12,7 @@ use std::collections::binary_heap::{BinaryHeap, PeekMut};
 pub(super) struct Heap<W: Ord>(BinaryHeap<Reverse<(W, W, W)>>);
 
 impl<W: Word> Heap<W> {
-    pub fn ensure_room(&mut self, rows: usize) -> Result<()> {
+    pub fn ensure_len(&mut self, rows: usize) -> Result<()> {
         self.0.clear();
         self.0.try_reserve(rows).map_err(|_| error!(OutOfMemory, "not enough memory to merge {rows} rows"))
     }
@@ -28,7 +28,7 @@ impl<W: Word> Heap<W> {
         mut visit: impl FnMut(W, usize, usize),
     ) -> Result<()> {
         let row_in_b = |left: usize| b.row(a.columns[left].to_usize());
-        self.ensure_room(a.row(row).len())?;
+        self.ensure_len(a.row(row).len())?;
         for left in a.row(row) {
             if let Some(right) = row_in_b(left).next() {
                 self.0.push(Reverse((b.columns[right], W::from_usize(left), W::from_usize(right))));

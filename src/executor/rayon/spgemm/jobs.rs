@@ -9,14 +9,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The threads that one operation uses.
 #[derive(Clone, Copy)]
-pub(crate) struct Crew<'a> {
+pub(crate) struct Workers<'a> {
     pub threads: &'a Rayon,
-    pub workers: usize,
+    pub count: usize,
     /// How many runs the rows are cut into.
     pub runs: usize,
 }
 
-impl<'a> Crew<'a> {
+impl<'a> Workers<'a> {
     /// As many workers as this many simple steps are worth waking.
     pub fn for_work(threads: &'a Rayon, steps: u64) -> Self {
         const STEPS_FOR_A_WORKER: u64 = 20_000;
@@ -25,30 +25,30 @@ impl<'a> Crew<'a> {
         const STEPS_FOR_A_RUN: u64 = 50_000;
         let workers = (steps / STEPS_FOR_A_WORKER).clamp(1, threads.threads() as u64);
         let runs = if workers == 1 { 1 } else { (steps / STEPS_FOR_A_RUN).clamp(8 * workers, 32 * workers) };
-        Self { threads, workers: workers as usize, runs: runs as usize }
+        Self { threads, count: workers as usize, runs: runs as usize }
     }
 
     /// Calls `work` once for each worker, with its number.
     pub fn run(&self, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
-        self.threads.try_for_each(self.workers, work)
+        self.threads.try_for_each(self.count, work)
     }
 
     /// `len` zeros. An allocator clears reused memory on one thread, so the workers do it instead.
     pub fn zeroed<T: Element>(self, len: usize) -> Result<Vec<T>> {
         // Beyond this glibc always maps new pages, which come cleared.
         const REUSED_BYTES: Range<usize> = 1 << 19..32 << 20;
-        if self.workers == 1 || !REUSED_BYTES.contains(&len.saturating_mul(size_of::<T>())) {
+        if self.count == 1 || !REUSED_BYTES.contains(&len.saturating_mul(size_of::<T>())) {
             return zeroed(len);
         }
         let mut zeros = reserved::<T>(len)?;
-        let jobs = Jobs::new(zeros.spare_capacity_mut().chunks_mut(len.div_ceil(self.workers)));
+        let jobs = Jobs::new(zeros.spare_capacity_mut().chunks_mut(len.div_ceil(self.count)));
         self.run(&|_| {
             while let Some(part) = jobs.take() {
                 part.fill(MaybeUninit::zeroed());
             }
             Ok(())
         })?;
-        // SAFETY: the workers have cleared all of the room, and zero bytes are valid elements.
+        // SAFETY: the workers have cleared all of the space, and zero bytes are valid elements.
         unsafe { zeros.set_len(len) };
         Ok(zeros)
     }

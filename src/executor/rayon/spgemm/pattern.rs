@@ -3,7 +3,7 @@
 use super::bitmap::{Bitmap, SLACK, WordRows};
 use super::heap::Heap;
 use super::jobs::{Jobs, accumulate, lock};
-use super::{Factors, ensure_room, first_slot, prefetch, table_bits};
+use super::{Factors, ensure_len, first_slot, prefetch, table_bits};
 use crate::executor::op::Capacity;
 use crate::executor::reserved;
 use crate::index::Word;
@@ -16,22 +16,22 @@ pub(super) fn find<W: Word>(factors: &Factors<'_, W>, capacity: Capacity) -> Res
     capacity.ensure(factors.at_least)?;
     let word_rows = match factors.algorithm {
         SpgemmAlgorithm::Heap | SpgemmAlgorithm::Hash => None,
-        _ => WordRows::if_worthwhile(factors.crew, factors.b, factors.terms)?,
+        _ => WordRows::if_worthwhile(factors.workers, factors.b, factors.terms)?,
     };
-    let mut offsets = factors.crew.zeroed::<W>(factors.a.rows() + 1)?;
+    let mut offsets = factors.workers.zeroed::<W>(factors.a.rows() + 1)?;
     // Rows are kept as they are found. If they might not fit, they are all counted first.
     if capacity.ensure(factors.at_most).is_err() {
         find_rows(factors, word_rows.as_ref(), false, &mut offsets[1..])?;
         capacity.ensure(accumulate(&mut offsets))?;
     }
     let stores = find_rows(factors, word_rows.as_ref(), true, &mut offsets[1..])?;
-    let mut columns = factors.crew.zeroed::<W>(accumulate(&mut offsets) as usize)?;
+    let mut columns = factors.workers.zeroed::<W>(accumulate(&mut offsets) as usize)?;
 
     let mut pieces = Vec::from_iter(stores.iter().flat_map(Store::pieces));
     pieces.sort_unstable_by_key(|&(first_row, _)| first_row);
     let mut rest = &mut columns[..];
     let jobs = Jobs::new(pieces.iter().map_while(|(_, piece)| Some((piece, rest.split_off_mut(..piece.len())?))));
-    factors.crew.run(&|_| {
+    factors.workers.run(&|_| {
         while let Some((piece, target)) = jobs.take() {
             target.copy_from_slice(piece);
         }
@@ -47,11 +47,11 @@ fn find_rows<W: Word>(
     keep: bool,
     lengths: &mut [W],
 ) -> Result<Vec<Store<W>>> {
-    let (a, crew) = (factors.a, factors.crew);
-    let jobs = Jobs::new(crew.cut_output(a.rows(), |row| row + a.start(row), |row| row, lengths));
+    let (a, workers) = (factors.a, factors.workers);
+    let jobs = Jobs::new(workers.cut_output(a.rows(), |row| row + a.start(row), |row| row, lengths));
     let stores = Mutex::new(Vec::new());
-    crew.run(&|_| {
-        let store = Store::new(factors.at_most / crew.workers as u64, keep);
+    workers.run(&|_| {
+        let store = Store::new(factors.at_most / workers.count as u64, keep);
         let mut finder =
             Finder { factors, word_rows, store, bitmap: Bitmap::default(), table: Vec::new(), heap: Heap::default() };
         while let Some((rows, lengths)) = jobs.take() {
@@ -88,9 +88,9 @@ impl<W: Word> Store<W> {
         self.pieces.push((row, self.blocks.len() - 1, self.used..self.used));
     }
 
-    /// Room for up to `len` columns of `row`.
+    /// Space for up to `len` columns of `row`.
     #[inline(always)]
-    fn room(&mut self, row: usize, len: usize) -> Result<&mut [W]> {
+    fn reserve(&mut self, row: usize, len: usize) -> Result<&mut [W]> {
         if self.blocks[self.blocks.len() - 1].len() - self.used < len {
             self.grow(row, len)?;
         }
@@ -102,7 +102,7 @@ impl<W: Word> Store<W> {
     fn grow(&mut self, row: usize, len: usize) -> Result<()> {
         const CLEARED_AHEAD: usize = 2048;
         if self.blocks[self.blocks.len() - 1].capacity() - self.used < len {
-            // Twice the room, or rows whose bound is far above their length would each open a block.
+            // Twice the space, or rows whose bound is far above their length would each open a block.
             self.blocks.push(reserved(self.block_len.max(2 * len))?);
             self.used = 0;
             self.start_piece(row);
@@ -113,7 +113,7 @@ impl<W: Word> Store<W> {
         Ok(())
     }
 
-    /// Keeps the first `len` columns of the room.
+    /// Keeps the first `len` columns of the space.
     #[inline(always)]
     fn commit(&mut self, len: usize) {
         if let (true, Some((.., range))) = (self.keep, self.pieces.last_mut()) {
@@ -166,7 +166,7 @@ impl<W: Word> Finder<'_, W> {
         Ok(())
     }
 
-    /// Writes the columns of `row` to the store's room, and counts them.
+    /// Writes the columns of `row` to the store's space, and counts them.
     #[inline(always)]
     fn row(&mut self, row: usize) -> Result<usize> {
         let Factors { a, b, excluded, algorithm, .. } = *self.factors;
@@ -186,25 +186,25 @@ impl<W: Word> Finder<'_, W> {
         }
         let span = first.to_usize()..last.to_usize() + 1;
         let at_most = terms.min(span.len());
-        let room = self.store.room(row, at_most + SLACK)?;
+        let output = self.store.reserve(row, at_most + SLACK)?;
         let rows_of_b = inner.iter().map(|inner| b.columns_of(inner.to_usize()));
 
         let found = match choose(algorithm, inner.len(), terms, span.len()) {
             SpgemmAlgorithm::Heap if inner.len() == 1 => {
-                room[..terms].copy_from_slice(b.columns_of(inner[0].to_usize()));
+                output[..terms].copy_from_slice(b.columns_of(inner[0].to_usize()));
                 terms
             }
             SpgemmAlgorithm::Heap => {
                 let mut found = 0;
                 self.heap.merge(&a, &b, row, |column, _, _| {
-                    if found == 0 || room[found - 1] != column {
-                        room[found] = column;
+                    if found == 0 || output[found - 1] != column {
+                        output[found] = column;
                         found += 1;
                     }
                 })?;
                 found
             }
-            SpgemmAlgorithm::Hash => hash_and_sort(rows_of_b, at_most, &mut self.table, room)?,
+            SpgemmAlgorithm::Hash => hash_and_sort(rows_of_b, at_most, &mut self.table, output)?,
             _ => {
                 let mut window = self.bitmap.over(span)?;
                 match self.word_rows {
@@ -219,10 +219,10 @@ impl<W: Word> Finder<'_, W> {
                         }
                     }
                 }
-                window.drain(room)
+                window.drain(output)
             }
         };
-        Ok(excluded.map_or(found, |mask| remove(&mut room[..found], mask.columns_of(row))))
+        Ok(excluded.map_or(found, |mask| remove(&mut output[..found], mask.columns_of(row))))
     }
 }
 
@@ -246,10 +246,10 @@ fn hash_and_sort<'a, W: Word>(
     rows: impl Iterator<Item = &'a [W]>,
     at_most: usize,
     table: &mut Vec<W>,
-    room: &mut [W],
+    output: &mut [W],
 ) -> Result<usize> {
     let bits = table_bits(at_most);
-    ensure_room(table, 1 << bits)?;
+    ensure_len(table, 1 << bits)?;
     let (table, mut found) = (&mut table[..1 << bits], 0);
     table.fill(W::MISSING);
     for &column in rows.flatten() {
@@ -257,10 +257,10 @@ fn hash_and_sort<'a, W: Word>(
         while table[slot] != column && table[slot] != W::MISSING {
             slot = (slot + 1) & (table.len() - 1);
         }
-        room[found] = column;
+        output[found] = column;
         found += usize::from(std::mem::replace(&mut table[slot], column) != column);
     }
-    room[..found].sort_unstable();
+    output[..found].sort_unstable();
     Ok(found)
 }
 

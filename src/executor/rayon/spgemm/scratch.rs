@@ -1,8 +1,8 @@
-//! What summing a product's terms needs besides the operands: a method for each row, and room.
+//! What summing a product's terms needs besides the operands: a method for each row, and space.
 
 use super::heap::Heap;
 use super::jobs::lock;
-use super::{Factors, ensure_room, table_bits};
+use super::{Factors, ensure_len, table_bits};
 use crate::executor::op::HostPattern;
 use crate::index::Word;
 use crate::{Complex, ElementType, Result, Scalar, SpgemmAlgorithm};
@@ -29,18 +29,18 @@ pub(super) struct Schedule<W: Word> {
 }
 
 impl<W: Word> Schedule<W> {
-    /// A schedule whose room grows as rows need it.
+    /// A schedule whose space grows as rows need it.
     pub fn new(factors: &Factors<'_, W>) -> Self {
         // A wider array misses the cache, and a small product does not repay mapping its pages.
         let widest_span = match factors.algorithm {
             SpgemmAlgorithm::Dense => 1 << 24,
             _ => factors.terms.saturating_mul(8).clamp(1 << 12, 1 << 20) as usize,
         };
-        let scratch = (0..factors.crew.workers).map(|_| Mutex::default()).collect();
-        Self { algorithm: factors.algorithm, widest_span, runs: factors.crew.runs, scratch }
+        let scratch = (0..factors.workers.count).map(|_| Mutex::default()).collect();
+        Self { algorithm: factors.algorithm, widest_span, runs: factors.workers.runs, scratch }
     }
 
-    /// The schedule with room for every row of `product`, in any value type.
+    /// The schedule with space for every row of `product`, in any value type.
     pub fn allocated(self, a: HostPattern<'_, W>, product: HostPattern<'_, W>) -> Result<Self> {
         let (mut merged, mut slots, mut span) = (0, 0, 0);
         for row in (0..a.rows()).filter(|&row| !product.row(row).is_empty()) {
@@ -52,8 +52,8 @@ impl<W: Word> Schedule<W> {
         }
         for scratch in &self.scratch {
             let scratch = &mut *lock(scratch);
-            scratch.heap.ensure_room(merged)?;
-            ensure_room(&mut scratch.table, slots)?;
+            scratch.heap.ensure_len(merged)?;
+            ensure_len(&mut scratch.table, slots)?;
             scratch.sums.get::<Complex<f64>>(span.max(slots))?;
         }
         Ok(self)
@@ -85,11 +85,11 @@ pub(super) struct Scratch<W: Word> {
     pub marks: Vec<bool>,
 }
 
-/// Room for sums of any type, since a plan does not know which it will meet.
+/// Space for sums of any type, since a plan does not know which it will meet.
 #[derive(Default)]
 pub(super) struct Sums {
-    room: Vec<Complex<f64>>,
-    /// The type that was written, if any. The rest of the room is zero.
+    memory: Vec<Complex<f64>>,
+    /// The type that was written, if any. The rest of the space is zero.
     written: Option<ElementType>,
 }
 
@@ -97,13 +97,13 @@ impl Sums {
     /// `len` elements with any values.
     #[inline(always)]
     pub fn get<C: Scalar>(&mut self, len: usize) -> Result<&mut [C]> {
-        ensure_room(&mut self.room, (len * size_of::<C>()).div_ceil(size_of::<Complex<f64>>()))?;
+        ensure_len(&mut self.memory, (len * size_of::<C>()).div_ceil(size_of::<Complex<f64>>()))?;
         if C::TYPE == ElementType::Bool && self.written != Some(ElementType::Bool) {
-            self.room.fill(Complex::ZERO);
+            self.memory.fill(Complex::ZERO);
         }
         self.written = Some(C::TYPE);
-        // SAFETY: the room is large enough, and no scalar is more aligned. Any bytes are a valid
-        // scalar other than `bool`, for which the room holds only zeros and `bool`s.
-        Ok(unsafe { std::slice::from_raw_parts_mut(self.room.as_mut_ptr().cast(), len) })
+        // SAFETY: the space is large enough, and no scalar is more aligned. Any bytes are a valid
+        // scalar other than `bool`, for which the space holds only zeros and `bool`s.
+        Ok(unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr().cast(), len) })
     }
 }

@@ -1,8 +1,8 @@
 //! Summing the terms of a product whose pattern is known.
 
-use super::jobs::{Crew, Jobs, Split, lock};
+use super::jobs::{Jobs, Split, Workers, lock};
 use super::scratch::{Method, Schedule, Scratch};
-use super::{ensure_room, first_slot, prefetch};
+use super::{ensure_len, first_slot, prefetch};
 use crate::executor::Rayon;
 use crate::executor::op::{Factor, HostPattern, SparseTypes, SpgemmShape, SpgemmTerms};
 use crate::index::Word;
@@ -39,10 +39,10 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         values: &mut [K::Y],
         hits: Option<&mut [bool]>,
     ) -> Result<()> {
-        let (a, crew) = (self.a.0, Crew { threads, workers: schedule.scratch.len(), runs: schedule.runs });
+        let (a, workers) = (self.a.0, Workers { threads, count: schedule.scratch.len(), runs: schedule.runs });
         let weight = |row: usize| row + a.start(row) + product.start(row);
-        let jobs = Jobs::new(crew.cut_output(a.rows(), weight, |row| product.start(row), (values, hits)));
-        crew.run(&|worker| {
+        let jobs = Jobs::new(workers.cut_output(a.rows(), weight, |row| product.start(row), (values, hits)));
+        workers.run(&|worker| {
             let scratch = &mut *lock(&schedule.scratch[worker]);
             while let Some((rows, mut rest)) = jobs.take() {
                 for row in rows {
@@ -94,7 +94,7 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         values: &mut [K::Y],
         hits: &mut [bool],
     ) -> Result<()> {
-        ensure_room(&mut scratch.marks, span)?;
+        ensure_len(&mut scratch.marks, span)?;
         let (first, sums, marks) = (columns[0].to_usize(), scratch.sums.get(span)?, &mut scratch.marks[..span]);
         for at in columns.iter().map(|column| column.to_usize() - first) {
             (sums[at], marks[at]) = (K::S::ZERO, false);
@@ -123,7 +123,7 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         values: &mut [K::Y],
         mut hits: Option<&mut [bool]>,
     ) -> Result<()> {
-        ensure_room(&mut scratch.table, 1 << bits)?;
+        ensure_len(&mut scratch.table, 1 << bits)?;
         let (table, sums) = (&mut scratch.table[..1 << bits], scratch.sums.get::<K::C>(columns.len())?);
         // A slot holds an entry of the row.
         let slot_of = |table: &[K::W], column: K::W| {

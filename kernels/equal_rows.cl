@@ -1,8 +1,8 @@
-// Twins are rows that follow each other and have the same columns, such as the unknowns of one node.
+// Finds rows that follow each other and have the same columns, such as the unknowns of one node.
 
-// A group takes SPAN rows. For each, `places` gets the twins before it in the low byte, and in the
-// high byte those from it on. `bundles[size - 1]` counts the bundles of up to `size` twins.
-KERNEL(GROUP) find_twins(u64 rows, IN(W) offsets, IN(W) columns, OUT(u16) places, GLOBAL u64* bundles) {
+// A group takes SPAN rows. For each, `places` gets the equal rows before it in the low byte, and in the
+// high byte those from it on. `supernodes[size - 1]` counts the supernodes of up to `size` rows.
+KERNEL(GROUP) find_equal_rows(u64 rows, IN(W) offsets, IN(W) columns, OUT(u16) places, GLOBAL u64* supernodes) {
     SHARED u8 follows[GROUP];
     SHARED u32 counts;
     const u64 row = (u64)GROUP_ID * SPAN + LOCAL_ID;
@@ -22,9 +22,9 @@ KERNEL(GROUP) find_twins(u64 rows, IN(W) offsets, IN(W) columns, OUT(u16) places
         while (follows[LOCAL_ID - before]) before++;
         while (follows[LOCAL_ID + rest]) rest++;
         places[row] = before | rest << 8;
-        UNROLL for (u32 size = 1; size <= MOST_TWINS; size++) leads |= (u32)(before % size == 0) << 8 * (size - 1);
+        UNROLL for (u32 size = 1; size <= MOST_HEIGHT; size++) leads |= (u32)(before % size == 0) << 8 * (size - 1);
         ATOMIC_ADD(u32, &counts, leads);
     }
     group_sync();
-    if (LOCAL_ID < MOST_TWINS) ATOMIC_ADD(u64, bundles + LOCAL_ID, counts >> 8 * LOCAL_ID & 255);
+    if (LOCAL_ID < MOST_HEIGHT) ATOMIC_ADD(u64, supernodes + LOCAL_ID, counts >> 8 * LOCAL_ID & 255);
 }
