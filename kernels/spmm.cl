@@ -1,8 +1,19 @@
 // A group takes a tile and a slab of columns. It puts the tile's entries in local memory; then each
 // subwarp of `lanes` items sums one run at a time, each item for WIDTH neighbouring columns.
 
+#if IS_C64
+// Aligned as a whole, it would pad each entry to 32 bytes.
+typedef struct { f64 x, y; } Factor;
+FUNCTION Factor to_factor(C value) { Factor factor = {value.x, value.y}; return factor; }
+#define from_factor(factor) c64_of((factor).x, (factor).y)
+#else
+typedef C Factor;
+#define to_factor(value) (value)
+#define from_factor(factor) (factor)
+#endif
+
 // One load fetches both, where they are small.
-typedef struct ALIGNED(8) { C factor; W column; } Entry;
+typedef struct ALIGNED(8) { Factor factor; W column; } Entry;
 // A row of several runs, or a piece of a long row.
 typedef struct { W row; u16 first, len; u32 first_run; } Wide;
 
@@ -15,7 +26,7 @@ FUNCTION void add_entries(Sums* sums, u32 count, LOCAL const Entry* entries, GLO
     Inputs inputs[AHEAD];
     UNROLL for (u32 step = 0; step < count; step++) {
         Entry entry = entries[step];
-        factors[step] = entry.factor;
+        factors[step] = from_factor(entry.factor);
         inputs[step] = load_inputs((GLOBAL const u8*)x + (u64)entry.column * row_bytes);
     }
     UNROLL for (u32 step = 0; step < count; step++)
@@ -66,7 +77,7 @@ multiply_tiles(UPDATE_PARAMETERS, DENSE_IN(X, x), u64 cols, u32 lanes, u32 packs
             column[item] = STREAM(W, columns + at), value[item] = STREAM(A, values + at);
         }
         UNROLL for (u32 item = 0; item < 4; item++) {
-            Entry entry = {factor_of(flags, value[item]), column[item]};
+            Entry entry = {to_factor(factor_of(flags, value[item])), column[item]};
             if (first + item * GROUP < len) entries[first + item * GROUP] = entry;
         }
     }

@@ -30,10 +30,10 @@ FUNCTION C add_run(LOCAL const C* terms, u32 first, u32 end) {
 // The sum of a run of the `count` pieces that other groups left.
 FUNCTION C add_arrived(GLOBAL const C* partials, W start, u32 first, u32 count) {
     C sum = ZERO;
-    NO_UNROLL for (u32 piece = first; piece < MIN(count, first + RUN); piece += ITEMS) {
-        C loaded[ITEMS];
-        UNROLL for (u32 at = 0; at < ITEMS; at++) loaded[at] = FRESH(C, partials + PARTIAL_SLOT(start, MIN(piece + at, count - 1)));
-        UNROLL for (u32 at = 0; at < ITEMS; at++) sum = piece + at < count ? add(sum, loaded[at]) : sum;
+    NO_UNROLL for (u32 piece = first; piece < MIN(count, first + RUN); piece += 8) {
+        C loaded[8];
+        UNROLL for (u32 at = 0; at < 8; at++) loaded[at] = FRESH(C, partials + PARTIAL_SLOT(start, MIN(piece + at, count - 1)));
+        UNROLL for (u32 at = 0; at < 8; at++) sum = piece + at < count ? add(sum, loaded[at]) : sum;
     }
     return sum;
 }

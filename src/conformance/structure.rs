@@ -30,7 +30,7 @@ pub fn structure(exec: &Exec) -> Result<()> {
         transposes(exec, &family.to_string(), &with_random_values::<f64, i32>(&family.pattern(0.012)?)?)?;
     }
     patterns::<u64>(exec, &mixed())?;
-    patterns::<u64>(exec, &Shape::scattered("vast", 1 << 40, [3, 0, 700, 40]))?;
+    patterns::<u64>(exec, &Shape::scattered("vast", 1 << (usize::BITS * 5 / 8), [3, 0, 700, 40]))?;
     let a = mixed().matrix::<f64, i32>()?;
     blocks(exec, "mixed", &a, 1)?;
     blocks(exec, "mixed", &a, 10)

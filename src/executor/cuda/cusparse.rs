@@ -1,7 +1,7 @@
 //! The vendor strategy: products by cuSPARSE, which is loaded only if it is asked for.
 
 use super::driver::Stream;
-use super::library::{Wanted, functions};
+use super::library::{Target, Wanted, functions};
 use crate::error::{ensure, error};
 use crate::executor::device::{Device, lock};
 use crate::executor::op::{Constant, Factor, PatternRef, Product};
@@ -16,6 +16,7 @@ type Object = *mut c_void;
 type Scalar = *const c_void;
 
 functions!(Functions {
+    cusparseGetProperty(i32, *mut i32);
     cusparseCreate(*mut Object);
     cusparseDestroy(Object);
     cusparseSetStream(Object, Object);
@@ -74,11 +75,12 @@ struct Session {
 pub(super) struct Vendor {
     session: Mutex<Option<Session>>,
     stream: Arc<Stream>,
+    target: Target,
 }
 
 impl Vendor {
-    pub fn new(stream: Arc<Stream>) -> Self {
-        Self { session: Mutex::default(), stream }
+    pub fn new(stream: Arc<Stream>, target: Target) -> Self {
+        Self { session: Mutex::default(), stream, target }
     }
 
     pub fn multiply(
@@ -105,7 +107,7 @@ impl Vendor {
         self.stream.enter(|stream| {
             let session = match &mut *slot {
                 Some(session) => session,
-                None => slot.insert(Session::new(stream.cast())?),
+                None => slot.insert(Session::new(stream.cast(), self.target)?),
             };
             let factors = [product.alpha, product.beta].map(|factor| constant(factor, product.arithmetic.element()));
             let arrays = [pattern.offsets, pattern.columns, values, x.span(), y.span()];
@@ -124,11 +126,28 @@ impl Drop for Vendor {
 }
 
 impl Session {
-    fn new(stream: Object) -> Result<Self> {
+    fn new(stream: Object, target: Target) -> Result<Self> {
         let files = [if cfg!(windows) { "cusparse64_12.dll" } else { "libcusparse.so.12" }.into()];
-        let wanted =
-            Wanted { title: "cuSPARSE", variable: "SPARSILE_CUSPARSE", files: &files, package: "nvidia-cusparse" };
-        let functions = Functions::new(wanted.load()?.0)?;
+        let wanted = Wanted {
+            title: "cuSPARSE",
+            variable: "SPARSILE_CUSPARSE",
+            files: &files,
+            package: "nvidia-cusparse",
+            target,
+        };
+        let functions = wanted.load(|library, _| {
+            const MINOR_VERSION: i32 = 1;
+            let (functions, mut minor) = (Functions::new(library)?, 0);
+            // SAFETY: it writes one integer.
+            check(unsafe { (functions.cusparseGetProperty)(MINOR_VERSION, &mut minor) })?;
+            // From 12.6 on it belongs to CUDA 13, though its file has the same name.
+            ensure!(
+                minor < 6 || target.toolkit() > 12,
+                Unavailable,
+                "cuSPARSE 12.{minor} is too new for this GPU or driver"
+            );
+            Ok(functions)
+        })?;
         // SAFETY: the stream's context is current, and the stream outlives the handle.
         unsafe {
             let handle = Owned::new(functions.cusparseDestroy, |handle| (functions.cusparseCreate)(handle))?;

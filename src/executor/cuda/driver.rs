@@ -1,5 +1,6 @@
 //! The [`Driver`] for CUDA, on cudarc's raw bindings: its safe types record events for every buffer.
 
+use super::library::Target;
 use super::nvrtc::Nvrtc;
 use crate::error::{ensure, error};
 use crate::executor::device::disk_cache::Entry;
@@ -63,8 +64,8 @@ pub(super) fn device_count() -> Result<usize> {
 }
 
 pub(super) fn describe(ordinal: usize) -> Result<String> {
-    let (properties, _) = inspect(find(ordinal)?, 0)?;
-    Nvrtc::load(start()?).map_err(|cause| cause.within(&properties.model))?;
+    let (properties, target) = inspect(find(ordinal)?, 0)?;
+    Nvrtc::load(target).map_err(|cause| cause.within(&properties.model))?;
     Ok(properties.describe())
 }
 
@@ -75,8 +76,8 @@ fn find(ordinal: usize) -> Result<sys::CUdevice> {
     unsafe { get!(cuDeviceGet(ordinal as i32)) }
 }
 
-/// A device's properties and its architecture, such as 90.
-fn inspect(device: sys::CUdevice, context: Handle) -> Result<(Properties, u32)> {
+/// A device's properties and what libraries for it must suit.
+fn inspect(device: sys::CUdevice, context: Handle) -> Result<(Properties, Target)> {
     // SAFETY: the driver has started, and it writes one integer.
     let attribute = |which| unsafe { get!(cuDeviceGetAttribute(which, device)) }.map(|value: i32| value as usize);
     let mut name = [0u8; 256];
@@ -98,7 +99,7 @@ fn inspect(device: sys::CUdevice, context: Handle) -> Result<(Properties, u32)> 
         "{} is too old for the CUDA kernels, which need compute capability 7; use OpenCL",
         properties.model
     );
-    Ok((properties, (major * 10 + minor) as u32))
+    Ok((properties, Target { driver: start()?, architecture: (major * 10 + minor) as u32 }))
 }
 
 /// A context, which outlives the streams, events and modules in it.
@@ -196,8 +197,8 @@ impl Drop for Event {
 pub(super) struct CudaDriver {
     stream: Arc<Stream>,
     properties: Properties,
-    architecture: u32,
-    compiler: Arc<Nvrtc>,
+    pub target: Target,
+    compiler: Nvrtc,
     modules: Mutex<Vec<Handle>>,
 }
 
@@ -231,10 +232,10 @@ impl CudaDriver {
     fn on(stream: Stream) -> Result<Self> {
         // SAFETY: the context is current.
         let device = stream.enter(|_| unsafe { get!(cuCtxGetDevice()) })?;
-        let (mut properties, architecture) = inspect(device, stream.context.handle)?;
+        let (mut properties, target) = inspect(device, stream.context.handle)?;
         properties.queue = stream.handle;
-        let compiler = Nvrtc::load(start()?)?.into();
-        Ok(Self { stream: stream.into(), properties, architecture, compiler, modules: Mutex::default() })
+        let compiler = Nvrtc::load(target)?;
+        Ok(Self { stream: stream.into(), properties, target, compiler, modules: Mutex::default() })
     }
 
     pub fn stream(&self) -> Arc<Stream> {
@@ -269,10 +270,16 @@ unsafe impl Driver for CudaDriver {
         // SAFETY: the caller vouches for both sides.
         self.stream.enter(|stream| unsafe {
             call!(cuMemcpyHtoDAsync_v2(target + offset as u64, source.cast(), source.len(), stream))?;
-            // CUDA has copied pageable memory aside by now, but a slice may point into pinned memory.
-            let mut flags = 0;
-            let is_pinned = || sys::cuMemHostGetFlags(&mut flags, source.cast_mut().cast()) == CUresult::CUDA_SUCCESS;
-            if kind == HostMemory::Ordinary && { is_pinned }() { call!(cuStreamSynchronize(stream)) } else { Ok(()) }
+            if kind == HostMemory::Pinned {
+                return Ok(());
+            }
+            // CUDA has copied pageable memory aside by now: the only kind that it knows nothing about.
+            // But a slice may point into pinned, registered or managed memory.
+            let (mut answer, question) = (0u32, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+            match sys::cuPointerGetAttribute((&raw mut answer).cast(), question, source.addr() as u64) {
+                CUresult::CUDA_ERROR_INVALID_VALUE => Ok(()),
+                _ => call!(cuStreamSynchronize(stream)),
+            }
         })
     }
 
@@ -291,12 +298,12 @@ unsafe impl Driver for CudaDriver {
     }
 
     fn compile(&self, source: &str) -> Result<Handle> {
-        let cached = Entry::new(&self.compiler.identity(self.architecture), source);
+        let cached = Entry::new(&self.compiler.identity(), source);
         match cached.load().map(|binary| self.load(&binary)) {
             Some(Err(cause)) if cause.kind() == ErrorKind::OutOfMemory => Err(cause),
             Some(Ok(module)) => Ok(module),
             _ => {
-                let binary = self.compiler.compile(source, self.architecture)?;
+                let binary = self.compiler.compile(source)?;
                 cached.store(&binary);
                 self.load(&binary)
             }

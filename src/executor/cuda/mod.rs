@@ -37,7 +37,11 @@ impl Cuda {
     }
 
     fn with_driver(driver: CudaDriver) -> Self {
-        Self { vendor: cusparse::Vendor::new(driver.stream()), stream: driver.stream(), device: Device::new(driver) }
+        Self {
+            vendor: cusparse::Vendor::new(driver.stream(), driver.target),
+            stream: driver.stream(),
+            device: Device::new(driver),
+        }
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Properties {
     pub queue: Handle,
     /// Bytes of memory.
     pub memory: usize,
+    /// The most bytes in one allocation.
+    pub largest_allocation: usize,
     /// Bytes of local memory that one group can have.
     pub local_memory: usize,
     /// Bytes of the cache that all groups share.
@@ -69,6 +71,7 @@ impl Properties {
             context,
             queue: 0,
             memory,
+            largest_allocation: memory,
             local_memory: 32 << 10,
             cache: 0,
             compute_units: 1,

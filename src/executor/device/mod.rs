@@ -50,7 +50,7 @@ pub(super) use queue::lock;
 pub(crate) use transfer::Transfer;
 
 use super::{Backend, Buffer, Exec, Executor};
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::{ElementType, Result};
 use launch::args;
 use program::source;
@@ -62,12 +62,28 @@ use std::time::Duration;
 ///
 /// Work is queued and runs in order. The host waits only to read something back.
 #[derive(Clone)]
-pub struct Device(Arc<Shared>);
+pub struct Device(Arc<Shared>, #[expect(dead_code, reason = "only its drop matters")] Option<Arc<Open>>);
 
 struct Shared {
     programs: program::Cache,
     pool: pool::Pool,
     queue: Arc<queue::Queue>,
+}
+
+impl Drop for Shared {
+    /// Other queues take the work of one that is gone to be done. A queue that has failed runs nothing more.
+    fn drop(&mut self) {
+        let _ = self.queue.driver().wait();
+    }
+}
+
+/// Held by executors but not by their arrays, which may outlive them and have no use for spare memory.
+struct Open(Arc<Shared>);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.0.pool.close();
+    }
 }
 
 impl Device {
@@ -78,7 +94,8 @@ impl Device {
 
     fn from_box(driver: Box<dyn Driver>) -> Self {
         let queue = Arc::new(queue::Queue::new(driver));
-        Self(Arc::new(Shared { programs: Default::default(), pool: pool::Pool::new(queue.clone()), queue }))
+        let shared = Arc::new(Shared { programs: Default::default(), pool: pool::Pool::new(queue.clone()), queue });
+        Self(shared.clone(), Some(Arc::new(Open(shared))))
     }
 
     /// A device with a new queue and pool in the same context.
@@ -134,6 +151,13 @@ impl Device {
             let gigabytes = self.properties().memory as f64 / 1e9;
             error!(OutOfMemory, "{len} elements of {element} do not fit the {gigabytes:.1} GB of {}", self.name())
         })?;
+        let largest = self.properties().largest_allocation;
+        ensure!(
+            bytes <= largest,
+            OutOfMemory,
+            "{len} elements of {element} take {bytes} bytes, but {} allows {largest} in one array; use narrower types",
+            self.name()
+        );
         Ok(Buffer::on_device(element, len, Allocation::new(self, bytes)?))
     }
 

@@ -8,10 +8,9 @@ mod layout;
 
 use super::gather::gathered;
 use super::product::long_rows::LongRows;
-use super::product::tiles::Tiles;
 use super::product::{Update, update_args, with_compact};
 use super::program::{TEAM, bits_of};
-use super::spmv::{Columns, TILE, by_tiles};
+use super::spmv::{Columns, by_tiles, tiles_for};
 use super::{Device, args, source};
 use crate::executor::op::{self, PackedLayout, PatternRef, RUN};
 use crate::executor::{Array, Strided};
@@ -37,7 +36,7 @@ pub(crate) fn pack(device: &Device, op: op::Pack<'_>) -> Result<PackedLayout> {
         let slots = slices.slots;
         return Ok(PackedLayout::new(Layout::Sliced(slices), slots));
     }
-    Tiles::of::<true, TILE>(device, op.pattern)?;
+    tiles_for::<true>(device, op.pattern, op.element)?;
     Ok(PackedLayout::new(Layout::Scattered(HotColumns::find(device, op.pattern)?), op.pattern.nnz()))
 }
 
@@ -58,7 +57,7 @@ pub(crate) fn packed_spmv(device: &Device, op: op::PackedSpmv<'_>) -> Result<()>
             Layout::Sliced(slices) => return by_slices(device, pattern, slices, op.packed, x, &mut update),
             Layout::Scattered(hot) => hot.as_ref(),
         };
-        let tiles = Tiles::of::<true, TILE>(device, pattern)?;
+        let tiles = tiles_for::<true>(device, pattern, update.alpha.element())?;
         let Some(hot) = hot else {
             return by_tiles(device, pattern, (Columns::Plain, op.packed), x, &mut update, tiles);
         };

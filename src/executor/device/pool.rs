@@ -31,6 +31,7 @@ struct State {
     in_use: usize,
     peak: usize,
     arrivals: Option<Handle>,
+    is_closed: bool,
 }
 
 /// Sixteen sizes to each doubling: at most a sixteenth is wasted.
@@ -69,6 +70,12 @@ impl Pool {
         lock(&self.state).spare.shrink(0, |block| self.free(block));
     }
 
+    /// Keeps no spare blocks from now on.
+    pub fn close(&self) {
+        lock(&self.state).is_closed = true;
+        self.release();
+    }
+
     fn free(&self, block: Block) {
         // SAFETY: the pool got it from this driver, and no allocation holds it any more.
         unsafe { self.queue.driver().free(block.memory) };
@@ -101,7 +108,7 @@ impl Pool {
         let mut state = lock(&self.state);
         state.in_use -= size;
         let properties = self.queue.driver().properties();
-        let limit = if properties.pools_memory { properties.memory / SPARE_FRACTION } else { 0 };
+        let limit = if properties.pools_memory && !state.is_closed { properties.memory / SPARE_FRACTION } else { 0 };
         state.spare.keep(size, block, limit, |block| self.free(block));
     }
 }
@@ -132,9 +139,14 @@ enum Origin {
 
 impl Allocation {
     pub(super) fn new(device: &Device, bytes: usize) -> Result<Self> {
-        let size = if device.properties().pools_memory { size_class(bytes) } else { bytes.max(1) };
-        let mut allocation =
-            Self { device: device.clone(), block: device.0.pool.take(size)?, origin: Origin::Pool(size) };
+        let properties = device.properties();
+        let size =
+            if properties.pools_memory { size_class(bytes).min(properties.largest_allocation) } else { bytes.max(1) };
+        let mut allocation = Self {
+            device: Device(device.0.clone(), None),
+            block: device.0.pool.take(size)?,
+            origin: Origin::Pool(size),
+        };
         device.0.queue.adopt(&mut allocation.block.uses)?;
         Ok(allocation)
     }
@@ -149,7 +161,7 @@ impl Allocation {
         );
         let block = Block { memory, uses: Uses::default() };
         device.0.queue.submit([(&block.uses, true)].into_iter(), |_| Ok(()))?;
-        Ok(Self { device: device.clone(), block, origin: Origin::Caller { _owner: owner } })
+        Ok(Self { device: Device(device.0.clone(), None), block, origin: Origin::Caller { _owner: owner } })
     }
 
     #[inline]

@@ -107,6 +107,11 @@ impl Device {
         self.has_warps() && entries < self.properties().compute_units.saturating_sub(1) * ENTRIES_OF_A_UNIT
     }
 
+    /// The bytes that a kernel's `SHARED` arrays may take. CUDA gives more only to memory sized at launch.
+    pub(super) fn static_local_memory(&self) -> usize {
+        self.properties().local_memory.min(48 << 10)
+    }
+
     pub(super) fn has_warps(&self) -> bool {
         self.teams() > 1
     }

@@ -3,7 +3,7 @@
 use super::Driver;
 use crate::Result;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// Nothing that these locks guard is left half changed by a panic.
 pub(in crate::executor) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -13,21 +13,14 @@ pub(in crate::executor) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// A driver, and a count of what it has queued.
 pub(super) struct Queue {
     driver: Box<dyn Driver>,
-    id: u64,
     queued: AtomicU64,
     /// For each other queue, the count up to which this one already follows it.
-    followed: Mutex<Vec<(u64, u64)>>,
+    followed: Mutex<Vec<(Weak<Queue>, u64)>>,
 }
 
 impl Queue {
     pub fn new(driver: Box<dyn Driver>) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self {
-            driver,
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            queued: AtomicU64::new(0),
-            followed: Mutex::default(),
-        }
+        Self { driver, queued: AtomicU64::new(0), followed: Mutex::default() }
     }
 
     #[inline]
@@ -43,10 +36,11 @@ impl Queue {
         enqueue: impl FnOnce(&dyn Driver) -> Result<()>,
     ) -> Result<()> {
         for (uses, writes) in memory.clone() {
-            let uses = lock(&uses.0);
+            let mut uses = lock(&uses.0);
+            uses.retain(|past| past.queue.strong_count() > 0);
             // A newcomer waits for everything, as it cannot know which use filled the memory.
-            let newcomer = uses.iter().all(|past| past.queue.id != self.id);
-            for past in uses.iter().filter(|past| past.queue.id != self.id) {
+            let newcomer = uses.iter().all(|past| !self.is(&past.queue));
+            for past in uses.iter().filter(|past| !self.is(&past.queue)) {
                 self.follow(&past.queue, if writes || newcomer { past.last } else { past.last_write })?;
             }
         }
@@ -54,8 +48,8 @@ impl Queue {
         let count = self.queued.fetch_add(1, Ordering::AcqRel) + 1;
         for (uses, writes) in memory {
             let mut uses = lock(&uses.0);
-            let at = uses.iter().position(|past| past.queue.id == self.id).unwrap_or_else(|| {
-                uses.push(Use { queue: self.clone(), last: 0, last_write: 0 });
+            let at = uses.iter().position(|past| self.is(&past.queue)).unwrap_or_else(|| {
+                uses.push(Use { queue: Arc::downgrade(self), last: 0, last_write: 0 });
                 uses.len() - 1
             });
             let ours = &mut uses[at];
@@ -70,21 +64,28 @@ impl Queue {
     /// Orders later work after all use of memory that is about to get a new owner.
     pub fn adopt(&self, uses: &mut Uses) -> Result<()> {
         let uses = uses.0.get_mut().unwrap_or_else(PoisonError::into_inner);
-        for past in uses.iter().filter(|past| past.queue.id != self.id) {
+        for past in uses.iter().filter(|past| !self.is(&past.queue)) {
             self.follow(&past.queue, past.last)?;
         }
-        uses.retain(|past| past.queue.id == self.id);
+        uses.retain(|past| self.is(&past.queue));
         Ok(())
     }
 
-    fn follow(&self, other: &Self, count: u64) -> Result<()> {
+    #[inline]
+    fn is(&self, queue: &Weak<Self>) -> bool {
+        std::ptr::eq(self, queue.as_ptr())
+    }
+
+    fn follow(&self, queue: &Weak<Self>, count: u64) -> Result<()> {
+        // A device finishes its work before it lets go of its queue.
+        let Some(other) = queue.upgrade() else { return Ok(()) };
         let mut followed = lock(&self.followed);
-        let known = followed.iter().find(|(id, _)| *id == other.id).map_or(0, |&(_, count)| count);
+        let known = followed.iter().find(|(known, _)| other.is(known)).map_or(0, |&(_, count)| count);
         if count > known {
             let covered = other.queued.load(Ordering::Acquire);
             self.driver.follow(&*other.driver.mark()?)?;
-            followed.retain(|(id, _)| *id != other.id);
-            followed.push((other.id, covered));
+            followed.retain(|(known, _)| !other.is(known) && known.strong_count() > 0);
+            followed.push((queue.clone(), covered));
         }
         Ok(())
     }
@@ -95,7 +96,8 @@ impl Queue {
 pub(super) struct Uses(Mutex<Vec<Use>>);
 
 struct Use {
-    queue: Arc<Queue>,
+    /// Weak, or long-lived memory would keep every queue that ever read it, with its kernels.
+    queue: Weak<Queue>,
     last: u64,
     last_write: u64,
 }

@@ -53,10 +53,12 @@ pub(super) fn sort_with_cargo(
         Payload::Indices(indices) => (indices.element().unsigned(), Some(indices)),
     };
     // A tile of the widest array must fit local memory.
+    let is_tight = device.static_local_memory() < 48 << 10;
     let items: usize = match (key.size().max(word.size()), element.map_or(0, ElementType::size)) {
+        (8, 16) if is_tight => 5,
         (_, 16) => 6,
         (8, _) => 8,
-        (_, 8) if device.properties().local_memory < 48 << 10 => 12,
+        (_, 8) if is_tight => 12,
         _ => 16,
     };
     let cargo_type = element.map_or(ElementType::Unit, bits_of);

@@ -1,13 +1,13 @@
 use super::product::long_rows::LongRows;
 use super::product::supernodes::Supernodes;
 use super::product::tiles::Tiles;
-use super::product::{Update, aligned_width, update_args, with_compact};
+use super::product::{PIECE, Update, aligned_width, update_args, with_compact};
 use super::program::GROUP;
 use super::{Device, source};
-use crate::Result;
 use crate::error::ensure;
 use crate::executor::op::{self, PatternRef, RUN};
 use crate::executor::{Array, Strided};
+use crate::{ElementType, Result};
 
 /// The widest load, in bytes.
 const WIDEST_LOAD: usize = 16;
@@ -18,6 +18,9 @@ const LANES_DOWN: usize = 4;
 /// If no row is longer, and most are far shorter, subwarps take whole rows. Otherwise they share the runs
 /// of all rows that have several.
 const EVEN_ROW: usize = 8 * RUN;
+
+/// The sizes of tiles. The least holds one piece of a row.
+const TILES: [usize; 3] = [3072, 1280, PIECE + RUN];
 
 pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
@@ -33,7 +36,9 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
     let usable = op.product.x.strides().1 == 1 && fits(op.product.x.strides().0);
     with_compact(device, op.product.x, usable, |x| {
         let (sum_size, y) = (update.alpha.element().size(), update.y.strided());
-        let width = aligned_width(x, (WIDEST_LOAD / x.element().size().max(sum_size / 2)).min(8));
+        let fits = |tile, width| local_bytes(tile, width, sum_size, pattern.word()) <= device.static_local_memory();
+        let widest = (WIDEST_LOAD / x.element().size().max(sum_size / 2)).min(8);
+        let width = aligned_width(x, if fits(TILES[2], widest) { widest } else { 1 });
         // Slabs of columns run one after another, so that the rows of `x` in use stay in the cache.
         let slabs = (cols / width / if y.strides().1 == 1 { LANES } else { LANES_DOWN }).max(1);
         let lanes = (cols / width).div_ceil(slabs);
@@ -44,17 +49,21 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
         {
             return by_supernodes(device, (pattern, op.values), supernodes, (x, width), (&mut update, packs_y));
         }
-        // Small tiles fit local memory for every type, and keep the wide rows in use by all groups few.
-        let is_narrow = lanes <= LANES_DOWN;
-        let tiles = match is_narrow && sum_size.max(pattern.word().size()) <= 4 {
-            true => Tiles::of::<true, 3072>(device, pattern)?,
-            false => Tiles::of::<true, 1280>(device, pattern)?,
+        // Small tiles keep the wide rows in use by all groups few.
+        let is_narrow = lanes <= LANES_DOWN && sum_size.max(pattern.word().size()) <= 4;
+        let tiles = if is_narrow && fits(TILES[0], width) {
+            Tiles::of::<true, { TILES[0] }>(device, pattern)?
+        } else if fits(TILES[1], width) {
+            Tiles::of::<true, { TILES[1] }>(device, pattern)?
+        } else {
+            Tiles::of::<true, { TILES[2] }>(device, pattern)?
         };
         let has_wide = long_rows.longest > EVEN_ROW || pattern.nnz() > pattern.rows() * (EVEN_ROW / 2);
         let settings = [
             ("TILE", tiles.size.into()),
             ("WIDTH", width.into()),
             ("NARROW_ROW", if has_wide { RUN } else { EVEN_ROW }.into()),
+            ("IS_C64", (update.alpha.element() == ElementType::C64).into()),
             ("HAS_WIDE", has_wide.into()),
             ("RESIDENT_GROUPS", if width * sum_size > WIDEST_LOAD { 4 } else { 5 }.into()),
         ];
@@ -78,6 +87,12 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
         program.launch("multiply_tiles", tiles.len().saturating_mul(slabs), GROUP, args)
     })?;
     long_rows.finish(device, pattern, partials, &mut update)
+}
+
+/// At least what spmm.cl keeps in local memory: a tile's entries, the sums of runs, and its lists of wide rows.
+fn local_bytes(tile: usize, width: usize, sum_size: usize, word: ElementType) -> usize {
+    let entry = sum_size.next_multiple_of(word.size()) + word.size();
+    (tile + 2) * entry.next_multiple_of(8) + (GROUP + 64) * width * sum_size + tile * 5 / 8 + 128
 }
 
 /// Each item takes `width` columns.

@@ -9,7 +9,9 @@ use crate::executor::op::{self, PatternRef, RUN};
 use crate::executor::{Array, Strided};
 use crate::{ElementType, Result, Strategy};
 
-pub(super) const TILE: usize = 2048;
+const TILE: usize = 2048;
+/// For sums that are too wide for local memory to hold a whole tile of them.
+const SMALL_TILE: usize = 1280;
 /// In a tile, one item sums a row of up to this many entries.
 const NARROW_ROW: usize = 96;
 /// One item adds up this many pieces sooner than a second kernel starts.
@@ -25,13 +27,26 @@ pub(crate) fn spmv(device: &Device, op: op::Spmv<'_>) -> Result<()> {
     // Sums of rows repeat one input, and then tiles need not read the columns.
     let repeats = op.product.x.strides().0 == 0 && op.strategy != Strategy::Classical;
     with_compact(device, op.product.x, repeats || op.product.x.as_array().is_some(), |x| {
+        let sum = update.alpha.element();
         let tiles = match op.strategy {
             Strategy::Classical => return by_rows(device, pattern, values, x, &mut update),
-            Strategy::LoadBalance => Tiles::of::<false, TILE>(device, pattern)?,
-            _ => Tiles::of::<true, TILE>(device, pattern)?,
+            Strategy::LoadBalance => tiles_for::<false>(device, pattern, sum)?,
+            _ => tiles_for::<true>(device, pattern, sum)?,
         };
         by_tiles(device, pattern, (Columns::Plain, values), x, &mut update, tiles)
     })
+}
+
+/// The largest tiles whose terms, of the type `sum`, fit local memory.
+pub(super) fn tiles_for<'a, const ROWS_COUNT: bool>(
+    device: &Device,
+    pattern: PatternRef<'a>,
+    sum: ElementType,
+) -> Result<&'a Tiles> {
+    match scratch_bytes(TILE, sum.size()) <= device.static_local_memory() {
+        true => Tiles::of::<ROWS_COUNT, TILE>(device, pattern),
+        false => Tiles::of::<ROWS_COUNT, SMALL_TILE>(device, pattern),
+    }
 }
 
 /// A few lanes share each short row, and a whole team each long one.
@@ -86,12 +101,12 @@ pub(super) fn by_tiles(
         _ => 8,
     };
     let settings = [
-        ("TILE", TILE.into()),
+        ("TILE", tiles.size.into()),
         ("NARROW_ROW", NARROW_ROW.into()),
         ("ONE_INPUT", (x.strides().0 == 0).into()),
         ("FINISHES", finishes.into()),
         ("PARTITIONS", table.map_or(0, |_| PARTITIONS).into()),
-        ("SCRATCH_BYTES", scratch_bytes(sum_size).into()),
+        ("SCRATCH_BYTES", scratch_bytes(tiles.size, sum_size).into()),
         ("RESIDENT_GROUPS", resident.into()),
     ];
     let types = [values.element(), x.element(), pattern.word()];
@@ -122,13 +137,13 @@ pub(super) fn by_tiles(
 }
 
 /// At least the size of a `Scratch`: the terms of a tile, spread out, and its list of wide rows.
-fn scratch_bytes(sum_size: usize) -> usize {
-    (TILE + TILE / RUN) * sum_size + 512
+fn scratch_bytes(tile: usize, sum_size: usize) -> usize {
+    (tile + tile / RUN) * sum_size + 512
 }
 
 /// How much of the head of `x` one large group on each compute unit keeps in local memory, if that pays.
 fn table_len(device: &Device, x: Strided<'_>, sum_size: usize) -> Option<usize> {
-    let len = TABLE_BYTES.saturating_sub(PARTITIONS * scratch_bytes(sum_size)) / x.element().size();
+    let len = TABLE_BYTES.saturating_sub(PARTITIONS * scratch_bytes(TILE, sum_size)) / x.element().size();
     let pays = device.has_warps() && sum_size <= 8 && device.properties().local_memory >= TABLE_BYTES;
     pays.then_some(len.min(x.rows()))
 }

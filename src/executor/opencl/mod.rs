@@ -51,10 +51,7 @@ impl From<OpenCl> for Exec {
 
 pub(super) fn open(ordinal: Option<usize>) -> Result<Exec> {
     static OPEN: Mutex<BTreeMap<usize, Exec>> = Mutex::new(BTreeMap::new());
-    let ordinal = match ordinal {
-        Some(ordinal) => ordinal,
-        None => devices::all()?.iter().position(|device| device.is_gpu()).unwrap_or(0),
-    };
+    let ordinal = ordinal.map_or_else(devices::preferred, Ok)?;
     super::discover::shared(&OPEN, ordinal, || OpenCl::new(ordinal).map(Exec::from))
 }
 
