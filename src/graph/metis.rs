@@ -1,10 +1,11 @@
 //! Partitions that METIS computes.
 
+mod isolate;
+
 use super::{Graph, Partition};
 use crate::error::{ensure, error};
 use crate::{Csr, Exec, Index, Result, Vector};
 use ::metis::{Idx, option};
-use std::sync::{Mutex, PoisonError};
 
 /// The options of [`Partition::metis`].
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +47,8 @@ impl<I: Index> Partition<I> {
     /// Balanced parts with a small [edge cut](Graph::edge_cut), on the graph's executor.
     ///
     /// METIS runs on the host, so this copies a graph that is on a device. Every edge counts once,
-    /// whatever its direction or weight.
+    /// whatever its direction or weight. On Unix it runs in a child process, where it cannot touch
+    /// the program's signal handlers or standard output.
     pub fn metis(graph: &Graph<I>, parts: usize, options: &MetisOptions<'_>) -> Result<Self> {
         let (exec, nodes) = (graph.exec(), graph.node_count());
         ensure!(parts > 0, Invalid, "a partition needs at least one part");
@@ -95,9 +97,8 @@ fn run(links: &Csr<Idx, Idx>, parts: usize, weights: Option<&[Idx]>, options: &M
     if let Some(weights) = weights {
         problem = problem.set_vwgt(weights);
     }
-    // METIS keeps one random generator for the whole process.
-    static ALONE: Mutex<()> = Mutex::new(());
-    let (_alone, mut assignment) = (ALONE.lock().unwrap_or_else(PoisonError::into_inner), vec![0; links.rows()]);
-    problem.part_kway(&mut assignment).map_err(|cause| failed(&cause))?;
+    let mut assignment = vec![0; links.rows()];
+    isolate::isolated(&mut assignment, |assignment| problem.part_kway(assignment).is_ok())
+        .map_err(|cause| error!(OutOfMemory, "METIS failed: {cause}"))?;
     Ok(assignment)
 }

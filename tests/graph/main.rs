@@ -8,6 +8,8 @@ mod distributions;
 mod edges;
 mod files;
 mod loader;
+#[cfg(all(feature = "metis", unix))]
+mod metis;
 mod partition;
 mod query;
 mod sample;
