@@ -152,6 +152,8 @@ impl<T: Value, I: Index> Csc<T, I> {
 
     products!(T, |matrix| matrix.view());
 
+    pub(crate) const IS_BY_ROWS: bool = false;
+
     /// The matrix that is `stored`, or its transpose.
     pub(crate) fn from_storage(stored: Csr<T, I>, transposed: bool) -> Result<Self> {
         Csr::from_storage(stored, !transposed).map(Self)
@@ -221,6 +223,8 @@ impl<T: Value, I: Index> Csr<T, I> {
     pub fn to_csc(&self) -> Result<Csc<T, I>> {
         self.view().to_csc()
     }
+
+    pub(crate) const IS_BY_ROWS: bool = true;
 
     /// The matrix that is `stored`, or its transpose.
     #[inline]

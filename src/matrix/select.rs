@@ -182,6 +182,28 @@ impl<T: Value, I: Index> CsrView<'_, T, I> {
         stored.pattern.submatrix(rows, columns, Capacity::of::<U, I>(exec))
     }
 
+    /// The submatrix in the layout that `finish` makes, which is by rows if `wants_rows`.
+    fn selected<M>(
+        &self,
+        (rows, columns): (Selection<'_, I>, Selection<'_, I>),
+        wants_rows: bool,
+        finish: impl FnOnce(Csr<T, I>, bool) -> Result<M>,
+    ) -> Result<M> {
+        let (exec, stored) = (self.exec(), self.storage());
+        let (rows, columns) = (rows.checked(exec, self.rows(), "row")?, columns.checked(exec, self.cols(), "column")?);
+        let capacity = Capacity::of::<T, I>(exec);
+        // A transposed view's rows are stored columns, and finding those reads all stored rows that are chosen.
+        // The kept transpose has an offset for each of them, which a vast number would rule out.
+        let is_narrower = (rows.count() as u128 * self.cols() as u128) < columns.count() as u128 * self.rows() as u128;
+        if wants_rows && stored.transposed && is_narrower && self.rows() / 16 <= self.nnz() + self.cols() {
+            let (transpose, old) = stored.pattern.kept_transpose()?;
+            let (pattern, positions) = transpose.submatrix(rows, columns, capacity)?;
+            return self.with_values((pattern, old.select_trusted(&positions)?), |matrix, _| finish(matrix, false));
+        }
+        let (rows, columns) = stored.orient(rows, columns);
+        self.with_values(stored.pattern.submatrix(rows, columns, capacity)?, finish)
+    }
+
     fn triangle(&self, diagonal: i64, is_lower: bool) -> Result<Part<I>> {
         let stored = self.storage();
         let diagonal = if stored.transposed { diagonal.saturating_neg() } else { diagonal };
@@ -214,8 +236,7 @@ sparse_methods! {
             rows: impl Into<Selection<'s, I>>,
             columns: impl Into<Selection<'s, I>>,
         ) -> Result<Owned<T, I>> {
-            let view = CsrView::from(self);
-            view.with_values(view.select_stored::<T>(rows.into(), columns.into())?, Owned::from_storage)
+            CsrView::from(self).selected((rows.into(), columns.into()), Owned::<T, I>::IS_BY_ROWS, Owned::from_storage)
         }
 
         /// The entries on and below a diagonal: 0 is the main one, and -1 the one below it.

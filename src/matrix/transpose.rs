@@ -28,7 +28,7 @@ impl<I: Index> Pattern<I> {
         }
     }
 
-    fn kept_transpose(&self) -> Result<(Self, Vector<I>)> {
+    pub(super) fn kept_transpose(&self) -> Result<(Self, Vector<I>)> {
         Ok(self.open(self.arrays.memo.get_or_make(|| self.run_transpose())?))
     }
 

@@ -4,10 +4,29 @@ use crate::common::{assert_refused, dense, on_every_executor, sparse};
 use sparsile::ErrorKind::{Invalid, OutOfRange, Overflow, Shape, WrongDevice};
 use sparsile::{Complex, Csr, CsrView, Exec, Pattern, Permutation, Result, ScaledPermutation, Vector};
 
-on_every_executor!(submatrices, bad_selections, vast_selections, triangles, pruning, permutations, scaled_permutations);
+on_every_executor!(
+    rows_of_a_transposed_view,
+    submatrices,
+    bad_selections,
+    vast_selections,
+    triangles,
+    pruning,
+    permutations,
+    scaled_permutations
+);
 
 fn list(exec: &Exec, ids: &[i32]) -> Result<Vector<i32>> {
     Vector::from_slice(exec, ids)
+}
+
+fn rows_of_a_transposed_view(exec: &Exec) -> Result<()> {
+    let [o, i, z] = [Complex::ONE, Complex::I, Complex::<f64>::ZERO];
+    let mut a = sparse(exec, &[[o, i, z, z], [z, z, z, i + o], [i + i, o + o, -i, z]])?;
+    assert_eq!(dense(&a.h().select(&list(exec, &[1, 0, 1])?, ..)?)?, [[-i, z, o + o], [o, z, -i - i], [-i, z, o + o]]);
+    assert_eq!(dense(&a.t().select(3.., &list(exec, &[2, 1])?)?)?, [[z, i + o]]);
+    a.values_mut()?.fill(i)?;
+    assert_eq!(dense(&a.t().select(1..2, ..)?)?, [[i, z, i]]);
+    Ok(())
 }
 
 fn submatrices(exec: &Exec) -> Result<()> {
