@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
-"""Lists the programs in Cargo's JSON messages: a kind, a name and a path to a line, largest first."""
+"""Lists the programs in Cargo's JSON messages: a kind, a name and a path to a line."""
 
 import argparse
 import json
 import sys
-from pathlib import Path
 
 
 def main() -> None:
@@ -12,8 +11,6 @@ def main() -> None:
     parser.add_argument("which", choices=["tests", "all"])
     which = parser.parse_args().which
     built = [message for message in map(json.loads, sys.stdin) if message.get("executable")]
-    # Larger programs tend to run longer, and the longest should start first.
-    built.sort(key=lambda message: -Path(message["executable"]).stat().st_size)
     for message in built:
         if which == "all" or message["profile"]["test"]:
             print(message["target"]["kind"][0], message["target"]["name"], message["executable"])

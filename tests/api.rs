@@ -12,10 +12,9 @@ const PREFIXES: [&str; 6] =
     ["sparsile::", "core::clone::", "core::convert::", "core::marker::", "core::option::", "core::"];
 
 #[test]
+#[ignore = "it needs rustdoc's JSON; scripts/api runs it"]
 fn the_public_api_is_the_recorded_one() {
-    let Some(json) = env::var_os("SPARSILE_API_JSON") else {
-        return eprintln!("skipped: scripts/api runs this test");
-    };
+    let json = env::var_os("SPARSILE_API_JSON").expect("SPARSILE_API_JSON is set");
     let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build().unwrap();
     let shortened = |line: String| PREFIXES.iter().fold(line, |line, prefix| line.replace(prefix, ""));
     let (mut lines, mut seen) = (Vec::from_iter(api.items().map(ToString::to_string).map(shortened)), BTreeSet::new());

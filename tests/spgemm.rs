@@ -5,7 +5,6 @@ mod common;
 
 use common::{assert_refused, dense, sparse};
 use sparsile::conformance::{scatter_min, spgeam, spgemm, spgemm_semirings, spgemm_types};
-use sparsile::executor::device::Dialect;
 use sparsile::semiring::MinPlus;
 use sparsile::{Complex, Csr, CsrView, ErrorKind, Exec, GalerkinPlan, Pattern, Result, SpgeamOptions, SpgeamPlan};
 use sparsile::{SpgemmAlgorithm, SpgemmOptions, SpgemmPlan, Triplets, Vector};
@@ -185,10 +184,6 @@ fn results_that_are_too_large_are_refused(exec: &Exec) -> Result<()> {
 }
 
 fn more_terms_than_the_index_type_counts(exec: &Exec) -> Result<()> {
-    let lacks_warps = exec.device().is_some_and(|device| device.properties().dialect == Dialect::OpenCl);
-    if (exec.name() == "reference" || lacks_warps) && !common::wants_slow() {
-        return Ok(());
-    }
     let a = ones(exec, 1291, 1291)?;
     let square = a.multiply(&a)?;
     assert!(square.pattern().same_as(a.pattern())? && square.values().to_vec()?.iter().all(|&sum| sum == 1291.0));
@@ -206,8 +201,12 @@ common::on_every_executor!(
     galerkin_product_of_a_laplacian,
     wrong_operands_are_refused,
     results_that_are_too_large_are_refused,
-    more_terms_than_the_index_type_counts,
 );
+
+mod more_terms_than_the_index_type_counts {
+    crate::common::on_every_executor!(@each [] more_terms_than_the_index_type_counts: rayon, cuda);
+    crate::common::on_every_executor!(@each [#[ignore = "slow"]] more_terms_than_the_index_type_counts: reference, opencl);
+}
 
 #[test]
 fn borrowed_rows_whose_offsets_start_late() -> Result<()> {

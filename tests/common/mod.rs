@@ -12,26 +12,31 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-/// Makes each `fn(&Exec) -> Result<()>` a module with one test for each executor.
+/// Makes each `fn(&Exec) -> Result<()>` a module with one test for each executor. Attributes before
+/// a name, such as `#[ignore = "slow"]`, go on each of its tests.
 macro_rules! on_every_executor {
-    ($($test:ident),* $(,)?) => {$(
+    ($($(#[$attribute:meta])* $test:ident),* $(,)?) => {$(
         mod $test {
-            $crate::common::on_every_executor!(@each $test: reference, rayon, cuda, opencl);
+            $crate::common::on_every_executor!(@each [$(#[$attribute])*] $test: reference, rayon, cuda, opencl);
         }
     )*};
-    (@each $test:ident: $($kind:ident),*) => {$(
+    (@each $attributes:tt $test:ident: $($kind:ident),*) => {
+        $($crate::common::on_every_executor!(@one $attributes $test: $kind);)*
+    };
+    (@one [$(#[$attribute:meta])*] $test:ident: $kind:ident) => {
         #[test]
+        $(#[$attribute])*
         fn $kind() -> sparsile::Result<()> {
             $crate::common::executor(stringify!($kind)).map_or(Ok(()), |exec| super::$test(&exec))
         }
-    )*};
+    };
 }
 
 /// The same for a group of the conformance suite, which would only compare the Reference with itself.
 macro_rules! beside_the_reference {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            $crate::common::on_every_executor!(@each $test: rayon, cuda, opencl);
+            $crate::common::on_every_executor!(@each [] $test: rayon, cuda, opencl);
         }
     )*};
 }
@@ -42,15 +47,6 @@ pub(crate) use {beside_the_reference, on_every_executor};
 pub fn skip(reason: impl std::fmt::Display) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     writeln!(std::io::stderr(), "skipped {test}: {reason}").expect("standard error is open");
-}
-
-/// Whether `SPARSILE_TEST_SLOW=1` asks for tests that take minutes. If not, says that this one is skipped.
-pub fn wants_slow() -> bool {
-    let is_wanted = std::env::var_os("SPARSILE_TEST_SLOW").is_some_and(|value| value == "1");
-    if !is_wanted {
-        skip("it is slow; set SPARSILE_TEST_SLOW=1");
-    }
-    is_wanted
 }
 
 /// A command with the environment that the tests started in. NVIDIA's OpenCL loader cuts

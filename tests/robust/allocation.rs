@@ -1,21 +1,22 @@
 //! Device memory: running out of it at every point, and how much a sparse product takes.
 
-use crate::common::wants_slow;
 use crate::operands::{Inputs, scattered};
 use crate::operations::{ANY_SHAPE, MAIN, Operation, SQUARE, named, outcome};
 use crate::watched::Watch;
 use sparsile::{Csr, ErrorKind, Exec, Result, SpgemmAlgorithm, SpgemmOptions, SpgemmPlan};
 
-crate::on_every_device!(each_allocation_fails, each_fails_in_all_variants, spgemm_memory_follows_the_entries);
+crate::on_every_device!(
+    each_allocation_fails,
+    #[ignore = "slow"]
+    each_fails_in_all_variants,
+    spgemm_memory_follows_the_entries
+);
 
 fn each_allocation_fails(exec: &Exec) -> Result<()> {
     fail_in_turn(exec, &Inputs::stencil(12)?, MAIN)
 }
 
 fn each_fails_in_all_variants(exec: &Exec) -> Result<()> {
-    if !wants_slow() {
-        return Ok(());
-    }
     fail_in_turn(exec, &Inputs::stencil(24)?, &[ANY_SHAPE, SQUARE].concat())?;
     fail_in_turn(exec, &Inputs::uneven()?, ANY_SHAPE)
 }

@@ -1,21 +1,25 @@
 //! Chains of random operations, against the same on a dense table. Each step takes the matrix as the
 //! last left it, with all that was kept about it.
 
-use crate::common::{on_every_executor, wants_slow};
+use crate::common::on_every_executor;
 use crate::model::{Table, either};
 use crate::operands::WIDTH;
 use sparsile::{Csr, Dense, Exec, MulOptions, Permutation, Result, SpgeamOptions, SpgeamPlan, SpgemmAlgorithm};
 use sparsile::{SpgemmOptions, SpgemmPlan, Strategy, Triplets, UnsortedCsr, Vector};
 use std::ops::Range;
 
-on_every_executor!(a_few, many);
+on_every_executor!(
+    a_few,
+    #[ignore = "slow"]
+    many
+);
 
 fn a_few(exec: &Exec) -> Result<()> {
     run(exec, 0..if exec.is_host() { 20 } else { 6 }, 40)
 }
 
 fn many(exec: &Exec) -> Result<()> {
-    if wants_slow() { run(exec, 100..200, 40).and_then(|()| run(exec, 200..220, 300)) } else { Ok(()) }
+    run(exec, 100..200, 40).and_then(|()| run(exec, 200..220, 300))
 }
 
 /// Changes the matrix, and returns what it should now be.

@@ -93,7 +93,7 @@ pub fn has_table(exec: &Exec) -> bool {
 }
 
 /// More columns are in use than a table holds, and rows of every kind use them.
-fn hot_columns(exec: &Exec) -> Result<()> {
+pub fn power_law() -> Result<Csr<f64>> {
     const COLS: usize = 70_000;
     let mut random = fastrand::Rng::with_seed(3);
     let row = |row: usize| {
@@ -102,11 +102,16 @@ fn hot_columns(exec: &Exec) -> Result<()> {
             (0..len).map(|_| (random.f64().powi(3) * COLS as f64) as usize * 7919 % COLS),
         )
     };
-    let a: Csr<f64> = from_rows(COLS, (0..7000).map(row))?;
-    let files = ["hot_columns", if has_table(exec) { "spmv_table" } else { "spmv_tiles" }];
-    let product =
-        |exec: &Exec| a.to(exec)?.pack()?.mul(&Vector::from_slice(exec, &random_values::<f64>(COLS, 1)?)?)?.to_vec();
-    assert_ne!(uses(exec, &files, product)?, Some(false));
+    from_rows(COLS, (0..7000).map(row))
+}
+
+pub fn packed_product<T: Scalar + Widest<T, T>, I: Index>(exec: &Exec, a: &Csr<T, I>) -> Result<Vec<T>> {
+    a.to(exec)?.pack()?.mul(&Vector::from_slice(exec, &random_values::<T>(a.cols(), 1)?)?)?.to_vec()
+}
+
+fn hot_columns(exec: &Exec) -> Result<()> {
+    let (a, files) = (power_law()?, ["hot_columns", if has_table(exec) { "spmv_table" } else { "spmv_tiles" }]);
+    assert_ne!(uses(exec, &files, |exec| packed_product(exec, &a))?, Some(false));
     Ok(())
 }
 

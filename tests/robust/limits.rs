@@ -1,13 +1,18 @@
 //! Draws and sizes at the limits of 32 bits, and a machine with no OpenCL.
 
 use crate::common::observed::Observed;
-use crate::common::{self, assert_refused, on_every_executor, wants_slow};
+use crate::common::{self, assert_refused, on_every_executor};
 use sparsile::graph::{Graph, SampleOptions, Sampler};
 use sparsile::{Csr, ErrorKind, Exec, Pattern, Result, Vector};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-on_every_executor!(vast_sizes_take_little_memory, draws_below_three_times_2_to_the_29, a_million_single_draws);
+on_every_executor!(
+    vast_sizes_take_little_memory,
+    draws_below_three_times_2_to_the_29,
+    #[ignore = "slow"]
+    a_million_single_draws
+);
 
 /// The largest request to the host's allocator since this was last set.
 static LARGEST: AtomicUsize = AtomicUsize::new(0);
@@ -55,9 +60,6 @@ fn draws_below_three_times_2_to_the_29(exec: &Exec) -> Result<()> {
 }
 
 fn a_million_single_draws(exec: &Exec) -> Result<()> {
-    if !wants_slow() {
-        return Ok(());
-    }
     let (sampler, mut counts) = (sampler(exec, 1000, 1000, SampleOptions::neighbours([1]))?, [0_usize; 1000]);
     let seeds = Vector::sequence(exec, 1000)?;
     for batch in 0..1000 {

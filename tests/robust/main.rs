@@ -6,11 +6,13 @@ mod common;
 
 mod allocation;
 mod chains;
+mod devices;
 mod large;
 mod limits;
 mod model;
 mod operands;
 mod operations;
+mod replay;
 mod sharing;
 mod tour;
 mod vast;
@@ -18,9 +20,9 @@ mod watched;
 
 /// Like `on_every_executor!`, for tests of what only devices have.
 macro_rules! on_every_device {
-    ($($test:ident),* $(,)?) => {$(
+    ($($(#[$attribute:meta])* $test:ident),* $(,)?) => {$(
         mod $test {
-            $crate::common::on_every_executor!(@each $test: cuda, opencl);
+            $crate::common::on_every_executor!(@each [$(#[$attribute])*] $test: cuda, opencl);
         }
     )*};
 }

@@ -1,13 +1,18 @@
 //! Every kernel, on inputs small enough for an interpreter. `scripts/sanitize` runs this.
 
-use crate::common::{on_every_executor, skip, wants_slow};
+use crate::common::{on_every_executor, skip};
 use crate::operands::{Inputs, banded, from_rows, scattered, supernodal};
 use crate::operations::{ANY_SHAPE, SQUARE, named, outcome};
 use crate::watched::Watch;
 use sparsile::{Exec, Index, Result};
 use std::collections::BTreeSet;
 
-on_every_executor!(narrow_indices, wide_indices);
+on_every_executor!(
+    #[ignore = "slow"]
+    narrow_indices,
+    #[ignore = "slow"]
+    wide_indices
+);
 
 /// A name, inputs, and the operations that meet something new in them.
 type Stop<I> = (&'static str, Inputs<I>, Vec<&'static str>);
@@ -62,9 +67,6 @@ fn wide_indices(exec: &Exec) -> Result<()> {
 }
 
 fn tour<I: Index>(exec: &Exec) -> Result<()> {
-    if !wants_slow() {
-        return Ok(());
-    }
     let watched = exec.device().map(|_| Watch::new(exec));
     let exec = watched.as_ref().map_or(exec, |(_, exec)| exec);
     let (mut stops, chosen) = (stops::<I>()?, std::env::var("SPARSILE_TEST_STOPS").ok());
@@ -97,7 +99,7 @@ fn tour<I: Index>(exec: &Exec) -> Result<()> {
 
 /// The `file:name` of each kernel in the source.
 fn all_kernels() -> Option<BTreeSet<String>> {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/executor/device/kernels");
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels");
     let mut kernels = BTreeSet::new();
     for path in glob::glob(&format!("{}/**/*.cl", glob::Pattern::escape(folder))).unwrap().map(Result::unwrap) {
         for rest in format!("\n{}", std::fs::read_to_string(&path).unwrap()).split("\nKERNEL").skip(1) {

@@ -1,24 +1,25 @@
 //! Products and transposes of matrices with `SPARSILE_TEST_ENTRIES` entries, which is meant to be over 2^31.
+//! Without it they have a million.
 //!
 //! Values are wrapping integers, so that every answer has a closed form. Arrays go up and come back
 //! in chunks, so the host needs little memory beside a device.
 
-use crate::common::{on_every_executor, skip};
+use crate::common::on_every_executor;
 use rayon::prelude::*;
 use sparsile::{Csr, Exec, Index, MulOptions, Result, Strategy, Vector};
 use std::ops::Range;
 use std::sync::PoisonError;
 
-on_every_executor!(products_and_transposes);
+on_every_executor!(
+    #[ignore = "slow"]
+    products_and_transposes
+);
 
 /// The most bytes of a device that the test may take for each entry: 2^31 entries then fit 80 GB.
 const BYTES_AN_ENTRY: usize = 32;
 
 fn products_and_transposes(exec: &Exec) -> Result<()> {
-    let Ok(entries) = std::env::var("SPARSILE_TEST_ENTRIES") else {
-        skip("set SPARSILE_TEST_ENTRIES, such as to 2150000000 for a GPU with 80 GB");
-        return Ok(());
-    };
+    let entries = std::env::var("SPARSILE_TEST_ENTRIES").unwrap_or("1000000".into());
     let entries: usize = entries.parse().expect("SPARSILE_TEST_ENTRIES is a whole number");
     let _alone = crate::limits::MEMORY.lock().unwrap_or_else(PoisonError::into_inner);
     let exec = &exec.sibling()?;

@@ -1,8 +1,8 @@
 //! A driver that passes all work to another, keeps count of it, and runs out of memory on demand.
 
-use sparsile::executor::device::{Argument, Device, Driver, Handle, HostMemory, Marker, Properties};
+use sparsile::executor::device::{Argument, Device, Dialect, Driver, Handle, HostMemory, Marker, Properties};
 use sparsile::{Error, ErrorKind, Exec, Result};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 #[derive(Default)]
@@ -13,6 +13,8 @@ pub struct Ledger {
     pub live: HashSet<Handle>,
     /// Each kernel that ran, as `file:name`.
     pub kernels: BTreeSet<String>,
+    /// What each copy to the host gave, if that is wanted.
+    pub downloads: Option<VecDeque<Vec<u8>>>,
     /// The last file of each program, which is the one with the kernels.
     files: HashMap<Handle, String>,
 }
@@ -22,17 +24,38 @@ pub struct Watch(Arc<Mutex<Ledger>>);
 
 impl Watch {
     /// An executor on the device of `exec`. It has no pool, so the driver sees every array, and one
-    /// compute unit, so small inputs get the kernels of large ones.
+    /// compute unit, so small inputs get the kernels of large ones. Without warps it has, and holds kernels to,
+    /// the least local memory that OpenCL allows.
     pub fn new(exec: &Exec) -> (Self, Exec) {
+        Self::with(exec, |properties| {
+            if properties.dialect == Dialect::OpenCl {
+                properties.local_memory = 32 << 10;
+            }
+        })
+    }
+
+    /// The same, with the device's own local memory unless `change` claims less.
+    pub fn with(exec: &Exec, change: impl FnOnce(&mut Properties)) -> (Self, Exec) {
         let (watch, inner) = (Self::default(), exec.device().expect("it is a device").clone());
         let mut properties = inner.properties().clone();
         (properties.pools_memory, properties.compute_units) = (false, 1);
+        change(&mut properties);
         (watch.clone(), Device::new(Watched { inner, properties, watch }).into())
+    }
+
+    /// Whether the driver is gone.
+    pub fn is_dropped(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.0.lock().unwrap()
     }
+}
+
+/// The file of a program that has its kernels.
+pub fn last_file(source: &str) -> String {
+    source.rsplit("#line 1 \"").next().and_then(|rest| rest.split('"').next()).expect("files are named").into()
 }
 
 struct Watched {
@@ -76,7 +99,9 @@ unsafe impl Driver for Watched {
     }
 
     unsafe fn download(&self, source: Handle, offset: usize, target: *mut [u8], kind: HostMemory) -> Result<()> {
-        self.inner.driver().download(source, offset, target, kind)
+        self.inner.driver().download(source, offset, target, kind)?;
+        self.watch.ledger().downloads.iter_mut().for_each(|all| all.push_back((*target).to_vec()));
+        Ok(())
     }
 
     unsafe fn copy(&self, source: (Handle, usize), target: (Handle, usize), bytes: usize) -> Result<()> {
@@ -85,8 +110,7 @@ unsafe impl Driver for Watched {
 
     fn compile(&self, source: &str) -> Result<Handle> {
         let program = self.inner.driver().compile(source)?;
-        let file = source.rsplit("#line 1 \"").next().and_then(|rest| rest.split('"').next());
-        self.watch.ledger().files.insert(program, file.expect("files are named").into());
+        self.watch.ledger().files.insert(program, last_file(source));
         Ok(program)
     }
 
@@ -100,8 +124,26 @@ unsafe impl Driver for Watched {
     unsafe fn launch(&self, kernel: Handle, groups: usize, size: usize, arguments: &[Argument<'_>]) -> Result<()> {
         let live = &self.watch.ledger().live;
         let is_freed = |argument| matches!(argument, &Argument::Memory(at @ 1..) if !live.contains(&at));
-        assert!(!arguments.iter().any(is_freed), "a kernel is given freed memory");
-        self.inner.driver().launch(kernel, groups, size, arguments)
+        assert!(self.properties.pools_memory || !arguments.iter().any(is_freed), "a kernel is given freed memory");
+        self.inner.driver().launch(kernel, groups, size, arguments)?;
+        #[cfg(feature = "opencl")]
+        if self.properties.dialect == Dialect::OpenCl {
+            use {ocl::ffi, std::ptr::null_mut};
+            let (mut bytes, question) = (0u64, ffi::CL_KERNEL_LOCAL_MEM_SIZE);
+            let status = ffi::clGetKernelWorkGroupInfo(
+                kernel as _,
+                null_mut(),
+                question,
+                8,
+                (&raw mut bytes).cast(),
+                null_mut(),
+            );
+            assert!(
+                status == 0 && bytes <= self.properties.local_memory as u64,
+                "a kernel takes {bytes} bytes of local memory"
+            );
+        }
+        Ok(())
     }
 
     fn mark(&self) -> Result<Box<dyn Marker>> {
