@@ -220,6 +220,46 @@ fn any_file_reads_as_any_kind() -> Result<()> {
 }
 
 #[test]
+fn a_vector_may_be_plain_numbers() -> Result<()> {
+    for text in ["1\n-2.5\n3e0\n", "# b\r\n1.0\r\n\r\n-2.5\r\n3", "1 -2.5 3", "1,-2.5,3\n", "\"x\"\n1\n-2.5\n3"] {
+        assert_eq!(io::read_vector::<f64>(holding(text))?.to_vec()?, [1.0, -2.5, 3.0], "{text:?}");
+    }
+    assert_eq!(io::read_vector::<i64>(holding("9007199254740993"))?.to_vec()?, [9_007_199_254_740_993]);
+    for (text, words) in [
+        ("1,5\n2,5", "line 2: with no %%MatrixMarket"),
+        ("1\n\nx", "line 3"),
+        ("NA\n1", "banner"),
+        ("1\n#N/A\n3", "line 2"),
+        ("1,,3", "missing"),
+    ] {
+        assert_refused(io::read_vector::<f64>(holding(text)), ErrorKind::Parse, words);
+    }
+    assert_refused(io::read_vector::<i32>(holding("b\n\n1\n0.5")), ErrorKind::Overflow, "line 4");
+    assert_refused(read(holding("2 2 0")), ErrorKind::Parse, "only a vector");
+    Ok(())
+}
+
+#[test]
+fn other_formats_are_named() {
+    let boeing = "Title    KEY\n 3 1 1 1\nRUA  2 2 2 0\n(3I4) (2I4) (2E16.8)\n 1 2 3\n 1 2\n 1.0 2.0\n";
+    for (text, name) in
+        [(boeing, "Harwell-Boeing"), (&boeing.replace("RUA", "psa"), "Boeing"), ("MATLAB 5.0 MAT", "MATLAB")]
+    {
+        assert_refused(read(holding(text)), ErrorKind::Unsupported, name);
+    }
+}
+
+#[test]
+fn integer_repeats_are_exact_or_refused() -> Result<()> {
+    let twice = "coordinate integer general/1 1 2/1 1 2000000000/1 1 2000000000";
+    assert_refused(io::read::<i32, i32>(market(twice)), ErrorKind::Overflow, "overflows i32");
+    assert_eq!(io::read::<i64, i32>(market(twice))?.values().to_vec()?, [4_000_000_000]);
+    let back = format!("{}/1 1 -2000000001", twice.replace("1 1 2/", "1 1 3/"));
+    assert_eq!(io::read::<i32, i32>(market(&back))?.values().to_vec()?, [1_999_999_999]);
+    Ok(())
+}
+
+#[test]
 fn a_large_jumbled_file_sums_repeats_in_file_order() -> Result<()> {
     const ENTRIES: usize = 200_000;
     let mut random = fastrand::Rng::with_seed(1);

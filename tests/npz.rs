@@ -43,6 +43,26 @@ fn booleans_complex_values_and_odd_shapes() -> Result<()> {
 }
 
 #[test]
+fn repeated_booleans_are_true() -> Result<()> {
+    assert_eq!(io::read::<f64, i32>(sample("bool_repeats"))?.values().to_vec()?, [1.0, 0.0]);
+    assert_eq!(io::read::<i32, i64>(sample("bool_repeats"))?.values().to_vec()?, [1, 0]);
+    Ok(())
+}
+
+#[test]
+fn numpy_arrays_are_vectors_and_dense_matrices() -> Result<()> {
+    assert_eq!(io::read_vector::<f64>("tests/npz/vector.npy")?.to_vec()?, SAMPLE[2]);
+    for name in ["tests/npz/by_rows.npy", "tests/npz/by_columns.npy"] {
+        assert_eq!(io::read_dense::<f64>(name)?.to_vec()?, SAMPLE.concat());
+        assert_eq!(dense(&io::read::<f64, i32>(name)?)?, SAMPLE);
+    }
+    let (folder, whole) = (tempfile::tempdir().unwrap(), std::fs::read("tests/npz/vector.npy").unwrap());
+    std::fs::write(folder.path().join("b"), &whole[..whole.len() - 1]).unwrap();
+    assert_refused(io::read_vector::<f64>(folder.path().join("b")), ErrorKind::Parse, "cut short");
+    Ok(())
+}
+
+#[test]
 fn faults_are_named() {
     for (name, kind, words) in [
         ("bad_dia", ErrorKind::Unsupported, "tocsr"),

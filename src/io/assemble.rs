@@ -191,7 +191,9 @@ impl<T: Stored, I: Index> Band<'_, T, I> {
                 for repeats in sorted.chunk_by(|a, b| a.0 == b.0) {
                     let ((column, first), others) = (repeats[0], &repeats[1..]);
                     columns[kept] = column;
-                    values[kept] = if others.is_empty() { first } else { T::sum(first, others.iter().map(|e| e.1)) };
+                    let sum = if others.is_empty() { Some(first) } else { T::sum(first, others.iter().map(|e| e.1)) };
+                    values[kept] =
+                        sum.ok_or_else(|| error!(Overflow, "the sum of repeated entries overflows {}", T::TYPE))?;
                     kept += 1;
                 }
             }

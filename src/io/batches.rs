@@ -22,11 +22,32 @@ impl Reader {
         #[cfg(feature = "npz")]
         let path = self.path.clone();
         self.finish::<T, _>(|source| match source {
-            Source::Market(source) => source.for_each_batch(visit),
+            Source::Market(source) | Source::Plain(source) => source.for_each_batch(visit),
             #[cfg(feature = "npz")]
             Source::Npz(source) => source.for_each_batch(&path, visit),
+            #[cfg(feature = "npz")]
+            Source::Npy(source) => {
+                let cols = source.header.cols;
+                visit_all(
+                    source.array()?.into_iter().enumerate().map(|(at, value)| (at / cols, at % cols, value)),
+                    visit,
+                )
+            }
         })
     }
+}
+
+/// For a file that has to be read whole.
+#[cfg(feature = "npz")]
+pub(super) fn visit_all<T>(
+    entries: impl Iterator<Item = Entry<T>>,
+    visit: &mut dyn FnMut(&[Entry<T>]) -> Result<()>,
+) -> Result<()> {
+    let mut entries = entries.peekable();
+    while entries.peek().is_some() {
+        visit(&Vec::from_iter(entries.by_ref().take(1 << 16)))?;
+    }
+    Ok(())
 }
 
 /// As [`write_dense`](super::write_dense), with `fetch` giving up to `batch` rows of a column at a time.

@@ -137,7 +137,7 @@ impl Header {
         self.symmetry
     }
 
-    /// Whether the file is a Matrix Market array, with a value for every position.
+    /// Whether the file has a value for every position, as a Matrix Market array does.
     pub fn is_dense(&self) -> bool {
         self.dense
     }

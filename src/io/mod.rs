@@ -22,12 +22,14 @@ mod batches;
 mod destination;
 mod draft;
 mod file;
+mod foreign;
 mod graph;
 mod header;
 mod market;
 #[cfg(feature = "npz")]
 mod npz;
 mod number;
+mod plain;
 mod read;
 mod text;
 mod write;
@@ -35,7 +37,7 @@ mod write;
 pub use destination::{Content, Outputs};
 pub use draft::{Draft, write_whole};
 pub use graph::{
-    GraphFile, GraphFormat, GraphOptions, NodeId, NodeIds, read_graph, read_graph_with, write_edge_list,
+    Column, GraphFile, GraphFormat, GraphOptions, NodeId, NodeIds, read_graph, read_graph_with, write_edge_list,
     write_edge_list_with_ids,
 };
 pub use header::{Field, Header, Symmetry};
@@ -47,5 +49,5 @@ pub(crate) use batches::{Entry, write_in_batches};
 
 #[cfg(not(feature = "npz"))]
 fn npz_missing() -> crate::Error {
-    crate::error::error!(Unsupported, "this build cannot use .npz files; enable sparsile's `npz` feature")
+    crate::error::error!(Unsupported, "this build cannot use .npz or .npy files; enable sparsile's `npz` feature")
 }

@@ -12,8 +12,8 @@ pub(super) trait Stored: Value {
     /// `None` if more than rounding would be lost.
     fn checked(number: Number) -> Option<Self>;
 
-    /// Adds up the values of one position as [`Triplets`](crate::Triplets) does.
-    fn sum(first: Self, others: impl Iterator<Item = Self>) -> Self;
+    /// Adds up the values of one position as [`Triplets`](crate::Triplets) does. `None` if integers overflow.
+    fn sum(first: Self, others: impl Iterator<Item = Self>) -> Option<Self>;
 
     /// The nearest value, or an error that shows the number.
     #[inline(always)]
@@ -34,7 +34,9 @@ impl Stored for () {
         Some(())
     }
 
-    fn sum((): (), _: impl Iterator<Item = ()>) {}
+    fn sum((): (), _: impl Iterator<Item = ()>) -> Option<()> {
+        Some(())
+    }
 }
 
 impl<T: Scalar> Stored for T {
@@ -43,8 +45,12 @@ impl<T: Scalar> Stored for T {
         T::checked_from_number(number)
     }
 
-    fn sum(first: T, others: impl Iterator<Item = T>) -> T {
-        others.fold(first.convert::<T::Compute>(), |sum, value| sum.plus(value.convert())).convert()
+    fn sum(first: T, others: impl Iterator<Item = T>) -> Option<T> {
+        if matches!(T::TYPE, ElementType::I32 | ElementType::I64) {
+            let exact: i128 = others.chain([first]).map(|value| i128::from(value.convert::<i64>())).sum();
+            return T::checked(Number::Integer(exact.try_into().ok()?));
+        }
+        Some(others.fold(first.convert::<T::Compute>(), |sum, value| sum.plus(value.convert())).convert())
     }
 }
 

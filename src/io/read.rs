@@ -4,8 +4,8 @@ use super::assemble::zeros;
 use super::file::Input;
 use super::number::Stored;
 use super::text::Text;
-use super::{Field, Header, market};
-use crate::error::ensure;
+use super::{Field, Header, foreign, market, plain};
+use crate::error::{ensure, error};
 use crate::index::ensure_fits;
 use crate::{Csr, Dense, Index, Pattern, Result, Scalar, Vector};
 use std::fmt;
@@ -31,7 +31,7 @@ pub fn read_dense<T: Scalar>(path: impl AsRef<Path>) -> Result<Dense<T>> {
     Reader::open(path)?.read_dense()
 }
 
-/// Reads a matrix with one column, or one row, as a vector.
+/// Reads a matrix with one column, or one row, as a vector. The file may also hold plain numbers.
 pub fn read_vector<T: Scalar>(path: impl AsRef<Path>) -> Result<Vector<T>> {
     Reader::open(path)?.read_vector()
 }
@@ -113,8 +113,11 @@ pub struct Reader {
 
 pub(super) enum Source {
     Market(market::Source),
+    Plain(market::Source),
     #[cfg(feature = "npz")]
     Npz(super::npz::Source),
+    #[cfg(feature = "npz")]
+    Npy(super::npz::Npy),
 }
 
 impl Reader {
@@ -126,7 +129,7 @@ impl Reader {
     /// As [`Self::open`], with other limits.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let path = path.as_ref();
-        let source = Source::open(path).map_err(|cause| cause.within(path.display()))?;
+        let source = Source::open(path, options).map_err(|cause| cause.within(path.display()))?;
         Ok(Self { path: path.into(), options: *options, source })
     }
 
@@ -184,7 +187,7 @@ impl fmt::Debug for Reader {
 }
 
 impl Source {
-    fn open(path: &Path) -> Result<Self> {
+    fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
         let mut input = Input::open(path)?;
         if input.starts_with(b"PK\x03\x04")? {
             #[cfg(feature = "npz")]
@@ -192,31 +195,59 @@ impl Source {
             #[cfg(not(feature = "npz"))]
             return Err(super::npz_missing());
         }
-        market::Source::new(Text::new(input.into_text()?)).map(Self::Market)
+        if input.starts_with(b"\x93NUMPY")? {
+            #[cfg(feature = "npz")]
+            return super::npz::Npy::new(input.0).map(Self::Npy);
+            #[cfg(not(feature = "npz"))]
+            return Err(super::npz_missing());
+        }
+        let mut text = Text::new(input.into_text()?);
+        if let Some(name) = foreign::format_of(text.peek()?) {
+            return Err(error!(Unsupported, "this is not Matrix Market: it looks like {name}"));
+        }
+        if plain::is_vector(text.peek()?) {
+            let (len, field, text) = plain::to_array(text, options)?;
+            return Ok(Self::Plain(market::Source::column(len, field, text)));
+        }
+        market::Source::new(text).map(Self::Market)
     }
 
     fn header(&self) -> Header {
         match self {
-            Self::Market(source) => source.header,
+            Self::Market(source) | Self::Plain(source) => source.header,
             #[cfg(feature = "npz")]
             Self::Npz(source) => source.header,
+            #[cfg(feature = "npz")]
+            Self::Npy(source) => source.header,
         }
     }
 
     fn sparse<T: Stored, I: Index>(self) -> Result<Csr<T, I>> {
         let header @ Header { rows, cols, .. } = self.header();
         match self {
-            Self::Market(source) if header.dense => {
+            Self::Plain(_) => Err(error!(Parse, "the file has no %%MatrixMarket banner, which only a vector may lack")),
+            Self::Market(source) if !header.dense => source.coordinate(),
+            #[cfg(feature = "npz")]
+            Self::Npz(source) => source.read(),
+            dense => {
                 let nnz = ensure_fits::<I>(header.positions(), "entries")?;
-                let values = source.array::<T>()?;
+                let values = dense.array::<T>()?;
                 let (mut offsets, mut columns) = (zeros(rows.saturating_add(1))?, zeros(nnz)?);
                 offsets.iter_mut().enumerate().for_each(|(row, offset)| *offset = I::from_usize(row * cols));
                 columns.iter_mut().zip((0..cols).cycle()).for_each(|(column, col)| *column = I::from_usize(col));
                 Csr::new(rows, cols, offsets, columns, values)
             }
-            Self::Market(source) => source.coordinate(),
+        }
+    }
+
+    /// The elements of a dense file, row after row.
+    fn array<T: Stored>(self) -> Result<Vec<T>> {
+        match self {
+            Self::Market(source) | Self::Plain(source) => source.array(),
             #[cfg(feature = "npz")]
-            Self::Npz(source) => source.read(),
+            Self::Npy(source) => source.array(),
+            #[cfg(feature = "npz")]
+            Self::Npz(_) => unreachable!("an archive is never dense"),
         }
     }
 
@@ -225,10 +256,10 @@ impl Source {
         let header = self.header();
         options.ensure_backed(header.max_nnz(), header.positions(), "elements")?;
         let len = ensure_fits::<usize>(header.positions(), "elements")?;
-        let matrix: Csr<T, usize> = match self {
-            Self::Market(source) if header.dense => return source.array(),
-            sparse => sparse.sparse()?,
-        };
+        if header.dense {
+            return self.array();
+        }
+        let matrix: Csr<T, usize> = self.sparse()?;
         let ((offsets, columns), values) = (matrix.pattern().as_slices()?, matrix.values().as_slice()?);
         let mut elements = zeros(len)?;
         for (row, ends) in offsets.windows(2).enumerate() {

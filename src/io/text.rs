@@ -264,10 +264,13 @@ impl<'a> Cursor<'a> {
         false
     }
 
-    /// Takes the next line that is not blank, from its first word on.
+    /// Takes the next line that is not blank, with its indent.
     #[inline]
     pub fn line(&mut self) -> Option<&'a [u8]> {
-        self.find_line().then(|| self.skip_line())
+        let before = self.rest;
+        let word = self.find_line().then(|| before.len() - self.rest.len())?;
+        let start = before[..word].iter().rposition(|&byte| is_line_end(byte)).map_or(0, |end| end + 1);
+        Some(&before[start..word + self.skip_line().len()])
     }
 
     /// The bytes that are left.
@@ -358,6 +361,13 @@ impl<'a> Cursor<'a> {
             Some(_) => Err(error!(Parse, "extra {} after {expected}", quoted(self.word()))),
         }
     }
+}
+
+/// Whether a line starts with `#` or `%`. A spreadsheet's error does not count: it stands for lost data.
+pub(super) fn is_marked(line: &[u8]) -> bool {
+    const FAILED_CELLS: [&str; 8] = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
+    let line = line.trim_ascii_start();
+    matches!(line.first(), Some(b'#' | b'%')) && !FAILED_CELLS.iter().any(|cell| line.starts_with(cell.as_bytes()))
 }
 
 /// The end of a message about an unexpected `word`: how it was probably saved, if that shows.

@@ -116,6 +116,28 @@ fn metis_finds_parts_if_it_is_built_in() {
 }
 
 #[test]
+fn columns_are_chosen_and_printed() {
+    let shell = Shell::new().with_lines("g.csv", "LINK,A,B/10,1,2/11,2,3/12,3,1").with_lines("k", "% sym x/1 2/2 3");
+    shell.fails("graph stats g.csv", 1, "pass --source-column and --target-column");
+    let expected = json!({ "triangles": 1, "source_column": "A", "target_column": "B" });
+    shell.reports("graph stats g.csv --source-column a --target-column 3", expected);
+    shell.fails("graph stats g.csv --source-column 0", 2, "from 1");
+    shell.reports("graph bfs k --from 3", json!({ "reached": 3, "source_column": "1" }));
+    shell.reports("graph bfs k --from 3 --as-listed", json!({ "reached": 1 }));
+}
+
+#[test]
+fn formulas_stay_text_and_read_back() {
+    let shell = Shell::new().with_lines("g.csv", "source,target/=1+1,@ann").with_lines("parts", "0/0");
+    shell.succeed("graph bfs g.csv --from =1+1 -o levels.csv");
+    assert_eq!(shell.text("levels.csv"), "node,level/'=1+1,0/'@ann,1");
+    shell.reports("graph sample g.csv --seeds levels.csv --fanouts 1 -o out", json!({ "layer_nodes": [2, 2] }));
+    shell.succeed("graph partition g.csv --assignment parts -o p");
+    shell.succeed("graph partition g.csv --assignment p/assignment.tsv -o q");
+    assert_eq!(shell.reports("graph pagerank q/part-0.edges.tsv", json!({}))["top"][0]["node"], "@ann");
+}
+
+#[test]
 fn empty_graphs_have_empty_answers() {
     let shell = Shell::new().with_lines("g.txt", "# nothing").with_lines("none", "");
     shell.reports("graph stats g.txt", json!({ "vertices": 0, "components": 0, "triangles": 0, "max_degree": 0 }));

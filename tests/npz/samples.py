@@ -51,11 +51,15 @@ def make() -> None:
     save_altered("same_unicode_format", format=np.array("csr"))
 
     save("bool", sparse.csr_array(DENSE != 0))
+    save("bool_repeats", sparse.coo_array(([True, False, True], ([0, 0, 0], [0, 1, 0]))))
     for dtype in ["complex64", "complex128"]:
         save(dtype, sparse.csr_array((DENSE * (1 - 0.5j)).astype(dtype)))
     save("empty", sparse.csr_array((0, 3)))
     save("vector_coo", sparse.coo_array(DENSE[2]))
     save("vector_csr", sparse.csr_array(DENSE[2]))
+    np.save(FOLDER / "vector.npy", DENSE[2].astype("float32"))
+    np.save(FOLDER / "by_rows.npy", DENSE)
+    np.save(FOLDER / "by_columns.npy", np.asfortranarray(DENSE))
 
     save("bad_dia", sparse.eye_array(3))
     np.savez(FOLDER / "bad_dense.npz", a=DENSE)

@@ -109,8 +109,16 @@ fn exit(outcome: Result<()>) -> ExitCode {
     if cause.kind() == ErrorKind::Limit {
         line = line.replace("raise max_", "raise --max-");
     }
-    line =
-        line.replace("set the names option", "pass --names").replace("set the header option", "pass --header yes|no");
+    for (option, flag) in [
+        ("names option", "--names"),
+        ("header option", "--header yes|no"),
+        ("format option", "--format"),
+        ("uneven option", "--uneven"),
+        ("as_listed option", "--as-listed"),
+        ("source_column and target_column options", "--source-column and --target-column"),
+    ] {
+        line = line.replace(&format!("set the {option}"), &format!("pass {flag}"));
+    }
     // With standard error closed, the status is all that can be told.
     let _ = writeln!(std::io::stderr(), "error: {line}");
     ExitCode::FAILURE

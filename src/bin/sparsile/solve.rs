@@ -26,7 +26,7 @@ const CHECK_EVERY: usize = 32;
 pub struct Solve {
     #[arg(value_name = "A", help = MATRIX_HELP)]
     matrix: MatrixName,
-    /// The right side, as a Matrix Market array [default: all ones]
+    /// The right side: Matrix Market, .npy or plain numbers [default: all ones]
     #[arg(long, value_name = "B")]
     rhs: Option<PathBuf>,
     /// [default: cg if the matrix is declared real symmetric or Hermitian, or else bicgstab]

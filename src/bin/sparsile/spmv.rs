@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub struct Spmv {
     #[arg(value_name = "A", help = MATRIX_HELP)]
     matrix: MatrixName,
-    /// The vector, as a Matrix Market array [default: all ones]
+    /// The vector: Matrix Market, .npy or plain numbers [default: all ones]
     #[arg(long, value_name = "X")]
     x: Option<PathBuf>,
     /// Multiply by the transpose, with no conjugation

@@ -3,91 +3,105 @@
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::io::number::{parse_whole, scan_digits};
-use csv_core::{ReadFieldResult, ReaderBuilder};
-use std::borrow::Cow;
-
-pub(super) type Fields<'a> = Vec<Cow<'a, [u8]>>;
+use crate::io::text::is_marked;
+use std::collections::VecDeque;
+use std::ops::Range;
 
 /// Stands for any run of spaces and tabs.
 pub(super) const BLANKS: u8 = b' ';
-/// Makes each line one field.
-pub(super) const WHOLE_LINE: u8 = b'\n';
-
 /// A field takes many times the memory of its separator.
 const MOST_COLUMNS: usize = 1 << 16;
 
-pub(super) struct Splitter {
+/// The fields of the line that was split last.
+pub(super) struct Fields {
     separator: u8,
-    /// Reads quoted fields. It is slow to make, and most files need none.
-    quoted: Option<Box<csv_core::Reader>>,
+    /// Fed a line at a time, so that a stray quote cannot swallow the lines after it.
+    reader: csv::Reader<VecDeque<u8>>,
+    record: csv::ByteRecord,
+    /// Each field in `record`, without its padding.
+    spans: Vec<Range<usize>>,
 }
 
-impl Splitter {
+impl Fields {
     pub fn new(separator: u8) -> Self {
-        Self { separator, quoted: None }
+        let reader = csv::ReaderBuilder::new().delimiter(separator).flexible(true).from_reader(VecDeque::from(*b"-\n"));
+        Self { separator, reader, record: csv::ByteRecord::new(), spans: Vec::new() }
     }
 
-    /// Replaces `fields` with those of `line`, trimmed and unquoted. Empty ones at its end are left out.
-    pub fn split<'a>(&mut self, line: &'a [u8], fields: &mut Fields<'a>) -> Result<()> {
-        // A line typed into a tab-separated file tends to have spaces.
-        let separator = if self.separator == b'\t' && !line.contains(&b'\t') { BLANKS } else { self.separator };
-        let ends_field = |byte: &u8| *byte == separator || (separator == BLANKS && byte.is_ascii_whitespace());
-        let is_padding = |byte: &&u8| byte.is_ascii_whitespace() && (**byte != separator || separator == BLANKS);
-        let mut rest = line.trim_ascii();
-        fields.clear();
-        while !rest.is_empty() {
-            ensure!(fields.len() < MOST_COLUMNS, Parse, "the line has over {MOST_COLUMNS} columns");
-            rest = &rest[rest.iter().take_while(is_padding).count()..];
-            let len = if rest.first() == Some(&b'"') {
-                let mut inside = false;
-                let len = rest.iter().take_while(|byte| {
-                    inside ^= **byte == b'"';
-                    inside || !ends_field(byte)
-                });
-                let len = len.count();
-                ensure!(!inside, Parse, "a quote is not closed on its line");
-                fields.push(self.unquote(rest[..len].trim_ascii()).into());
-                len
-            } else {
-                let len = rest.iter().position(ends_field).unwrap_or(rest.len());
-                fields.push(rest[..len].trim_ascii_end().into());
-                len
-            };
-            rest = rest.get(len + 1..).unwrap_or_default();
+    /// Splits a line that is not blank.
+    pub fn split(&mut self, mut line: &[u8]) -> Result<()> {
+        let Self { separator, reader, record, spans } = self;
+        // NetworkX's `{'weight': 3, ...}` is one field.
+        if line.trim_ascii_end().ends_with(b"}")
+            && let Some(at) =
+                line.windows(3).position(|start| matches!(start, [b' ' | b'\t' | b',' | b';', b'{', b'\'']))
+        {
+            line = &line[..at + 2];
         }
-        while fields.pop_if(|field| field.is_empty()).is_some() {}
+        let is_narrow = line.len() < MOST_COLUMNS || line.split(|byte| byte == separator).count() <= MOST_COLUMNS;
+        ensure!(is_narrow, Parse, "the line has over {MOST_COLUMNS} columns");
+        // Numbers that are typed into a tab-separated file tend to have spaces between them.
+        let is_numbers = || line.iter().all(|byte| b" .-+e0123456789".contains(byte));
+        let (has_blanks, fed) = (*separator == BLANKS || (*separator == b'\t' && is_numbers()), reader.get_mut());
+        match has_blanks {
+            true => fed.extend(line.iter().map(|&byte| if b" \t".contains(&byte) { *separator } else { byte })),
+            false => fed.extend(line),
+        }
+        fed.push_back(b'\n');
+        reader.read_byte_record(record).map_err(|cause| error!(Parse, "{cause}"))?;
+        ensure!(!record.as_slice().ends_with(b"\n"), Parse, "a quote is not closed on its line");
+
+        spans.clear();
+        let (mut start, mut in_line) = (0, 0);
+        for field in record.iter() {
+            let mut span = start..start + field.len();
+            start = span.end;
+            let opens = line.get(in_line) == Some(&b'"');
+            in_line += field.len() + 1 + if opens { 2 + field.iter().filter(|&&byte| byte == b'"').count() } else { 0 };
+            if !opens || line.get(in_line - 2) != Some(&b'"') {
+                let (end, text) = (span.start + field.trim_ascii_end().len(), field.trim_ascii());
+                span = end - text.len()..end;
+                if let [b'"', rest @ ..] = text {
+                    let is_whole = rest.iter().position(|&byte| byte == b'"').is_some_and(|at| at + 1 == rest.len());
+                    ensure!(is_whole, Parse, "a quoted field has a space before it; remove that");
+                    span = span.start + 1..end - 1;
+                }
+            }
+            if has_blanks && !opens && spans.len() >= 2 && matches!(field, b"#" | b"%") {
+                break;
+            } else if !has_blanks || !span.is_empty() {
+                spans.push(span);
+            }
+        }
         Ok(())
     }
 
-    fn unquote(&mut self, field: &[u8]) -> Vec<u8> {
-        let reader = self.quoted.get_or_insert_with(|| ReaderBuilder::new().delimiter(0).build().into());
-        let mut text = vec![0; field.len()];
-        reader.reset();
-        let (_, _, len): (ReadFieldResult, _, _) = reader.read_field(field, &mut text);
-        text.truncate(len);
-        text
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// The length without the empty fields at the end.
+    pub fn filled(&self) -> usize {
+        self.spans.iter().rposition(|span| !span.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// Empty past the end.
+    pub fn get(&self, at: usize) -> &[u8] {
+        self.spans.get(at).map_or(&[], |span| &self.record.as_slice()[span.clone()])
+    }
+
+    /// The field at `at`, which must not be empty. Messages call it `what`.
+    pub fn column(&self, at: usize, what: &str) -> Result<&[u8]> {
+        ensure!(!self.get(at).is_empty(), Parse, "the line has no {what} in column {}", at.saturating_add(1));
+        Ok(self.get(at))
     }
 }
 
-/// The field at `at`, which must not be empty. Messages call it `what`.
-#[inline]
-pub(super) fn column<'a>(fields: &'a Fields<'_>, at: usize, what: &str) -> Result<&'a [u8]> {
-    let field = fields.get(at).map(|field| &**field).filter(|field| !field.is_empty());
-    field.ok_or_else(|| error!(Parse, "the line has no {what} in column {}", at.saturating_add(1)))
-}
-
-/// Finds a header by its letters and digits, which `name` gives in lower case.
-pub(super) fn column_called(header: &Fields<'_>, name: &str) -> Option<usize> {
-    header.iter().position(|field| {
-        field.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).eq(name.bytes())
-    })
-}
-
-/// A row whose first cell is a spreadsheet's error is no comment: passing over it would lose data.
-pub(super) fn is_comment(line: &[u8]) -> bool {
-    const FAILED_CELLS: [&str; 8] = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
-    let line = line.trim_ascii_start();
-    matches!(line.first(), Some(b'#' | b'%')) && !FAILED_CELLS.iter().any(|cell| line.starts_with(cell.as_bytes()))
+/// Whether a line is sure to be no data: an empty row, or a comment whose mark stands alone.
+pub(super) fn is_remark(line: &[u8]) -> bool {
+    let after_marks = line.trim_ascii_start().iter().find(|byte| !b"#%".contains(byte));
+    (is_marked(line) && after_marks.is_none_or(u8::is_ascii_whitespace))
+        || line.iter().all(|byte| byte.is_ascii_whitespace() || b",;|".contains(byte))
 }
 
 /// An id that is a whole number, also when written as `3.0` or `1e+05`.

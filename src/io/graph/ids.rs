@@ -30,7 +30,8 @@ enum Kind {
 
 pub(super) type Padded = HashMap<i64, Box<str>>;
 
-/// One node's id. `Display` gives it as a field of a CSV or tab-separated line: quoted if need be.
+/// One node's id. `Display` gives it as a field of a CSV or tab-separated line: quoted if need be,
+/// and behind an apostrophe if a spreadsheet would take it for a formula.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NodeId<'a> {
@@ -118,7 +119,7 @@ impl NodeIds {
             Kind::Counted { first, .. } => number().and_then(|number| number.checked_sub(*first)?.try_into().ok()),
             Kind::Numbers(numbers, _) => number().and_then(|number| numbers.binary_search(&number).ok()),
             Kind::Selected(.., nodes) => number().and_then(|number| nodes.get(&number).copied()),
-            Kind::Names(names) => names.find(id),
+            Kind::Names(names) => names.find(id).or_else(|| names.find(unguarded(id))),
         };
         node.filter(|&node| node < self.len()).ok_or_else(|| error!(OutOfRange, "the graph has no node {id:?}"))
     }
@@ -139,14 +140,33 @@ impl fmt::Display for NodeId<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_plain = |text: &str| {
             let starts_plainly = !text.starts_with(['#', '%', '{', '\u{feff}']);
-            starts_plainly && !text.contains(['"', '\t', ',', ';', '|']) && text.trim() == text
+            starts_plainly && !text.contains(['"', '\t', ',', ';', '|', '}']) && text.trim() == text
         };
         match *self {
             Self::Number(number) => number.fmt(f),
-            Self::Text(text) if is_plain(text) => f.pad(text),
-            Self::Text(text) => write!(f, "\"{}\"", text.replace('"', "\"\"")),
+            Self::Text(text) => {
+                let guard = if is_formula(text) { "'" } else { "" };
+                match is_plain(text) {
+                    true if guard.is_empty() => f.pad(text),
+                    true => f.pad(&format!("{guard}{text}")),
+                    false => write!(f, "\"{guard}{}\"", text.replace('"', "\"\"")),
+                }
+            }
         }
     }
+}
+
+/// Also behind apostrophes, so that a name that looks guarded gets one more, and guards can be undone.
+pub(super) fn is_formula(name: &str) -> bool {
+    name.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+}
+
+pub(super) fn is_bare_formula(name: &str) -> bool {
+    is_formula(name) && !name.starts_with('\'')
+}
+
+pub(super) fn unguarded(name: &str) -> &str {
+    name.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(name)
 }
 
 /// Narrows nodes or parts, which messages call `what`.

@@ -1,200 +1,194 @@
-//! Finding out from an edge list's first lines what its columns are.
+//! Finding an edge list's header and columns.
 
 use super::GraphOptions;
-use super::fields::{BLANKS, Fields, Splitter, column_called, is_comment, whole_number};
+use super::fields::{BLANKS, is_remark};
+use super::sample::{self, Row, SEPARATORS, mostly};
 use crate::Result;
-use crate::error::error;
+use crate::error::{ensure, error};
+use crate::io::text::{is_marked, quoted};
 
-/// The first line of a list whose ids are names, and which has no header.
+/// Starts the first line of a list whose ids are names, and which has no header.
 pub(super) const NAMES_MARK: &str = "# ids are names";
 
-/// The lines that are looked at.
-const SAMPLE: usize = 64;
-/// Headers of the two ends, in lower case and without anything but letters and digits.
-const ENDS: [(&str, &str); 9] = [
-    ("source", "target"),
-    ("source", "destination"),
-    ("src", "dst"),
-    ("src", "dest"),
-    ("src", "tgt"),
-    ("from", "to"),
-    ("fromnodeid", "tonodeid"),
-    ("id1", "id2"),
-    ("node1", "node2"),
-];
+/// Headers, as [`Row::column_called`] takes them. An end's may have an affix on either side.
+const SOURCES: [&str; 5] = ["source", "src", "from", "origin", "1"];
+const TARGETS: [&str; 7] = ["target", "destination", "dst", "dest", "tgt", "to", "2"];
+const AFFIXES: [&str; 6] = ["", "id", "node", "nodeid", "vertex", "name"];
 const WEIGHTS: [&str; 3] = ["weight", "weights", "w"];
-/// How other graph formats start, in lower case. They would pass as edges between names.
-const OTHER_FORMATS: [(&str, &str); 11] = [
-    ("%%matrixmarket", "Matrix Market; name it .mtx, or set the format"),
-    ("*vertices", "Pajek"),
-    ("*network", "Pajek"),
-    ("<?xml", "XML"),
-    ("<graphml", "GraphML"),
-    ("graph [", "GML"),
-    ("creator \"", "GML"),
-    ("digraph ", "DOT"),
-    ("graph {", "DOT"),
-    ("{", "JSON"),
-    ("pk\x03\x04", "a zip archive or a spreadsheet"),
-];
 
+#[derive(Default)]
 pub(super) struct Layout {
     pub separator: u8,
-    /// The lines up to and including the header, not counting blank ones.
+    /// The lines above the first edge, not counting blank ones.
     pub preamble: usize,
+    /// The header's cells, if there is one.
+    pub header: Vec<String>,
+    /// The fields that a row has at least, and those that it may fill.
+    pub width: (usize, usize),
     pub ends: [usize; 2],
     pub weight: Option<usize>,
+    /// Gephi's column, which may say that an edge is undirected.
+    pub kind: Option<usize>,
     pub has_names: bool,
-    /// Whether the first edge is taken as one only for want of a sign that it is a header.
-    pub is_guess: bool,
-}
-
-struct Row<'a> {
-    /// Counts the lines that are not blank, from 1.
-    number: usize,
-    line: &'a [u8],
-    fields: Fields<'a>,
-}
-
-impl Row<'_> {
-    fn has_numbers_in(&self, columns: [usize; 2]) -> bool {
-        columns.iter().all(|&column| self.fields.get(column).and_then(|field| whole_number(field)).is_some())
-    }
-
-    /// Also with a decimal comma, which is then refused, not passed over.
-    fn has_real_in(&self, column: usize) -> bool {
-        let text = self.fields.get(column).map(|field| String::from_utf8_lossy(field).replace(',', "."));
-        text.is_some_and(|text| crate::io::number::parse_float::<f64>(text.as_bytes()).is_some())
-    }
-
-    fn column_called(&self, name: &str) -> Option<usize> {
-        column_called(&self.fields, name)
-    }
-
-    fn named_ends(&self) -> Option<[usize; 2]> {
-        ENDS.iter().find_map(|(source, target)| Some([self.column_called(source)?, self.column_called(target)?]))
-    }
+    /// Whether `#word` at the start of a row is data. Among names, it may be unknown.
+    pub marks_are_data: Option<bool>,
+    /// The first row, if it is an edge only for want of a sign that it is none.
+    pub doubtful: Option<Vec<String>>,
 }
 
 impl Layout {
     /// `start` holds the first lines of the file.
     pub fn of(start: &[u8], options: &GraphOptions) -> Result<Self> {
-        let (first_line, sample) = (lines(start).next().unwrap_or_default().trim_ascii(), sample(start));
-        let is_marked = first_line == NAMES_MARK.as_bytes();
-        if options.format.is_none() && !is_marked {
-            ensure_no_other_format(first_line, &sample)?;
-        }
-        let options = if is_marked { options.names(true).header(false) } else { *options };
-        let separator = separator(&sample, is_marked);
+        let is_ours = start.starts_with(NAMES_MARK.as_bytes());
+        let options = &if is_ours { options.names(true).header(false) } else { *options };
+        let may_head = |row: &Row<'_>| options.header != Some(false) && names_columns(row, options);
+        let (separator, rows) = sample::rows(start, if is_ours { b"\t," } else { SEPARATORS }, &may_head);
+        let (above, data) = rows.split_at(preamble(&rows, options)?);
+        let header = above.last().filter(|row| row.filled() > 1);
+        let is_plain = header.is_some_and(|header| !is_marked(header.line));
+        let keeps_marks = is_plain || data.iter().all(|row| is_marked(row.line));
+        let data = Vec::from_iter(data.iter().filter(|row| keeps_marks || !is_marked(row.line)).cloned());
+        let first = data.first().cloned().unwrap_or_default();
 
-        // A line that cannot be split is refused later, with its number.
-        let (mut splitter, mut rows) = (Splitter::new(separator), Vec::new());
-        for (number, line) in sample {
-            let mut fields = Vec::new();
-            if splitter.split(line, &mut fields).is_ok() && !fields.is_empty() {
-                rows.push(Row { number, line, fields });
+        // A line of counts has no names.
+        let mut names = header.filter(|row| !row.has_ids_in([0, 1])).cloned();
+        if let Some(names) = names.as_mut().filter(|names| !data.is_empty() && names.cells.len() != first.cells.len()) {
+            let is_numbered = |(number, row): (usize, &Row<'_>)| row.cell(0) == number.to_string();
+            if names.cells.len() + 1 == first.cells.len() && first.line[0] == b'"' && (1..).zip(&data).all(is_numbered)
+            {
+                // R gives the numbers of the rows no header.
+                names.cells.insert(0, String::new());
+            } else if separator == BLANKS && !may_head(names) {
+                names.cells = vec![String::new(); first.cells.len()];
             }
         }
-        let (preamble, data) = rows.split_at(preamble(&rows, &options));
-        let header = preamble.last().filter(|row| row.fields.len() > 1);
-        let shift = header.map_or(0, |header| usize::from(lacks_name_for_row_numbers(header, data)));
-        let first = usize::from(header.is_some_and(|header| header.fields[0].is_empty()));
-        let ends = header.and_then(Row::named_ends).unwrap_or([first, first + 1]).map(|column| column + shift);
+        let names = names.or_else(|| commented_header(start, &first, separator).filter(may_head));
+        let ends = ends(names.as_ref(), options)?;
+        let has_names = options.names || !(data.is_empty() || mostly(&data, |row| row.has_ids_in(ends)));
+        if let Some(names) = names.as_ref().filter(|_| has_names && header.is_some() && options.header.is_none()) {
+            let is_usual = names_columns(names, options) && !names.cell(ends[0]).ends_with('1');
+            let recurs = |name: &str| data.iter().any(|row| ends.iter().any(|&end| row.cell(end) == name));
+            ensure!(is_usual || !ends.iter().any(|&end| recurs(names.cell(end))), Parse, "{}", edge_or_header(names));
+        }
 
-        let named_weight = header.and_then(|header| WEIGHTS.iter().find_map(|name| header.column_called(name)));
-        let next = Some(ends[0].max(ends[1]) + 1).filter(|&next| data.iter().any(|row| row.has_real_in(next)));
-        let weight = options.weight_column.or(named_weight.map(|column| column + shift)).or(next);
+        let model = names.as_ref().filter(|names| names.filled() > 0).unwrap_or(&first);
+        let called = |keys: &[&str]| keys.iter().find_map(|key| names.as_ref()?.column_called(key));
+        let next = Some(ends[0].max(ends[1]).saturating_add(1)).filter(|&next| {
+            called(&["edge", "edgeid", "id"]) != Some(next) && data.iter().any(|row| row.has_number_in(next))
+        });
+        let chosen = options.weight_column.map(|column| column.find(names.as_ref())).transpose()?;
+        let is_settled = names.is_some() || options.header.is_some();
+        // Names with spaces in them would look like this.
+        let may_be_cut = has_names && separator == BLANKS && !first.cell(2).starts_with('{') && next.is_none();
+        if may_be_cut && first.filled() > 2 && names.is_none() && options.ends.iter().all(Option::is_none) {
+            let cause = "the rows have over two words, so names may hold spaces; separate them with tabs or quote them";
+            return Err(error!(Parse, "{cause}, or set the source_column and target_column options"));
+        }
         Ok(Self {
             separator,
-            preamble: preamble.last().map_or(0, |row| row.number),
+            preamble: above.last().map_or(0, |row| row.number),
+            width: (model.width(), model.cells.len()),
             ends,
-            weight: weight.filter(|_| options.weights),
-            has_names: options.names || !is_mostly_numbers(data, ends),
-            is_guess: header.is_none() && options.header.is_none(),
+            weight: chosen.or(called(&WEIGHTS)).or(next).filter(|_| options.weights),
+            kind: called(&["type"]).filter(|kind| !ends.contains(kind) && !options.as_listed),
+            has_names,
+            marks_are_data: (!has_names || is_settled || options.names).then_some(has_names || is_plain),
+            header: names.as_ref().or(header).map_or(Vec::new(), |row| row.cells.clone()),
+            doubtful: (!is_settled).then_some(first.cells),
         })
     }
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.trim_ascii().is_empty())
-}
-
-/// The first lines that are not comments, each with its number among those that are not blank.
-pub(super) fn sample(start: &[u8]) -> Vec<(usize, &[u8])> {
-    (1..).zip(lines(start)).filter(|(_, line)| !is_comment(line)).take(SAMPLE).collect()
-}
-
-fn ensure_no_other_format(first_line: &[u8], sample: &[(usize, &[u8])]) -> Result<()> {
-    let lines = [first_line, sample.first().map_or(b"", |(_, line)| line.trim_ascii())].map(<[u8]>::to_ascii_lowercase);
-    let known = OTHER_FORMATS.iter().find(|(start, _)| lines.iter().any(|line| line.starts_with(start.as_bytes())));
-    let is_dimacs = sample.iter().any(|(_, line)| line.starts_with(b"p sp ") || line.starts_with(b"p edge "));
-    match known.map(|&(_, name)| name).or(is_dimacs.then_some("DIMACS")) {
-        Some(name) => Err(error!(Unsupported, "this is not an edge list: it looks like {name}")),
-        None => Ok(()),
-    }
-}
-
-/// The first separator that most lines have outside quotes, and before any `{attributes}`.
-pub(super) fn separator(lines: &[(usize, &[u8])], is_marked: bool) -> u8 {
-    let most = |holds: &dyn Fn(&[u8]) -> bool| 2 * lines.iter().filter(|(_, line)| holds(line)).count() > lines.len();
-    let has = |line: &[u8], wanted: u8| {
-        let unquoted = line.trim_ascii().split(|&byte| byte == b'"').step_by(2).flatten();
-        unquoted.take_while(|&&byte| is_marked || byte != b'{').any(|&byte| byte == wanted)
+fn known_ends(header: &Row<'_>) -> Option<[usize; 2]> {
+    let find = |word: &str, affix: &str| {
+        let after = header.column_called(&format!("{affix}{word}"));
+        after.or_else(|| header.column_called(&format!("{word}{affix}")))
     };
-    let starts_with_two_numbers = |line: &[u8]| {
-        let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-        words.take(2).filter_map(whole_number).count() == 2
-    };
-    let is_aligned = |line: &[u8]| {
-        let mut cells = line.trim_ascii().split(|&byte| byte == b'\t');
-        cells.clone().nth(1).is_some_and(<[u8]>::is_empty) || cells.any(starts_with_two_numbers)
-    };
-    if !is_marked && most(&is_aligned) {
-        return BLANKS;
-    }
-    [b'\t', b';', b',', b'|'].into_iter().find(|&wanted| most(&|line| has(line, wanted))).unwrap_or(BLANKS)
+    let pairs = SOURCES.iter().flat_map(|source| TARGETS.iter().map(move |target| (source, target)));
+    let mut pairs = pairs.filter(|&(&source, &target)| (source == "1") == (target == "2"));
+    pairs.find_map(|(source, target)| {
+        AFFIXES.iter().find_map(|affix| Some([find(source, affix)?, find(target, affix)?]))
+    })
 }
 
-fn is_mostly_numbers(rows: &[Row<'_>], ends: [usize; 2]) -> bool {
-    2 * rows.iter().filter(|row| row.has_numbers_in(ends)).count() >= rows.len()
+fn names_columns(row: &Row<'_>, options: &GraphOptions) -> bool {
+    let mut chosen = options.ends.iter().chain([&options.weight_column]).flatten();
+    chosen.any(|column| column.is_named_in(row)) || (row.is_words() && known_ends(row).is_some())
+}
+
+/// The ends are what the user or the header names, or else the only columns that are left.
+fn ends(header: Option<&Row<'_>>, options: &GraphOptions) -> Result<[usize; 2]> {
+    let usual = header.map_or(Some([0, 1]), |header| {
+        let weight = WEIGHTS.iter().find_map(|key| header.column_called(key));
+        let left = (0..header.cells.len()).filter(|&at| !header.cell(at).is_empty() && Some(at) != weight);
+        known_ends(header).or(Vec::from_iter(left).try_into().ok()).or((header.cells.len() == 2).then_some([0, 1]))
+    });
+    let unknown = || {
+        let header = quoted(header.map_or(&[], |header| header.line));
+        error!(
+            Parse,
+            "the header {header} does not say which columns are the ends; set the source_column and target_column options"
+        )
+    };
+    let end = |at: usize| {
+        options.ends[at].map_or_else(|| usual.map(|ends| ends[at]).ok_or_else(unknown), |end| end.find(header))
+    };
+    let ends = [end(0)?, end(1)?];
+    ensure!(
+        ends[0] != ends[1],
+        Invalid,
+        "both ends are in one column; set the source_column and target_column options"
+    );
+    Ok(ends)
 }
 
 /// How many rows are titles or the header.
-fn preamble(rows: &[Row<'_>], options: &GraphOptions) -> usize {
-    if options.header == Some(false) {
-        return 0;
-    }
-    let titles = rows.iter().take_while(|row| row.fields.len() == 1 && !row.has_real_in(0)).count();
-    let before_numbers = rows.iter().take_while(|row| !row.has_numbers_in([0, 1]));
-    if let Some((at, ends)) = before_numbers.enumerate().find_map(|(at, row)| Some((at, row.named_ends()?)))
-        && (at == titles || is_mostly_numbers(&rows[at + 1..], ends))
-    {
-        return at + 1;
-    }
-    let Some((first, data)) = rows[titles..].split_first() else { return 0 };
-    let is_wordy = !first.has_real_in(0) && !first.has_real_in(1);
-    let heads_numbers = |column: usize| {
-        !first.has_real_in(column) && !data.is_empty() && data.iter().all(|row| row.has_real_in(column))
+fn preamble(rows: &[Row<'_>], options: &GraphOptions) -> Result<usize> {
+    let plain = Vec::from_iter(rows.iter().filter(|row| !is_marked(row.line) && row.filled() > 1).cloned());
+    let (Some(last), true) = (plain.last().or(rows.last()), options.header != Some(false)) else { return Ok(0) };
+    let has_titles_above = |at: usize, is_title: &dyn Fn(&Row<'_>) -> bool| {
+        rows[..at].iter().all(|row| is_marked(row.line) || row.filled() != rows[at].filled() || is_title(row))
     };
-    let numbers_follow = !options.names && !data.is_empty() && is_mostly_numbers(data, [0, 1]);
-    let is_header = first.fields[0].is_empty() || numbers_follow || (2..first.fields.len()).any(heads_numbers);
-    if options.header == Some(true) || (is_wordy && is_header) {
-        titles + 1
-    } else if numbers_follow {
-        titles
-    } else {
-        0
+    let mut named = (0..rows.len()).filter(|&at| rows[at].filled() > 1 && names_columns(&rows[at], options));
+    let fitting = named.clone().find(|&at| rows[at].cells.len() == last.cells.len());
+    if let Some(at) = fitting.or_else(|| named.rfind(|&at| !is_marked(rows[at].line))) {
+        let heads_numbers = ends(Some(&rows[at]), options).is_ok_and(|ends| last.has_ids_in(ends));
+        let is_sure = options.header.is_some() || has_titles_above(at, &|row| heads_numbers && !row.has_number_in(0));
+        ensure!(is_sure, Parse, "{}", edge_or_header(&rows[at]));
+        return Ok(at + 1);
     }
+
+    // Words above a column of numbers. With the names option, the ids do not count as one.
+    let columns = if options.names { 2 } else { 0 }..last.cells.len();
+    let numeric = Vec::from_iter(columns.filter(|&column| mostly(&plain, |row| row.has_number_in(column))));
+    let has_numbers = |row: &Row<'_>| !is_marked(row.line) && numeric.iter().any(|&column| row.has_number_in(column));
+    let start = rows.iter().position(has_numbers).unwrap_or(0);
+    if let Some(at) = rows[..start].iter().rposition(|row| !is_marked(row.line)) {
+        let heads = rows[at].cell(0).is_empty() || numeric.iter().any(|&column| !rows[at].cell(column).is_empty());
+        let is_title = rows[at].filled() < 2 && last.has_ids_in([0, 1]) && options.header.is_none();
+        if is_title || (heads && rows[at].filled() > 1 && rows[at].is_words() && has_titles_above(at, &|_| false)) {
+            return Ok(at + 1);
+        }
+    }
+    let first = rows.iter().position(|row| row.filled() > 1 && !is_marked(row.line));
+    Ok(first.filter(|_| options.header == Some(true)).map_or(0, |at| at + 1))
 }
 
-/// R and pandas put a row's number in front of it, and may give that column no header.
-fn lacks_name_for_row_numbers(header: &Row<'_>, data: &[Row<'_>]) -> bool {
-    const TOO_MANY_FOR_CHANCE: usize = 8;
-    let counts_from = |first| {
-        (first..).zip(data).all(|(number, row)| {
-            row.fields.len() == header.fields.len() + 1 && whole_number(&row.fields[0]) == Some(number)
-        })
-    };
-    let is_marked = header.line.starts_with(b"\t") || data.first().is_some_and(|row| row.line.starts_with(b"\""));
-    (counts_from(0) || counts_from(1)) && (is_marked || data.len() >= TOO_MANY_FOR_CHANCE)
+/// A comment just above the `first` edge that has a word for each column, as SNAP and NumPy write.
+fn commented_header<'a>(start: &'a [u8], first: &Row<'_>, separator: u8) -> Option<Row<'a>> {
+    let line =
+        sample::lines(start).nth(first.number.checked_sub(2)?).filter(|line| is_marked(line) && is_remark(line))?;
+    let words = line.split(|&byte| byte == separator || byte.is_ascii_whitespace()).filter(|word| !word.is_empty());
+    let mut cells = Vec::from_iter(words.map(|word| String::from_utf8_lossy(word).into_owned()));
+    if !line.starts_with(b"#\t") || cells.len() != first.cells.len() {
+        cells.remove(0);
+    }
+    // In a sentence, words stand between `from` and `to`.
+    let row = Row { number: 0, line, cells };
+    let is_sentence = known_ends(&row).is_some_and(|[source, target]| source.abs_diff(target) > 1);
+    Some(row).filter(|row| row.cells.len() == first.cells.len() && !is_sentence)
+}
+
+fn edge_or_header(row: &Row<'_>) -> String {
+    format!("the line {} may be an edge or a header; set the header option", quoted(row.line))
 }

@@ -1,15 +1,17 @@
 //! Files that go with a graph, and speak in its ids.
 
-use super::fields::{Fields, Splitter, column, column_called, is_comment, whole_number};
-use super::ids::{as_name, to_indices};
-use super::{NodeIds, layout, open};
+use super::fields::{Fields, is_remark, whole_number};
+use super::ids::{as_name, is_bare_formula, to_indices, unguarded};
+use super::sample::{self, Row, SEPARATORS};
+use super::{NodeId, NodeIds, open};
 use crate::error::{ensure, error};
 use crate::io::assemble::reserve;
-use crate::io::text::{Text, quoted};
+use crate::io::plain::is_label;
+use crate::io::text::{Text, is_marked, quoted};
 use crate::{Index, Result, Vector};
 use std::path::Path;
 
-/// Headers, as [`column_called`] takes them. The first that a file has is used.
+/// Headers, as [`Row::column_called`] takes them. The first that a file has is used.
 const NODES: [&str; 9] = ["node", "nodes", "nodeid", "seed", "seeds", "vertex", "id", "ids", "name"];
 const PARTS: [&str; 3] = ["part", "parts", "partition"];
 
@@ -28,42 +30,46 @@ impl NodeIds {
     }
 
     fn nodes_in(&self, path: &Path) -> Result<Vec<usize>> {
-        let is_data = |line: &[u8], fields: &Fields<'_>| self.only_node(line, fields, None).is_ok();
+        let is_node = |text: &str| self.node(text).is_ok();
+        let is_data = |row: &Row<'_>| {
+            (row.filled() == 1 && is_node(row.cell(0))) || as_name(row.line.trim_ascii()).is_ok_and(is_node)
+        };
         // Among names, an unknown word is more likely a mistake than a header.
-        let list = List::open(path, self, &is_data, &|fields| !self.are_names() && is_words(&fields[0]))?;
-        let (named, mut nodes) = (list.node_column.filter(|_| list.header_width > 1), Vec::new());
+        let list = List::open(path, self, &is_data, &|row| !self.are_names() && is_label(row.cell(0).as_bytes()))?;
+        let (named, is_literal, mut nodes) =
+            (list.node_column.filter(|_| list.header_width > 1), list.is_literal, Vec::new());
         list.for_each_row(&mut |line, fields| {
+            let node_in = |at| self.listed_node(fields.column(at, "id")?, is_literal);
+            // A name that is alone on its line may hold separators without quotes.
+            let whole = || self.listed_node(line.trim_ascii(), is_literal);
+            let node = match (named, fields.filled()) {
+                (Some(at), 2..) => whole().or_else(|_| node_in(at)),
+                (_, ..2) => node_in(named.unwrap_or(0)),
+                (None, _) => whole().map_err(|cause| match node_in(0) {
+                    Ok(_) => error!(Parse, "expected one id on the line, found {}", quoted(line)),
+                    Err(_) => cause,
+                }),
+            };
             reserve(&mut nodes, 1)?;
-            nodes.push(self.only_node(line, fields, named)?);
+            nodes.push(node?);
             Ok(())
         })?;
         Ok(nodes)
     }
 
-    /// The node of a row, whose ids may be in a column that the header has `named`.
-    fn only_node(&self, line: &[u8], fields: &Fields<'_>, named: Option<usize>) -> Result<usize> {
-        if fields.len() == 1 {
-            return self.node_in(fields, named.unwrap_or(0));
-        }
-        // A name that is alone on its line may hold separators without quotes.
-        as_name(line.trim_ascii()).and_then(|name| self.node(name)).or_else(|cause| match named {
-            Some(at) => self.node_in(fields, at),
-            None if self.node_in(fields, 0).is_err() => Err(cause),
-            None => Err(error!(Parse, "expected one id on the line, found {}", quoted(line))),
-        })
-    }
-
-    fn node_in(&self, fields: &Fields<'_>, at: usize) -> Result<usize> {
-        self.node(as_name(column(fields, at, "id")?)?)
+    fn listed_node(&self, field: &[u8], is_literal: bool) -> Result<usize> {
+        let id = as_name(field)?;
+        self.node(if is_literal { id } else { unguarded(id) }).or_else(|_| self.node(id))
     }
 
     fn parts_in(&self, path: &Path) -> Result<Vec<usize>> {
         const NONE: usize = usize::MAX;
-        let is_data = |_: &[u8], fields: &Fields<'_>| match &fields[..] {
-            [part] => whole_number(part).is_some(),
-            _ => whole_number(&fields[1]).is_some() && self.node_in(fields, 0).is_ok(),
+        let part_of = |row: &Row<'_>| row.cell(usize::from(row.filled() > 1)).as_bytes().to_vec();
+        let is_data = |row: &Row<'_>| {
+            whole_number(&part_of(row)).is_some() && (row.filled() == 1 || self.node(row.cell(0)).is_ok())
         };
-        let list = List::open(path, self, &is_data, &|fields| is_words(&fields[fields.len().min(2) - 1]))?;
+        let list = List::open(path, self, &is_data, &|row| is_label(&part_of(row)))?;
+        let is_literal = list.is_literal;
         let named = list.node_column.zip(list.part_column);
         let most_columns = if named.is_some() { list.header_width } else { 2 };
 
@@ -72,19 +78,19 @@ impl NodeIds {
         parts.resize(self.len(), NONE);
         list.for_each_row(&mut |_, fields| {
             ensure!(
-                fields.get(most_columns).is_none_or(|extra| is_comment(extra)),
+                fields.filled() <= most_columns || is_marked(fields.get(most_columns)),
                 Parse,
                 "the line has over {most_columns} columns; name them all in a header, with `node` and `part`"
             );
-            let has_id = fields.len() > 1;
+            let has_id = fields.filled() > 1;
             ensure!(*has_ids.get_or_insert(has_id) == has_id, Parse, "some lines have an id and a part, and some not");
             let (id_column, part_column) = named.unwrap_or((0, has_id.into()));
-            let text = column(fields, part_column, "part")?;
+            let text = fields.column(part_column, "part")?;
             let part = whole_number(text).and_then(|part| usize::try_from(part).ok());
             let part = part.ok_or_else(|| error!(Parse, "expected a part, counted from 0, found {}", quoted(text)))?;
-            let node = if has_id { self.node_in(fields, id_column)? } else { count };
+            let node = if has_id { self.listed_node(fields.column(id_column, "id")?, is_literal)? } else { count };
             ensure!(node < parts.len(), Shape, "there are more lines than the {} nodes", parts.len());
-            ensure!(parts[node] == NONE, Invalid, "node {} has a part already", quoted(&fields[id_column]));
+            ensure!(parts[node] == NONE, Invalid, "node {} has a part already", quoted(fields.get(id_column)));
             (parts[node], count) = (part, count + 1);
             Ok(())
         })?;
@@ -95,24 +101,17 @@ impl NodeIds {
     }
 }
 
-/// Whether a field cannot be a mistyped or missing number.
-fn is_words(field: &[u8]) -> bool {
-    let is_missing = ["na", "nan", "null", "none"].iter().any(|word| field.eq_ignore_ascii_case(word.as_bytes()));
-    field.first().is_some_and(u8::is_ascii_alphabetic) && !field.iter().any(u8::is_ascii_digit) && !is_missing
-}
-
-/// Spreadsheets write an empty row as its separators.
-fn is_passed_over(line: &[u8]) -> bool {
-    is_comment(line) || line.iter().all(|byte| byte.is_ascii_whitespace() || b",;".contains(byte))
-}
-
 /// A file that has been read up to its first row of data.
 struct List {
     text: Text,
-    splitter: Splitter,
+    fields: Fields,
     header_width: usize,
     node_column: Option<usize>,
     part_column: Option<usize>,
+    /// Whether some node's name starts as a comment does.
+    marks_are_data: bool,
+    /// Whether a formula has no guard, so that an apostrophe is part of a name.
+    is_literal: bool,
 }
 
 impl List {
@@ -121,40 +120,50 @@ impl List {
     fn open(
         path: &Path,
         ids: &NodeIds,
-        is_data: &dyn Fn(&[u8], &Fields<'_>) -> bool,
-        looks_like_header: &dyn Fn(&Fields<'_>) -> bool,
+        is_data: &dyn Fn(&Row<'_>) -> bool,
+        looks_like_header: &dyn Fn(&Row<'_>) -> bool,
     ) -> Result<Self> {
         let mut text = open(path)?;
-        let mut sample = layout::sample(text.peek()?);
-        sample.retain(|(_, line)| !is_passed_over(line));
-        let mut splitter = Splitter::new(layout::separator(&sample, ids.are_names()));
-        // A line that cannot be split is refused later, with its number.
-        let rows = Vec::from_iter(sample.into_iter().filter_map(|(number, line)| {
-            let mut fields = Fields::new();
-            (splitter.split(line, &mut fields).is_ok() && !fields.is_empty()).then_some((number, line, fields))
-        }));
-        let first_data = rows.iter().position(|(_, line, fields)| is_data(line, fields));
+        let find = |row: &Row<'_>, names: &[&str]| names.iter().find_map(|name| row.column_called(name));
+        let is_named = |row: &Row<'_>| find(row, &NODES).or(find(row, &PARTS)).is_some();
+        let marks_are_data =
+            (0..ids.len()).any(|node| matches!(ids.id(node), Some(NodeId::Text(name)) if is_marked(name.as_bytes())));
+        let (separator, mut rows) = sample::rows(text.peek()?, SEPARATORS, &|row| {
+            is_data(row) && row.filled() > 1 || find(row, &NODES).and(find(row, &PARTS)).is_some()
+        });
+        rows.retain(|row| marks_are_data || !is_marked(row.line));
+        let first_data = rows.iter().position(is_data);
         let above = &rows[..first_data.unwrap_or(rows.len())];
-        let find = |fields: &Fields<'_>, names: &[&str]| names.iter().find_map(|name| column_called(fields, name));
-        let named = above.iter().rfind(|(.., fields)| find(fields, &NODES).or(find(fields, &PARTS)).is_some());
-        let header = named.or(above.last().filter(|(.., fields)| first_data.is_some() && looks_like_header(fields)));
-
-        let (lines, names) = header.map_or((0, Fields::new()), |(number, _, fields)| (*number, fields.clone()));
-        let (header_width, node_column, part_column) = (names.len(), find(&names, &NODES), find(&names, &PARTS));
-        for _ in 0..lines {
+        let header = above
+            .iter()
+            .rfind(|row| is_named(row))
+            .or(above.last().filter(|row| first_data.is_some() && looks_like_header(row)));
+        let header = header.cloned().unwrap_or_default();
+        let (node_column, part_column) = (find(&header, &NODES), find(&header, &PARTS));
+        let header_width = header.width();
+        let is_literal = rows.iter().any(|row| is_bare_formula(row.cell(node_column.unwrap_or(0))));
+        for _ in 0..header.number {
             text.next_line(|_| Ok(()))?;
         }
-        Ok(Self { text, splitter, header_width, node_column, part_column })
+        Ok(Self {
+            text,
+            fields: Fields::new(separator),
+            header_width,
+            node_column,
+            part_column,
+            marks_are_data,
+            is_literal,
+        })
     }
 
     /// Gives `visit` each line that has any fields, and those.
-    fn for_each_row(mut self, visit: &mut dyn FnMut(&[u8], &Fields<'_>) -> Result<()>) -> Result<()> {
+    fn for_each_row(mut self, visit: &mut dyn FnMut(&[u8], &Fields) -> Result<()>) -> Result<()> {
         self.text.for_each_line(&mut |line| {
-            let mut fields = Fields::new();
-            if !is_passed_over(line) {
-                self.splitter.split(line, &mut fields)?;
+            if is_remark(line) || (is_marked(line) && !self.marks_are_data) {
+                return Ok(());
             }
-            if fields.is_empty() { Ok(()) } else { visit(line, &fields) }
+            self.fields.split(line)?;
+            if self.fields.filled() == 0 { Ok(()) } else { visit(line, &self.fields) }
         })
     }
 }

@@ -119,6 +119,8 @@ impl Body {
             edges,
             weights: (self.has_edge_weights && options.weights).then(|| self.weights.into()),
             node_weights: node_weights.map(|count| Dense::from_rows(nodes, count, self.node_weights)).transpose()?,
+            mirrored: Vec::new(),
+            columns: Vec::new(),
         })
     }
 }

@@ -1,5 +1,7 @@
 //! Graph files: edge lists, METIS and Matrix Market.
 
+mod column;
+mod declared;
 mod edge_list;
 mod fields;
 mod ids;
@@ -7,19 +9,21 @@ mod layout;
 mod lists;
 mod metis;
 mod names;
+mod sample;
 mod write;
 
+pub use column::Column;
 pub use ids::{NodeId, NodeIds};
 pub use write::{write_edge_list, write_edge_list_with_ids};
 
-use super::assemble::{reserve, zeros};
+use super::assemble::reserve;
 use super::file::{Input, has_extension, unzipped};
 use super::text::Text;
 use super::{Field, ReadOptions, Reader};
-use crate::error::ensure;
+use crate::error::{ensure, error};
 use crate::graph::Graph;
 use crate::index::ensure_fits;
-use crate::{Csr, Dense, Index, Result, Vector};
+use crate::{Csr, Dense, Element, Index, Result, Vector};
 use std::fmt;
 use std::path::Path;
 
@@ -73,9 +77,12 @@ pub struct GraphOptions {
     format: Option<GraphFormat>,
     limits: ReadOptions,
     weights: bool,
-    weight_column: Option<usize>,
+    ends: [Option<Column>; 2],
+    weight_column: Option<Column>,
     header: Option<bool>,
     names: bool,
+    uneven: bool,
+    as_listed: bool,
 }
 
 impl GraphOptions {
@@ -85,9 +92,12 @@ impl GraphOptions {
             format: None,
             limits: ReadOptions::new(),
             weights: true,
+            ends: [None; 2],
             weight_column: None,
             header: None,
             names: false,
+            uneven: false,
+            as_listed: false,
         }
     }
 
@@ -106,9 +116,30 @@ impl GraphOptions {
         Self { weights, ..self }
     }
 
-    /// The column of an edge list that holds the weights, counted from 0.
-    pub const fn weight_column(self, column: usize) -> Self {
-        Self { weight_column: Some(column), ..self }
+    /// The column of an edge list that holds the sources: its header, or its position from 0.
+    pub fn source_column(self, column: impl Into<Column>) -> Self {
+        Self { ends: [Some(column.into()), self.ends[1]], ..self }
+    }
+
+    /// The column that holds the targets.
+    pub fn target_column(self, column: impl Into<Column>) -> Self {
+        Self { ends: [self.ends[0], Some(column.into())], ..self }
+    }
+
+    /// The column that holds the weights.
+    pub fn weight_column(self, column: impl Into<Column>) -> Self {
+        Self { weight_column: Some(column.into()), ..self }
+    }
+
+    /// Whether an edge list's rows may differ in the number of their fields. The default is false.
+    pub const fn uneven(self, uneven: bool) -> Self {
+        Self { uneven, ..self }
+    }
+
+    /// Whether to pass over what an edge list declares: its counts, or that it is undirected or
+    /// bipartite. The default is false.
+    pub const fn as_listed(self, as_listed: bool) -> Self {
+        Self { as_listed, ..self }
     }
 
     /// Whether an edge list starts with a header line.
@@ -136,11 +167,22 @@ pub struct GraphFile {
     edges: Vec<[i64; 2]>,
     weights: Option<Vector<f64>>,
     node_weights: Option<Dense<i64>>,
+    /// The edges that are declared undirected, but for self loops.
+    mirrored: Vec<usize>,
+    columns: Vec<String>,
 }
 
 impl GraphFile {
     fn read(path: &Path, options: &GraphOptions) -> Result<Self> {
         let within = |cause: crate::Error| cause.within(path.display());
+        // Their rows can pass for edges.
+        let other = ["adjlist", "lgl", "sif", "tgf"].into_iter().find(|ending| has_extension(unzipped(path), ending));
+        if let (None, Some(ending)) = (options.format, other) {
+            return Err(within(error!(
+                Unsupported,
+                "cannot read the .{ending} format; for an edge list, set the format option"
+            )));
+        }
         let read = match options.format.unwrap_or_else(|| GraphFormat::of(path)) {
             GraphFormat::EdgeList => edge_list::read,
             GraphFormat::Metis => metis::read,
@@ -163,12 +205,25 @@ impl GraphFile {
         reserve(&mut edges, pattern.nnz())?;
         edges.extend(pattern.entries()?.map(|(row, col)| [row as i64, col as i64]));
         let first = if has_extension(path, "npz") { 0 } else { 1 };
-        Ok(Self { ids: NodeIds::counted(first, rows)?, edges, weights, node_weights: None })
+        Ok(Self {
+            ids: NodeIds::counted(first, rows)?,
+            edges,
+            weights,
+            node_weights: None,
+            mirrored: Vec::new(),
+            columns: Vec::new(),
+        })
     }
 
-    /// The number of edges.
+    /// The number of edges. One that is undirected counts in each direction.
     pub fn edge_count(&self) -> usize {
-        self.edges.len()
+        self.edges.len() + self.mirrored.len()
+    }
+
+    /// The columns of an edge list that gave the sources, the targets and any weights: their
+    /// headers, or else their numbers from 1. Other formats have none.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
     }
 
     /// The id of each node.
@@ -187,25 +242,41 @@ impl GraphFile {
     }
 
     /// The graph, on the default executor. Its edges are in the order of the file; a matrix's are
-    /// row after row.
+    /// row after row. After them comes the opposite of each undirected edge, with the same id.
     pub fn to_graph<I: Index>(&self) -> Result<Graph<I>> {
         ensure_fits::<I>(self.ids.len() as u64, "nodes")?;
+        let (listed, count) = (self.edges.len(), self.edge_count());
         let ends = |end: usize| {
-            let mut nodes = zeros::<I>(self.edges.len())?;
-            nodes.iter_mut().zip(&self.edges).for_each(|(node, edge)| *node = I::from_usize(edge[end] as usize));
-            Ok::<_, crate::Error>(nodes)
+            let opposites = self.mirrored.iter().map(|&at| self.edges[at][1 - end]);
+            collect(
+                count,
+                self.edges.iter().map(|edge| edge[end]).chain(opposites).map(|node| I::from_usize(node as usize)),
+            )
         };
-        let graph = Graph::new(self.ids.len(), ends(0)?, ends(1)?)?;
-        match &self.weights {
-            Some(weights) => graph.with_weights(weights.clone()),
+        let mut graph = Graph::new(self.ids.len(), ends(0)?, ends(1)?)?;
+        let mut weights = self.weights.clone();
+        if count > listed {
+            let ids = collect(count, (0..listed).chain(self.mirrored.iter().copied()).map(I::from_usize))?;
+            weights = weights.map(|weights| weights.select(&ids)).transpose()?;
+            graph = graph.with_edge_ids(ids)?;
+        }
+        match weights {
+            Some(weights) => graph.with_weights(weights),
             None => Ok(graph),
         }
     }
 }
 
+fn collect<T: Element>(len: usize, items: impl Iterator<Item = T>) -> Result<Vector<T>> {
+    let mut list = Vec::new();
+    reserve(&mut list, len)?;
+    list.extend(items);
+    Ok(list.into())
+}
+
 impl fmt::Debug for GraphFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "GraphFile({} nodes, {} edges)", self.ids.len(), self.edges.len())
+        write!(f, "GraphFile({} nodes, {} edges)", self.ids.len(), self.edge_count())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Writes edge lists.
 
 use super::edge_list::ISOLATED_MARK;
+use super::ids::is_formula;
 use super::layout::NAMES_MARK;
 use super::{NodeId, NodeIds};
 use crate::error::ensure;
@@ -46,12 +47,21 @@ fn write(
         NodeId::Number(number) => push_value(text, number),
         name => text.extend(name.to_string().into_bytes()),
     };
-    let text_len = |node| if let Some(NodeId::Text(text)) = ids.id(node) { text.len() } else { 0 };
+    let text = |node| if let Some(NodeId::Text(text)) = ids.id(node) { text } else { "" };
+    let may_be_counts = || {
+        let last = weights
+            .map_or_else(|| ids.id(ends(0)[1]).and_then(|id| id.to_string().parse().ok()), |weights| Some(weights[0]));
+        last == Some((edges - 1) as f64)
+    };
     // Quoting can double a name.
-    let longest = LONGEST_ENTRY + 4 * (0..ids.len()).map(text_len).max().unwrap_or(0);
+    let longest = LONGEST_ENTRY + 4 * (0..ids.len()).map(|node| text(node).len()).max().unwrap_or(0);
     write_whole(path, |out| {
         if ids.are_names() {
-            writeln!(out, "{NAMES_MARK}")?;
+            let has_guards = (0..ids.len()).any(|node| is_formula(text(node)));
+            writeln!(out, "{NAMES_MARK}{}", if has_guards { " and ' guards a formula" } else { "" })?;
+        } else if edges > 1 && may_be_counts() {
+            let header = &["# source", "target", "weight"][..2 + usize::from(weights.is_some())];
+            writeln!(out, "{}", header.join(&char::from(separator).to_string()))?;
         }
         write_lines(out, edges, longest, &|edges, text| {
             for edge in edges {
@@ -69,6 +79,9 @@ fn write(
         write_lines(out, ids.len(), longest, &|nodes, text| {
             for node in nodes.filter(|&node| !has_edges[node]) {
                 text.extend(ISOLATED_MARK.as_bytes());
+                // A spreadsheet sees quotes only at the start of a field.
+                let is_quoted = ids.id(node).is_some_and(|id| id.to_string().starts_with('"'));
+                text.push(if is_quoted { separator } else { b' ' });
                 push_id(text, node);
                 text.push(b'\n');
             }

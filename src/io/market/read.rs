@@ -27,6 +27,13 @@ impl Source {
         Ok(Self { header, is_vector, text })
     }
 
+    /// A column of `len` values that have no banner above them.
+    pub fn column(len: usize, field: Field, text: Text) -> Self {
+        let header =
+            Header { rows: len, cols: 1, entries: len as u64, field, symmetry: Symmetry::General, dense: true };
+        Self { header, is_vector: true, text }
+    }
+
     /// The matrix of a coordinate file.
     pub fn coordinate<T: Stored, I: Index>(self) -> Result<Csr<T, I>> {
         let Self { header, is_vector, text } = self;

@@ -41,14 +41,11 @@ impl Archive {
 
     /// The kind of an array's numbers, and how many it declares.
     pub fn describe(&mut self, name: &str) -> Result<(Field, u64)> {
-        self.with(name, false, |array| {
-            let field = match number_type(&array)?.0 {
-                TypeChar::Float => Field::Real,
-                TypeChar::Complex => Field::Complex,
-                _ => Field::Integer,
-            };
-            Ok((field, array.len()))
-        })
+        self.with(name, false, |array| Ok((field_of(&array)?, array.len())))
+    }
+
+    pub fn is_boolean(&mut self, name: &str) -> Result<bool> {
+        self.with(name, false, |array| Ok(number_type(&array)?.0 == TypeChar::Bool))
     }
 
     /// A short string.
@@ -81,31 +78,43 @@ impl Archive {
     ) -> Result<()> {
         self.with(name, true, |array| {
             ensure!(array.len() == len, Parse, "expected {len} elements, found {}", array.len());
-            let whole = |value: i64| Number::Integer(value);
-            match number_type(&array)? {
-                (TypeChar::Bool, 1) => batches(array, bool::to_number, visit),
-                (TypeChar::Int, 1) => batches(array, |value: i8| whole(value.into()), visit),
-                (TypeChar::Int, 2) => batches(array, |value: i16| whole(value.into()), visit),
-                (TypeChar::Int, 4) => batches(array, i32::to_number, visit),
-                (TypeChar::Int, 8) => batches(array, whole, visit),
-                (TypeChar::Uint, 1) => batches(array, |value: u8| whole(value.into()), visit),
-                (TypeChar::Uint, 2) => batches(array, |value: u16| whole(value.into()), visit),
-                (TypeChar::Uint, 4) => batches(array, |value: u32| whole(value.into()), visit),
-                (TypeChar::Uint, 8) => batches(array, from_unsigned, visit),
-                (TypeChar::Float, 2) => batches(array, f16::to_number, visit),
-                (TypeChar::Float, 4) => batches(array, f32::to_number, visit),
-                (TypeChar::Float, 8) => batches(array, f64::to_number, visit),
-                (TypeChar::Complex, 8) => batches(array, Complex::<f32>::to_number, visit),
-                (TypeChar::Complex, 16) => batches(array, Complex::<f64>::to_number, visit),
-                _ => Err(unsupported(&array)),
-            }
+            for_each_batch(array, visit)
         })
     }
 }
 
+pub(super) fn for_each_batch(array: Array<'_>, visit: &mut dyn FnMut(&[Number]) -> Result<()>) -> Result<()> {
+    let whole = |value: i64| Number::Integer(value);
+    match number_type(&array)? {
+        (TypeChar::Bool, 1) => batches(array, bool::to_number, visit),
+        (TypeChar::Int, 1) => batches(array, |value: i8| whole(value.into()), visit),
+        (TypeChar::Int, 2) => batches(array, |value: i16| whole(value.into()), visit),
+        (TypeChar::Int, 4) => batches(array, i32::to_number, visit),
+        (TypeChar::Int, 8) => batches(array, whole, visit),
+        (TypeChar::Uint, 1) => batches(array, |value: u8| whole(value.into()), visit),
+        (TypeChar::Uint, 2) => batches(array, |value: u16| whole(value.into()), visit),
+        (TypeChar::Uint, 4) => batches(array, |value: u32| whole(value.into()), visit),
+        (TypeChar::Uint, 8) => batches(array, from_unsigned, visit),
+        (TypeChar::Float, 2) => batches(array, f16::to_number, visit),
+        (TypeChar::Float, 4) => batches(array, f32::to_number, visit),
+        (TypeChar::Float, 8) => batches(array, f64::to_number, visit),
+        (TypeChar::Complex, 8) => batches(array, Complex::<f32>::to_number, visit),
+        (TypeChar::Complex, 16) => batches(array, Complex::<f64>::to_number, visit),
+        _ => Err(unsupported(&array)),
+    }
+}
+
+pub(super) fn field_of(array: &NpyHeader) -> Result<Field> {
+    Ok(match number_type(array)?.0 {
+        TypeChar::Float => Field::Real,
+        TypeChar::Complex => Field::Complex,
+        _ => Field::Integer,
+    })
+}
+
 /// Refuses first what `npyz` would trust: it allocates any length, recurses into any depth of
 /// brackets, and multiplies the shape unchecked.
-fn read_header(member: &mut impl Read) -> Result<NpyHeader> {
+pub(super) fn read_header(member: &mut impl Read) -> Result<NpyHeader> {
     /// NumPy needs 118 bytes for a list of numbers.
     const LONGEST: usize = 1024;
     /// No product of numbers with so many in all has over 64 bits.
@@ -126,14 +135,14 @@ fn read_header(member: &mut impl Read) -> Result<NpyHeader> {
     header.ok_or_else(|| error!(Parse, "the header is damaged, or not that of plain numbers: {}", quoted(text)))
 }
 
-fn number_type(array: &Array<'_>) -> Result<(TypeChar, u64)> {
+fn number_type(array: &NpyHeader) -> Result<(TypeChar, u64)> {
     match array.dtype() {
         DType::Plain(plain) => Ok((plain.type_char(), plain.size_field())),
         _ => Err(unsupported(array)),
     }
 }
 
-fn unsupported(array: &Array<'_>) -> crate::Error {
+fn unsupported(array: &NpyHeader) -> crate::Error {
     error!(Unsupported, "cannot read the dtype {}; convert it with astype before saving", array.dtype().descr())
 }
 

@@ -15,10 +15,14 @@ const BATCH: usize = 1 << 16;
 
 impl Source {
     pub fn for_each_batch<T: Stored>(
-        self,
+        mut self,
         path: &Path,
         visit: &mut dyn FnMut(&[Entry<T>]) -> Result<()>,
     ) -> Result<()> {
+        if self.archive.is_boolean("data")? {
+            // Repeats must meet before they become numbers.
+            return crate::io::batches::visit_all(self.read::<T, i64>()?.entries()?, visit);
+        }
         let (rows, cols, entries) = (self.header.rows, self.header.cols, self.header.entries);
         let (outer, inner) = if matches!(self.layout, Layout::Columns) { (cols, rows) } else { (rows, cols) };
         let (is_compressed, is_vector) = (!matches!(self.layout, Layout::Coordinates), self.archive.has("coords"));

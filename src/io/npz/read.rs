@@ -45,6 +45,21 @@ impl Source {
     }
 
     pub fn read<T: Stored, I: Index>(mut self) -> Result<Csr<T, I>> {
+        if !self.archive.is_boolean("data")? {
+            return self.summed();
+        }
+        // True and true make true, whatever the type that is asked for.
+        let (flags, one) = (self.summed::<bool, I>()?, T::nearest(Number::Integer(1))?);
+        let mut values = zeros::<T>(flags.nnz())?;
+        values
+            .iter_mut()
+            .zip(flags.values().as_slice()?)
+            .filter(|(_, flag)| **flag)
+            .for_each(|(value, _)| *value = one);
+        Csr::from_pattern(flags.pattern(), values)
+    }
+
+    fn summed<T: Stored, I: Index>(mut self) -> Result<Csr<T, I>> {
         const PIECE: usize = 1 << 16;
         let Header { rows, cols, entries, .. } = self.header;
         let assembler = Assembler::new::<I>(rows, cols)?;

@@ -14,7 +14,7 @@ use crate::settings::{IndexWidth, Settings};
 use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand, ValueEnum};
 use sparsile::graph::Graph;
-use sparsile::io::{self, Content, GraphFormat, GraphOptions, NodeId, NodeIds};
+use sparsile::io::{self, Column, Content, GraphFormat, GraphOptions, NodeId, NodeIds};
 use sparsile::{Exec, Index, Result, Vector};
 use std::path::PathBuf;
 
@@ -80,9 +80,26 @@ struct GraphName {
     /// Take an edge list's ids as names, even if most look like numbers
     #[arg(long)]
     names: bool,
-    /// The column of an edge list that --weighted reads, from 1 [default: `weight`, or else the third]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    weight_column: Option<u16>,
+    /// The column of sources in an edge list: its header, or its number from 1 [default: as headed, or else the first]
+    #[arg(long, value_name = "NAME|N", value_parser = column)]
+    source_column: Option<Column>,
+    /// The column of targets [default: as headed, or else the second]
+    #[arg(long, value_name = "NAME|N", value_parser = column)]
+    target_column: Option<Column>,
+    /// The column that --weighted reads [default: `weight`, or else the one after the ends]
+    #[arg(long, value_name = "NAME|N", value_parser = column)]
+    weight_column: Option<Column>,
+    /// Let an edge list's rows differ in the number of their fields
+    #[arg(long)]
+    uneven: bool,
+    /// Pass over what an edge list declares: its counts, or that it is undirected or bipartite
+    #[arg(long)]
+    as_listed: bool,
+}
+
+fn column(text: &str) -> Result<Column, &'static str> {
+    text.parse::<usize>()
+        .map_or(Ok(text.into()), |number| Ok(number.checked_sub(1).ok_or("columns count from 1")?.into()))
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -100,20 +117,30 @@ impl GraphName {
         // Making the graph undirected can double its edges.
         let is_narrow = file.ids().len().max(2 * file.edge_count()) <= i32::LIMIT;
         let width = settings.index.unwrap_or(if is_narrow { IndexWidth::Narrow } else { IndexWidth::Wide });
+        let columns = ["source_column", "target_column", "weight_column"].into_iter().zip(file.columns());
+        let report = columns.fold(Report::default(), |report, (key, name)| {
+            report.line(key.replace('_', " "), name.escape_debug().to_string()).key(key, name.as_str())
+        });
         with_index!(width, |I| {
             let (graph, ids) = (file.to_graph::<I>()?.to(exec)?, file.into_ids());
             if job.needs_weights() && graph.weights().is_none() {
                 let cause = format!("{}: --weighted needs weights, but the file has none", self.path.display());
                 return Err(sparsile::Error::new(sparsile::ErrorKind::Invalid, cause));
             }
-            job.run(&graph, &ids, Report::default().fact("vertices", ids.len()).fact("edges", graph.edge_count()))
+            job.run(&graph, &ids, report.fact("vertices", ids.len()).fact("edges", graph.edge_count()))
         })
     }
 
     fn options(&self, settings: &Settings) -> GraphOptions {
-        let options = GraphOptions::new().limits(settings.read_options()).names(self.names);
+        let options = GraphOptions::new()
+            .limits(settings.read_options())
+            .names(self.names)
+            .uneven(self.uneven)
+            .as_listed(self.as_listed);
         let options = self.header.map_or(options, |header| options.header(header));
-        let options = self.weight_column.map_or(options, |column| options.weight_column(usize::from(column) - 1));
+        let options = self.source_column.map_or(options, |column| options.source_column(column));
+        let options = self.target_column.map_or(options, |column| options.target_column(column));
+        let options = self.weight_column.map_or(options, |column| options.weight_column(column));
         match self.format {
             None => options,
             Some(Format::EdgeList) => options.format(GraphFormat::EdgeList),
