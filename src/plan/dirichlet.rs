@@ -19,7 +19,7 @@ use crate::{Csr, Float, Index, Operand, OperandMut, Pattern, Result, Vector};
 /// assert_eq!((a.values().to_vec()?, b), (vec![1.0, 0.0, 0.0, 2.0], [5.0, 6.0]));
 /// # Ok::<(), sparsile::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Dirichlet<T: Float, I: Index = i32> {
     pattern: Pattern<I>,
     map: IndexMap<I>,

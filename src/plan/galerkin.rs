@@ -17,7 +17,7 @@ use crate::{Csr, CsrView, Index, Pattern, Result, Scalar, SpgemmOptions, Value, 
 /// assert_eq!(coarse.values().to_vec()?, [2.0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct GalerkinPlan<I: Index = i32> {
     /// `A P`.
     right: SpgemmPlan<I>,

@@ -1,15 +1,16 @@
 //! A matrix rearranged for many products.
 
 use crate::executor::op::{self, PackedLayout, Product, ProductTypes};
-use crate::executor::{Array, Buffer, StridedMut};
+use crate::executor::{Array, StridedMut};
 use crate::matrix::{Multiply, products};
-use crate::{Csr, CsrView, Exec, Index, Operand, Pattern, Result, Strategy, Value};
+use crate::{Csr, CsrView, Exec, Index, Operand, Pattern, Result, Strategy, Value, Vector};
 use std::fmt;
-use std::marker::PhantomData;
+use std::sync::Arc;
 
 /// A matrix in a sliced, compressed layout that multiplies faster than CSR, with the same bits.
 ///
-/// It holds its own copy of the values and shares the pattern.
+/// It holds its own copy of the values and shares the pattern. A clone shares the layout too, and
+/// the values until one of the two is updated.
 ///
 /// ```
 /// let mut a: sparsile::Csr<f64> = sparsile::Csr::new(1, 2, vec![0, 2], vec![0, 1], vec![1.0, 2.0])?;
@@ -21,12 +22,12 @@ use std::marker::PhantomData;
 /// assert_eq!(fast.mul(&[1.0, 1.0])?, [11.0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Packed<T, I: Index = i32> {
     pattern: Pattern<I>,
-    layout: PackedLayout,
-    values: Buffer,
+    layout: Arc<PackedLayout>,
+    values: Vector<T>,
     conjugate: bool,
-    element: PhantomData<T>,
 }
 
 impl<T: Value, I: Index> Packed<T, I> {
@@ -35,8 +36,8 @@ impl<T: Value, I: Index> Packed<T, I> {
         let pattern = matrix.pattern.owned()?;
         let layout =
             exec.pack(op::Pack { pattern: pattern.operand(), element: T::TYPE, host: op::Pack::host::<T, I::Word>() })?;
-        let values = exec.allocate(T::TYPE, layout.slots())?;
-        let mut packed = Self { pattern, layout, values, conjugate: false, element: PhantomData };
+        let values = Vector::unwritten(exec, layout.slots())?;
+        let mut packed = Self { pattern, layout: layout.into(), values, conjugate: false };
         packed.store(matrix.values, matrix.conjugate)?;
         Ok(packed)
     }
@@ -56,7 +57,7 @@ impl<T: Value, I: Index> Packed<T, I> {
                 pattern: self.pattern.operand(),
                 layout: &self.layout,
                 values,
-                packed: self.values.array_mut(),
+                packed: self.values.array_mut()?,
                 host: op::PackValues::host::<T, I::Word>(),
             })?;
         }

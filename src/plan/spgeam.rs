@@ -6,6 +6,7 @@ use crate::matrix::RIGHT_OPERAND;
 use crate::semiring::Semiring;
 use crate::{Csr, CsrView, Exec, Index, Pattern, Result, Scalar, SpgeamOptions, Value, ValueFor, Vector};
 use std::fmt;
+use std::sync::Arc;
 
 /// The pattern of `A + B` and where its entries come from, to sum any values in one pass.
 ///
@@ -20,11 +21,12 @@ use std::fmt;
 /// assert_eq!(system.values().to_vec()?, [3.0, -1.0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct SpgeamPlan<I: Index = i32> {
     a: Pattern<I>,
     pub(super) b: Pattern<I>,
-    sum: Pattern<I>,
-    sources: [Buffer; 2],
+    pub(super) sum: Pattern<I>,
+    sources: Arc<[Buffer; 2]>,
 }
 
 impl<I: Index> SpgeamPlan<I> {
@@ -38,7 +40,7 @@ impl<I: Index> SpgeamPlan<I> {
         let (a, b) = (a.resolve()?.pattern.owned()?, b.resolve()?.pattern.owned()?);
         let (sum, sources) = a.merge(a.exec(), &b, Merge::Union, true)?;
         let sources = sources.ok_or_else(|| crate::error::error!(Invalid, "{} gave a sum no sources", a.exec()))?;
-        Ok(Self { a, b, sum, sources })
+        Ok(Self { a, b, sum, sources: sources.into() })
     }
 
     /// The pattern of the sum.

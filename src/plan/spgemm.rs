@@ -8,7 +8,7 @@ use crate::executor::{ArrayMut, Buffer};
 use crate::semiring::Semiring;
 use crate::{Csr, CsrView, Element, Index, Pattern, Result, Scalar, SpgemmAlgorithm, SpgemmOptions, Value, ValueFor};
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// The pattern of `A B` or of `A B + D`, and all else that does not depend on the values.
 ///
@@ -23,15 +23,18 @@ use std::sync::{Mutex, PoisonError};
 /// assert_eq!(square.values().to_vec()?, [4.0, 6.0, 16.0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct SpgemmPlan<I: Index = i32> {
     pub(super) a: Pattern<I>,
     pub(super) b: Pattern<I>,
     mask: Option<(Pattern<I>, bool)>,
     algorithm: SpgemmAlgorithm,
     product: Pattern<I>,
-    schedule: SpgemmSchedule,
+    schedule: Arc<SpgemmSchedule>,
     /// Adds `D` to the product.
     sum: Option<SpgeamPlan<I>>,
+    /// Whether the caller gave the pattern, so that `sum` only fills it up unless there is an addend.
+    is_given: bool,
     intermediate: Intermediate,
 }
 
@@ -59,9 +62,37 @@ impl<I: Index> SpgemmPlan<I> {
         let shape = a.product_shape(&b, mask.as_ref().map(|(mask, wanted)| (mask, *wanted)), algorithm);
         let product = Pattern::of_product(a.exec(), shape)?;
         let host = op::SpgemmPrepare::host::<I::Word>();
-        let schedule = a.exec().spgemm_prepare(op::SpgemmPrepare { shape, product: product.operand(), host })?;
+        let schedule = a.exec().spgemm_prepare(op::SpgemmPrepare { shape, product: product.operand(), host })?.into();
         let sum = options.addend.as_ref().map(|d| SpgeamPlan::new(&product, d)).transpose()?;
-        Ok(Self { a, b, mask, algorithm, product, schedule, sum, intermediate: Intermediate::default() })
+        Ok(Self {
+            a,
+            b,
+            mask,
+            algorithm,
+            product,
+            schedule,
+            sum,
+            is_given: false,
+            intermediate: Intermediate::default(),
+        })
+    }
+
+    /// Plans for a result with exactly this `pattern`. Terms that fall outside it are left out, and
+    /// entries that no term falls on get the semiring's zero. An addend must have it too.
+    pub fn with_pattern<'a, 'b, A: Value, B: Value>(
+        a: impl Into<CsrView<'a, A, I>>,
+        b: impl Into<CsrView<'b, B, I>>,
+        pattern: &Pattern<I>,
+    ) -> Result<Self> {
+        let a = a.into();
+        let b = b.into();
+        pattern.view().ensure_operand(a.exec(), (a.rows(), b.cols()), "the pattern of the product")?;
+        let mut plan = Self::with_options(a, b, &SpgemmOptions::<(), I>::new().mask(pattern).addend(pattern))?;
+        if let Some(sum) = &mut plan.sum {
+            // The two are equal, but a shared one is accepted without a comparison.
+            sum.sum = pattern.to(plan.product.exec())?;
+        }
+        Ok(Self { is_given: true, ..plan })
     }
 
     /// The pattern of the result.
@@ -107,6 +138,16 @@ impl<I: Index> SpgemmPlan<I> {
                     sum.run::<T::Compute, T, T, S>(options.sum()?.terms(product, d), c)
                 })
             }
+            (Some(sum), None) if self.is_given => {
+                let c = sum.pattern().output_of(c)?;
+                if self.product.nnz() == sum.pattern().nnz() {
+                    return self.run::<A, B, T, S>(terms, c);
+                }
+                let (filler, unread) = (sum.b.view(), options.sum()?.beta(S::ZERO));
+                self.with_product::<A, B, T::Compute, S>(terms, |product| {
+                    sum.run::<T::Compute, (), T, S>(unread.terms(product, filler.resolve()?.values_ref()), c)
+                })
+            }
             (Some(_), None) => Err(error!(WrongPattern, "the plan was made with an addend, but none is given")),
             (None, Some(_)) => Err(error!(WrongPattern, "the plan was made without an addend, but one is given")),
         }
@@ -138,7 +179,7 @@ impl<I: Index> SpgemmPlan<I> {
         terms: SpgemmTerms<'_>,
         values: ArrayMut<'_>,
     ) -> Result<()> {
-        let (shape, product, schedule) = (self.shape(), self.product.operand(), &self.schedule);
+        let (shape, product, schedule) = (self.shape(), self.product.operand(), &*self.schedule);
         let host = op::SpgemmValues::host::<Sparse<A, B, T, I::Word, S>>();
         self.product.exec().spgemm_values(op::SpgemmValues { shape, product, schedule, terms, values, host })
     }
@@ -164,9 +205,47 @@ impl<I: Index> SpgemmPlan<I> {
 #[derive(Default)]
 struct Intermediate(Mutex<Option<Buffer>>);
 
+impl Clone for Intermediate {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
 impl Intermediate {
     fn replace(&self, values: Option<Buffer>) -> Option<Buffer> {
         std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), values)
+    }
+}
+
+impl<T: Scalar, I: Index> Csr<T, I> {
+    /// `C = A B` on the entries that `C` has. To repeat it, keep a [`SpgemmPlan::with_pattern`].
+    ///
+    /// ```
+    /// use sparsile::{Csr, Exec};
+    ///
+    /// let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 2], vec![0, 1], vec![3.0, 4.0])?;
+    /// let mut diagonal = Csr::identity(&Exec::default(), 2)?;
+    /// a.multiply_into(&a, &mut diagonal)?;
+    /// assert_eq!(diagonal.values().to_vec()?, [9.0, 0.0]);
+    /// # Ok::<(), sparsile::Error>(())
+    /// ```
+    pub fn multiply_into<'b, B: ValueFor<T>>(&self, b: impl Into<CsrView<'b, B, I>>, c: &mut Self) -> Result<()> {
+        self.view().multiply_into(b, c)
+    }
+}
+
+impl<A: Value, I: Index> CsrView<'_, A, I> {
+    /// See [`Csr::multiply_into`].
+    pub fn multiply_into<'b, B: ValueFor<T>, T: Scalar>(
+        &self,
+        b: impl Into<CsrView<'b, B, I>>,
+        c: &mut Csr<T, I>,
+    ) -> Result<()>
+    where
+        A: ValueFor<T>,
+    {
+        let b = b.into();
+        SpgemmPlan::with_pattern(self, &b, c.pattern())?.multiply_into(self, &b, c)
     }
 }
 

@@ -5,6 +5,7 @@ use crate::executor::{Buffer, Strided, op};
 use crate::index::ensure_fits;
 use crate::{DenseView, DenseViewMut, Element, Index, Operand, OperandMut, Result, Scalar, Vector};
 use std::fmt;
+use std::sync::Arc;
 
 /// A list of places in a vector, or of rows in a dense matrix, in any order and with repeats.
 ///
@@ -17,11 +18,12 @@ use std::fmt;
 /// assert_eq!(sums, [2.0, 0.0, 5.0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct IndexMap<I = i32> {
     len: usize,
     ids: Vector<I>,
     /// The order and the groups of `op::Scatter`.
-    repeats: Option<(Buffer, Buffer)>,
+    repeats: Option<Arc<(Buffer, Buffer)>>,
 }
 
 impl<I: Index> IndexMap<I> {
@@ -33,7 +35,7 @@ impl<I: Index> IndexMap<I> {
         let zeros = Vector::<I>::zeros(ids.exec(), ids.len())?;
         let (row_ids, column_ids, host) = (ids.array(), zeros.array(), op::Compress::host::<I::Word>());
         let sorted = ids.exec().compress(op::Compress { rows: len, cols: 1, row_ids, column_ids, host })?;
-        Ok(Self { len, repeats: sorted.groups.map(|groups| (sorted.order, groups)), ids })
+        Ok(Self { len, repeats: sorted.groups.map(|groups| (sorted.order, groups).into()), ids })
     }
 
     /// The ids.
@@ -83,7 +85,7 @@ impl<I: Index> IndexMap<I> {
         self.ids.exec().scatter(op::Scatter {
             source: listed.strided,
             ids: self.ids.array(),
-            repeats: self.repeats.as_ref().map(|(order, groups)| (order.array(), groups.array())),
+            repeats: self.repeats.as_deref().map(|(order, groups)| (order.array(), groups.array())),
             adds,
             target: whole.strided,
             host: op::Scatter::host::<T, I::Word>(),

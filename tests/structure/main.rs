@@ -7,6 +7,7 @@ mod convert;
 mod csc;
 mod lookup;
 mod model;
+mod plans;
 mod scale;
 mod select;
 
