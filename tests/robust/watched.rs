@@ -3,7 +3,7 @@
 use sparsile::executor::device::{Argument, Device, Dialect, Driver, Handle, HostMemory, Marker, Properties};
 use sparsile::{Error, ErrorKind, Exec, Result};
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Default)]
 pub struct Ledger {
@@ -49,7 +49,7 @@ impl Watch {
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.0.lock().unwrap()
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -129,19 +129,11 @@ unsafe impl Driver for Watched {
         #[cfg(feature = "opencl")]
         if self.properties.dialect == Dialect::OpenCl {
             use {ocl::ffi, std::ptr::null_mut};
-            let (mut bytes, question) = (0u64, ffi::CL_KERNEL_LOCAL_MEM_SIZE);
-            let status = ffi::clGetKernelWorkGroupInfo(
-                kernel as _,
-                null_mut(),
-                question,
-                8,
-                (&raw mut bytes).cast(),
-                null_mut(),
-            );
-            assert!(
-                status == 0 && bytes <= self.properties.local_memory as u64,
-                "a kernel takes {bytes} bytes of local memory"
-            );
+            let (queue, mut device, mut bytes) = (self.properties.queue as _, null_mut::<ffi::c_void>(), u64::MAX);
+            let (size, question) = (size_of_val(&device), ffi::CL_KERNEL_LOCAL_MEM_SIZE);
+            ffi::clGetCommandQueueInfo(queue, ffi::CL_QUEUE_DEVICE, size, (&raw mut device).cast(), null_mut());
+            ffi::clGetKernelWorkGroupInfo(kernel as _, device, question, 8, (&raw mut bytes).cast(), null_mut());
+            assert!(bytes <= self.properties.local_memory as u64, "a kernel takes {bytes} bytes of local memory");
         }
         Ok(())
     }
