@@ -3,6 +3,8 @@
 #![allow(dead_code, unused_macros, unused_imports, reason = "each test program uses a part of this")]
 
 pub mod observed;
+pub mod replay;
+pub mod watched;
 
 use sparsile::executor::Rayon;
 use sparsile::{Error, ErrorKind, Exec};
@@ -33,10 +35,23 @@ macro_rules! on_every_executor {
 }
 
 /// The same for a group of the conformance suite, which would only compare the Reference with itself.
+/// On OpenCL it also asks for CUDA's programs and, among the slow tests, runs in the least local memory.
 macro_rules! beside_the_reference {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            $crate::common::on_every_executor!(@each [] $test: rayon, cuda, opencl);
+            $crate::common::on_every_executor!(@each [] $test: rayon, cuda);
+
+            #[test]
+            fn opencl() -> sparsile::Result<()> {
+                $crate::common::executor("opencl").map_or(Ok(()), |exec| $crate::common::replay::and_as_cuda(&exec, &super::$test).map(drop))
+            }
+
+            #[test]
+            #[ignore = "slow"]
+            fn opencl_in_32_kib() -> sparsile::Result<()> {
+                let exec = $crate::common::executor("opencl");
+                exec.map_or(Ok(()), |exec| super::$test(&$crate::common::watched::Watch::new(&exec).1))
+            }
         }
     )*};
 }

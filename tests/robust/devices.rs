@@ -4,12 +4,10 @@ use crate::common::{assert_refused, sparse};
 use crate::operands::scattered;
 use crate::watched::Watch;
 use sparsile::generate::random_values;
-use sparsile::{Complex, Csr, Dense, ErrorKind, Exec, Index, Result, Scalar, Vector, Widest, conformance, f16};
+use sparsile::{Complex, Csr, Dense, ErrorKind, Exec, Index, Result, Scalar, Vector, Widest, f16};
 
 crate::on_every_device!(
     wide_types_fit_local_memory,
-    #[ignore = "slow"]
-    all_kernels_fit_local_memory,
     arrays_stay_within_the_largest_allocation,
     memory_forgets_dropped_executors,
     a_dropped_sibling_has_finished
@@ -43,10 +41,6 @@ fn wide_types_fit_local_memory(exec: &Exec) -> Result<()> {
     let a: Csr<Complex<f64>, i64> = scattered::<i64>(3, [3; 1500])?.cast()?;
     assert!(a.to(exec)?.transpose()?.values().to_vec()? == a.transpose()?.values().to_vec()?);
     Ok(())
-}
-
-fn all_kernels_fit_local_memory(exec: &Exec) -> Result<()> {
-    conformance::all(&Watch::new(exec).1)
 }
 
 fn arrays_stay_within_the_largest_allocation(exec: &Exec) -> Result<()> {

@@ -93,7 +93,7 @@ pub fn has_table(exec: &Exec) -> bool {
 }
 
 /// More columns are in use than a table holds, and rows of every kind use them.
-pub fn power_law() -> Result<Csr<f64>> {
+fn power_law() -> Result<Csr<f64>> {
     const COLS: usize = 70_000;
     let mut random = fastrand::Rng::with_seed(3);
     let row = |row: usize| {
@@ -105,13 +105,26 @@ pub fn power_law() -> Result<Csr<f64>> {
     from_rows(COLS, (0..7000).map(row))
 }
 
-pub fn packed_product<T: Scalar + Widest<T, T>, I: Index>(exec: &Exec, a: &Csr<T, I>) -> Result<Vec<T>> {
+fn packed_product<T: Scalar + Widest<T, T>, I: Index>(exec: &Exec, a: &Csr<T, I>) -> Result<Vec<T>> {
     a.to(exec)?.pack()?.mul(&Vector::from_slice(exec, &random_values::<T>(a.cols(), 1)?)?)?.to_vec()
 }
 
 fn hot_columns(exec: &Exec) -> Result<()> {
     let (a, files) = (power_law()?, ["hot_columns", if has_table(exec) { "spmv_table" } else { "spmv_tiles" }]);
     assert_ne!(uses(exec, &files, |exec| packed_product(exec, &a))?, Some(false));
+    Ok(())
+}
+
+/// With no GPU at hand, this is what gives NVRTC the kernel with a table.
+#[test]
+fn cuda_is_asked_for_a_table() -> Result<()> {
+    let Some(exec) = crate::common::executor("opencl") else { return Ok(()) };
+    let ((_, exec), a) = (Watch::with(&exec, |_| {}), power_law()?);
+    let files = crate::common::replay::and_as_cuda(&exec, &|exec| {
+        packed_product(exec, &a)?;
+        packed_product(exec, &a.cast::<f32>()?.cast_index::<i64>()?).map(drop)
+    })?;
+    assert_eq!(files.contains("spmv_table.cl"), exec.device().unwrap().properties().local_memory >= 48 << 10);
     Ok(())
 }
 

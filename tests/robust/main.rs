@@ -12,11 +12,11 @@ mod limits;
 mod model;
 mod operands;
 mod operations;
-mod replay;
 mod sharing;
 mod tour;
 mod vast;
-mod watched;
+
+use common::watched;
 
 /// Like `on_every_executor!`, for tests of what only devices have.
 macro_rules! on_every_device {

@@ -4,34 +4,31 @@
 //! on what is read back, but that is the same everywhere. So a driver that claims to be CUDA, and runs nothing,
 //! can replay another device's answers. `scripts/test` saves the programs, and has NVRTC compile them.
 
-use crate::watched::{Watch, last_file};
+use super::watched::{Watch, last_file};
 use sparsile::executor::device::{Argument, Device, Dialect, Driver, Handle, HostMemory, Marker, Properties};
-use sparsile::{Exec, Result, conformance};
+use sparsile::{Exec, Result};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-mod as_cuda {
-    crate::common::on_every_executor!(@each [] as_cuda: opencl);
-}
-
-fn as_cuda(exec: &Exec) -> Result<()> {
-    let work = |exec: &Exec| {
-        conformance::all(exec)?;
-        let a = crate::large::power_law()?;
-        crate::large::packed_product(exec, &a)?;
-        crate::large::packed_product(exec, &a.cast::<f32>()?.cast_index::<i64>()?).map(drop)
-    };
-    let (watch, exec) = Watch::with(exec, |_| {});
+/// Runs `work` on `exec`, and then as CUDA. Returns the files with kernels that the second asked for.
+pub fn and_as_cuda(exec: &Exec, work: &dyn Fn(&Exec) -> Result<()>) -> Result<BTreeSet<String>> {
+    let mut properties = exec.device().expect("it is a device").properties().clone();
+    let (watch, watched) = Watch::with(exec, |claimed| claimed.clone_from(&properties));
     watch.ledger().downloads = Some(VecDeque::new());
-    work(&exec)?;
+    work(&watched)?;
 
-    let mut properties = exec.device().unwrap().properties().clone();
-    (properties.dialect, properties.local_memory) = (Dialect::Cuda, 227 << 10);
+    // An H100's local memory. A device without warps takes no matrix for small, and nor does one with a single unit.
+    if properties.dialect == Dialect::OpenCl {
+        properties.compute_units = 1;
+    }
+    if properties.local_memory >= 48 << 10 {
+        properties.local_memory = 227 << 10;
+    }
+    properties.dialect = Dialect::Cuda;
     let (downloads, files) = (watch.ledger().downloads.take().unwrap().into(), Arc::default());
     work(&Device::new(Replay { properties, downloads, files: Arc::clone(&files) }).into())?;
-    assert!(files.lock().unwrap().contains("spmv_table.cl"), "only {files:?} were asked for");
-    Ok(())
+    Ok(std::mem::take(&mut files.lock().unwrap()))
 }
 
 struct Replay {
