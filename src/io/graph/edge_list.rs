@@ -186,25 +186,30 @@ impl Part {
     }
 }
 
-/// The fast path: a row of nothing but numbers, with one separator between them.
+/// The fast path: a row with no quotes and no empty fields, whose ids are plain digits.
 #[inline(always)]
 fn plain_row(mut line: &[u8], layout: &Layout) -> Option<([i64; 2], Option<f64>)> {
-    let (mut edge, mut weight) = ([0; 2], None);
+    let (mut edge, mut weight, has_blanks) = ([0; 2], None, layout.separator == BLANKS);
+    let is_separator = |byte: &u8| *byte == layout.separator || (has_blanks && *byte == b'\t');
     for column in 0..layout.width.0 {
-        line = if column == 0 { line } else { line.strip_prefix(&[layout.separator])? };
-        let len = if let Some(end) = layout.ends.iter().position(|&end| end == column) {
-            let (id, len) =
-                scan_digits(line).filter(|&(_, len)| (len == 1 || line[0] != b'0') && layout.weight != Some(column))?;
-            edge[end] = id as i64;
-            len
-        } else {
-            let (value, len) = fast_float2::parse_partial(line).ok()?;
-            weight = weight.or((layout.weight == Some(column)).then_some(value));
-            len
+        line = if column == 0 { line } else { line.split_first().filter(|(first, _)| is_separator(first))?.1 };
+        line = &line[line.iter().take_while(|&&byte| byte == b' ' || (has_blanks && byte == b'\t')).count()..];
+        let len = match (layout.ends.iter().position(|&end| end == column), layout.weight == Some(column)) {
+            (Some(end), false) => {
+                let (id, len) = scan_digits(line).filter(|&(_, len)| len == 1 || line[0] != b'0')?;
+                edge[end] = id as i64;
+                len
+            }
+            (None, true) => fast_float2::parse_partial(line).ok().inspect(|&(value, _)| weight = Some(value))?.1,
+            (None, false) if line.starts_with(b"{'") && line.ends_with(b"}") => line.len(),
+            (None, false) if !matches!(line.first()?, b'"' | b'#' | b'%') => {
+                line.iter().take_while(|byte| !is_separator(byte)).count()
+            }
+            _ => return None,
         };
         line = &line[len..];
     }
-    line.is_empty().then_some((edge, weight))
+    line.trim_ascii_start().is_empty().then_some((edge, weight))
 }
 
 /// Adds the nodes that only their declared count tells of, if the ids count from 0 or 1.

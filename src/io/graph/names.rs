@@ -2,8 +2,9 @@
 
 use crate::Result;
 use crate::error::ensure;
+use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 
 /// All names share one text, so that they are small, and a lack of memory is an error, not an abort.
 #[derive(Clone, Default)]
