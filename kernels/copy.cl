@@ -1,14 +1,7 @@
-// In all three, neighbours in the target's memory lie along its rows.
+// In both, neighbours in the target's memory lie along its rows.
 
 // Division is slow, and a vector needs none.
 #define ROW_OF(at) (cols == 1 ? (at) : (at) >> 32 == 0 && cols >> 32 == 0 ? (u32)(at) / (u32)cols : (at) / cols)
-
-KERNEL(GROUP) fill(u64 rows, u64 cols, T value, DENSE_OUT(T, target)) {
-    FOR_EACH(at, rows * cols) {
-        u64 row = ROW_OF(at);
-        DENSE_AT(target, row, at - row * cols) = value;
-    }
-}
 
 KERNEL(GROUP) copy_along(u64 rows, u64 cols, DENSE_IN(T, source), DENSE_OUT(T, target)) {
     FOR_EACH(at, rows * cols) {

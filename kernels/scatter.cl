@@ -17,13 +17,3 @@ KERNEL(GROUP) scatter(u64 count, u64 cols, u32 adds, DENSE_IN(T, source), IN(W) 
         DENSE_AT(target, id, col) = value;
     }
 }
-
-KERNEL(GROUP) constrain(u64 rows, IN(W) offsets, IN(W) columns, IN(flag) fixed, OUT(T) values) {
-    FOR_EACH(row, rows) {
-        flag is_fixed = fixed[row];
-        for (W at = offsets[row], end = offsets[row + 1]; at < end; at++) {
-            W col = columns[at];
-            if (is_fixed | fixed[col]) values[at] = MAKE(T, col == row ? 1 : 0, 0);
-        }
-    }
-}

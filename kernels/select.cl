@@ -48,10 +48,6 @@ KERNEL(GROUP) name_copies(u64 nnz, IN(W) positions, IN(W) places, IN(W) firsts, 
 }
 
 // `places` is the scan of the flags.
-KERNEL(GROUP) keep_flagged(u64 nnz, IN(flag) flags, IN(W) places, IN(W) columns, OUT(W) new_columns, OUT(W) positions) {
-    FOR_EACH(at, nnz) {
-        if (!flags[at]) continue;
-        new_columns[places[at]] = columns[at];
-        positions[places[at]] = at;
-    }
+KERNEL(GROUP) list_flagged(u64 len, IN(flag) flags, IN(W) places, OUT(W) positions) {
+    FOR_EACH(at, len) if (flags[at]) positions[places[at]] = at;
 }

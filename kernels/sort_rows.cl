@@ -1,13 +1,4 @@
-// Checks and sorts rows that are in any order.
-
-// Reports 0 for a column below the one before it, and 1 for an equal one.
-KERNEL(GROUP) check_order(u64 rows, u64 nnz, IN(W) offsets, IN(W) columns, GLOBAL u64* worst) {
-    FOR_EACH(at, nnz) {
-        if (at == 0 || columns[at] > columns[at - 1]) continue;
-        u64 rank = columns[at] == columns[at - 1];
-        if (rank < PEEK(u64, GLOBAL, *(volatile GLOBAL u64*)worst) && offsets[LOWER_BOUND(W, offsets, 0, rows, at)] != at) report(worst, rank);
-    }
-}
+// Sorts rows that are in any order.
 
 KERNEL(GROUP) measure_long_rows(u64 rows, IN(W) offsets, OUT(W) lengths) {
     FOR_EACH(row, rows) {
@@ -24,7 +15,7 @@ KERNEL(GROUP) sort_short_rows(u64 nnz, IN(W) offsets, IN(W) rows, IN(W) columns,
         if (len > SHORT_ROW) continue;
         GLOBAL const W* others = columns + start;
         u32 own = at - start, place = 0;
-        for (u32 other = 0; other < (u32)len; other++) place += others[other] < column + (other < own);
+        for (u32 other = 0; other < (u32)len; other++) place += other < own ? others[other] <= column : others[other] < column;
         sorted_columns[start + place] = column;
         sorted_labels[start + place] = has_labels ? labels[at] : (W)at;
     }

@@ -51,6 +51,25 @@ impl ElementType {
         matches!(self, Self::C32 | Self::C64)
     }
 
+    /// Whether it is one of the four integer types.
+    pub(crate) const fn is_integer(self) -> bool {
+        matches!(self, Self::I32 | Self::I64 | Self::U32 | Self::U64)
+    }
+
+    /// Whether it is a real or complex floating-point type.
+    pub(crate) const fn is_float(self) -> bool {
+        !self.is_integer() && !matches!(self, Self::Unit | Self::Bool)
+    }
+
+    /// The unsigned integer of its size, or else the type itself. Moving that serves all such types.
+    pub(crate) const fn bits(self) -> Self {
+        match self.size() {
+            4 => Self::U32,
+            8 => Self::U64,
+            _ => self,
+        }
+    }
+
     /// The alignment of a host array.
     pub(crate) const fn align(self) -> usize {
         match self {

@@ -21,6 +21,7 @@
 //! | multiply by vectors and dense matrices | [`Csr::mul`], [`MulOptions`], [`Packed`], [`Csr::sddmm`] |
 //! | multiply and add sparse matrices | [`Csr::multiply`], [`Csr::add`], [`SpgemmPlan`], [`GalerkinPlan`] |
 //! | rearrange | [`Csr::transpose`], [`Csr::select`], [`Csr::permute`], [`EntryMap`] |
+//! | compute with each element, reduce, scan, sort | [`expr`] |
 //! | solve | [`solve`], [`AssemblyPlan`], [`Dirichlet`], [`vector`] |
 //! | sample and analyse graphs | [`graph`] |
 //! | choose threads, share a GPU stream, or write an executor | [`executor`], [`conformance`] |
@@ -47,10 +48,13 @@ pub mod row_sampling {
     pub use crate::plan::sample::{RowSample, RowSampleStep, RowSampler};
 }
 
+mod constant;
 mod element;
 mod error;
+mod expression;
 mod float;
 mod index;
+mod listed;
 mod matrix;
 mod plan;
 mod random;

@@ -13,6 +13,7 @@
 // need are compiled only into programs that call them.
 
 mod dense;
+mod expressions;
 mod inputs;
 mod sample;
 mod scatter_min;
@@ -23,6 +24,7 @@ mod structure;
 mod vector;
 
 pub use dense::{sddmm, spmm};
+pub use expressions::expressions;
 pub use sample::sample;
 pub use scatter_min::scatter_min;
 pub use spgemm::*;
@@ -41,6 +43,7 @@ pub fn all(exec: &Exec) -> Result<()> {
     sample(exec)?;
     structure(exec)?;
     structure_types(exec)?;
+    expressions(exec)?;
     vectors(exec)?;
     solvers(exec)?;
     spmv(exec)?;

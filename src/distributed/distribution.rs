@@ -4,9 +4,10 @@ use super::Ranks;
 use super::ranks::Route;
 use super::sums::Branches;
 use crate::error::{ensure, error};
-use crate::executor::op::{self, MAX_SUMS, SUM_BLOCK, Step};
+use crate::executor::op::SUM_BLOCK;
 use crate::index::ensure_fits;
 use crate::solve::Collective;
+use crate::vector::MAX_SUMS;
 use crate::vector::Pass;
 use crate::{DenseView, Element, Float, Operand, OperandMut, Result, Vector};
 use std::any::Any;
@@ -185,7 +186,7 @@ impl crate::solve::Sealed for Distribution {}
 
 impl<T: Float> Collective<T> for Distribution {
     fn run(&self, pass: &mut Pass<'_, T>, scalars: &mut Vector<T>) -> Result<()> {
-        let count: usize = pass.steps()?.iter().map(Step::sums).sum();
+        let count = pass.sums();
         if !(1..=MAX_SUMS).contains(&count) {
             return pass.run_with(scalars);
         }
@@ -200,13 +201,9 @@ impl<T: Float> Collective<T> for Distribution {
         for (total, parts) in totals.iter_mut().zip(reals.chunks(reals_in::<T>())) {
             *total = T::from_number(crate::Number::Complex(parts[0], parts[parts.len() - 1]));
         }
-        let mut outcome = Ok(());
-        op::publish(pass.steps()?, &totals, |at, value| {
-            if outcome.is_ok() {
-                outcome = scalars.view_mut().and_then(|all| all.slice(at..at + 1)?.fill(value));
-            }
-        });
-        outcome
+        let on_device = (!scalars.exec().is_host()).then(|| Vector::from_slice(scalars.exec(), &totals)).transpose()?;
+        let (exec, scalars) = scalars.parts_mut()?;
+        pass.publish(exec, on_device.as_ref().map_or(totals[..].into(), Vector::array), scalars.array().into())
     }
 
     fn max(&self, value: u64) -> u64 {

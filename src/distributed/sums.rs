@@ -3,7 +3,7 @@
 //! A rank's blocks make up a few whole branches of that tree. It sends their sums, and joining two
 //! neighbouring lists of branches is an associative operation, so MPI may group the ranks as it likes.
 
-use crate::executor::op::MAX_SUMS;
+use crate::vector::MAX_SUMS;
 use mpi::collective::UnsafeUserOperation;
 use mpi::datatype::{MutView, UserDatatype, View};
 use mpi::ffi;

@@ -78,6 +78,18 @@ impl<'a> Array<'a> {
         }
     }
 
+    #[inline]
+    pub(super) fn host_bytes(&self) -> Result<*mut u8> {
+        match self.address {
+            Address::Host(start) => Ok(start.as_ptr()),
+            _ => Err(self.host_access_error(self.element)),
+        }
+    }
+
+    pub(super) fn host_offsets(&self) -> Result<HostOffsets<'a>> {
+        if self.element.size() == 4 { self.host().map(HostOffsets::Narrow) } else { self.host().map(HostOffsets::Wide) }
+    }
+
     #[cold]
     fn host_access_error(&self, wanted: ElementType) -> crate::Error {
         match self.address {
@@ -143,6 +155,48 @@ impl<'a> Array<'a> {
         ArrayMut::from(&mut element[..]).copy_from(self.slice(position..position + 1))?;
         Ok(element[0])
     }
+
+    /// [`Self::read`], for an index array of either width.
+    pub(crate) fn read_index(self, position: usize) -> Result<usize> {
+        match self.element.size() {
+            4 => self.read::<u32>(position).map(|index| index as usize),
+            _ => self.read::<u64>(position).map(|index| index as usize),
+        }
+    }
+}
+
+/// Offsets of either width, counted from the first.
+#[derive(Clone, Copy)]
+pub(super) enum HostOffsets<'a> {
+    Narrow(&'a [u32]),
+    Wide(&'a [u64]),
+}
+
+impl HostOffsets<'_> {
+    #[inline(always)]
+    pub fn get(self, row: usize) -> usize {
+        match self {
+            Self::Narrow(offsets) => (offsets[row] - offsets[0]) as usize,
+            Self::Wide(offsets) => (offsets[row] - offsets[0]) as usize,
+        }
+    }
+
+    pub fn rows(self) -> usize {
+        match self {
+            Self::Narrow(offsets) => offsets.len() - 1,
+            Self::Wide(offsets) => offsets.len() - 1,
+        }
+    }
+
+    /// The last row that starts at or before `entry`.
+    pub fn row_of(self, entry: usize) -> usize {
+        let (mut low, mut high) = (0, self.rows());
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            if self.get(middle) <= entry { low = middle } else { high = middle }
+        }
+        low
+    }
 }
 
 impl<'a, T: Element> From<&'a [T]> for Array<'a> {
@@ -194,7 +248,6 @@ impl<'a> ArrayMut<'a> {
     }
 
     /// The elements in `range`, which the caller has checked.
-    #[cfg(feature = "mpi")]
     pub(crate) fn slice(self, range: Range<usize>) -> Self {
         Self(self.0.slice(range))
     }

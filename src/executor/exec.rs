@@ -2,8 +2,8 @@
 
 use super::device::Device;
 use super::{Array, Backend, Buffer, Executor, Rayon, Reference};
+use crate::Result;
 use crate::error::ensure;
-use crate::{ElementType, Result};
 use std::any::Any;
 use std::fmt;
 use std::ops::Deref;
@@ -72,14 +72,6 @@ impl Exec {
     pub(crate) fn host() -> &'static Self {
         static HOST: LazyLock<Exec> = LazyLock::new(|| Exec::new(Rayon::default()));
         &HOST
-    }
-
-    /// An array whose every element the caller must write before safe code can read it.
-    pub(crate) fn allocate(&self, element: ElementType, len: usize) -> Result<Buffer> {
-        match self.device() {
-            Some(device) => device.allocate(element, len),
-            None => Buffer::zeroed(element, len),
-        }
     }
 
     /// Whether this executor's kernels can use `array` where it lies.

@@ -11,6 +11,7 @@ mod rayon;
 mod reference;
 
 mod array;
+mod arrays;
 mod buffer;
 mod discover;
 mod exec;
@@ -19,6 +20,7 @@ mod foreign;
 mod host;
 mod memo;
 mod strided;
+mod trace;
 
 pub use self::rayon::Rayon;
 pub use array::{Array, ArrayMut};
@@ -33,9 +35,11 @@ pub use opencl::OpenCl;
 pub use reference::Reference;
 pub use strided::{HostDense, HostDenseMut, Strided, StridedMut};
 
+pub(crate) use arrays::RowOrder;
 pub(crate) use host::{reserved, zeroed};
 pub(crate) use memo::Memo;
 pub(crate) use strided::Layout;
+pub(crate) use trace::{Source, Trace};
 
 /// The built-in kernels and memory that an executor stands on.
 #[derive(Clone, Copy, Debug)]

@@ -149,6 +149,26 @@ impl<'a> Strided<'a> {
         Self { layout: self.layout.transposed(), ..self }
     }
 
+    /// Whether neighbours in memory lie along a column.
+    pub(crate) fn runs_down(&self) -> bool {
+        self.cols() > 1 && self.rows() > 1 && self.strides().0 < self.strides().1
+    }
+
+    /// A vector as each of `cols` columns.
+    pub(crate) fn repeated(self, cols: usize) -> Self {
+        Self { layout: Layout { cols, col_stride: 0, ..self.layout }, ..self }
+    }
+
+    /// Where element number `at` lies, counted row after row.
+    pub(super) fn host_address(&self, at: usize) -> Result<*mut u8> {
+        let position = if self.cols() == 1 {
+            self.layout.position(at, 0)
+        } else {
+            self.layout.position(at / self.cols(), at % self.cols())
+        };
+        Ok(self.span.host_bytes()?.wrapping_add(position * self.element().size()))
+    }
+
     /// A block of rows and columns.
     pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
         for (range, count, what) in [(&rows, self.rows(), "rows"), (&cols, self.cols(), "columns")] {
@@ -208,6 +228,12 @@ impl<'a> StridedMut<'a> {
     #[inline]
     pub fn host<T: Element>(self) -> Result<HostDenseMut<'a, T>> {
         Ok(HostDenseMut(self.0.host()?, PhantomData))
+    }
+
+    /// For an `Output`, which keeps the right to write.
+    #[inline]
+    pub(crate) fn into_strided(self) -> Strided<'a> {
+        self.0
     }
 
     /// The elements as one array, if they follow each other row by row.

@@ -22,8 +22,3 @@ fn node_count<T: Value, I: Index>(adjacency: &CsrView<'_, T, I>) -> Result<usize
 fn all_nodes<I: Index>(exec: &Exec, nodes: usize) -> Result<Pattern<I>> {
     Pattern::new(1, nodes, Vector::from_slice(exec, &[0, nodes].map(I::from_usize))?, Vector::sequence(exec, nodes)?)
 }
-
-/// How many of the flags are true.
-fn count(flags: &Vector<bool>) -> Result<usize> {
-    Ok(all_nodes::<i64>(flags.exec(), flags.len())?.filter(flags)?.pattern().nnz())
-}

@@ -2,9 +2,11 @@
 
 use super::{Csr, Dense, Pattern, Vector};
 use crate::error::error;
-use crate::executor::{Array, Buffer, op};
+use crate::executor::op::Output;
+use crate::executor::{Array, Trace};
+use crate::expression::Symbol;
 use crate::index::ensure_fits;
-use crate::{Exec, Index, Result, Scalar, Value};
+use crate::{Element, Index, Result, Scalar, Value};
 use std::sync::Arc;
 
 impl<T: Value> Vector<T> {
@@ -16,11 +18,12 @@ impl<T: Value> Vector<T> {
         if T::TYPE == U::TYPE {
             return Ok(Vector::from_buffer(self.exec(), self.buffer().clone()));
         }
-        let mut cast = Vector::unwritten(self.exec(), self.len())?;
-        let op = op::Cast { source: self.array(), target: cast.array_mut()?, host: op::Cast::host::<T, U>() };
-        match self.exec().cast(op)? {
+        let (mut cast, mut trace) =
+            (Vector::unwritten(self.exec(), self.len())?, Trace::new(&**self.exec(), self.len()));
+        let value = trace.load(self.array(), T::TYPE).cast(U::TYPE);
+        match trace.find_fault(&[value], &[Output::store(value, cast.array_mut()?)])? {
             None => Ok(cast),
-            Some(at) => {
+            Some((_, at)) => {
                 Err(error!(Overflow, "the value {:?} at position {at} does not fit {}", self.get(at)?, U::TYPE))
             }
         }
@@ -49,16 +52,13 @@ impl<I: Index> Pattern<I> {
     /// A copy whose offsets start at 0, in an index type that is known to fit.
     pub(super) fn copied<J: Index>(&self) -> Result<Pattern<J>> {
         let (exec, pattern) = (self.exec(), self.operand());
-        let offsets = cast_indices::<I, J>(exec, pattern.offsets, self.base()?)?;
-        Ok(Pattern::trusted(exec, self.cols(), offsets, cast_indices::<I, J>(exec, pattern.columns, 0)?))
+        let copied = |ids: Array<'_>, base: usize| {
+            let mut trace = Trace::new(&**exec, ids.len());
+            let id = trace.ids(ids);
+            trace.collect((id - Symbol::count(id.element, base)).convert(J::Word::TYPE)).map(Arc::new)
+        };
+        Ok(Pattern::trusted(exec, self.cols(), copied(pattern.offsets, self.base()?)?, copied(pattern.columns, 0)?))
     }
-}
-
-fn cast_indices<I: Index, J: Index>(exec: &Exec, source: Array<'_>, base: usize) -> Result<Arc<Buffer>> {
-    let mut target = exec.allocate(J::TYPE, source.len())?;
-    let host = op::CastIndices::host::<I::Word, J::Word>();
-    exec.cast_indices(op::CastIndices { source, base, target: target.array_mut(), host })?;
-    Ok(target.into())
 }
 
 impl<T: Value, I: Index> Csr<T, I> {

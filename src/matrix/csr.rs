@@ -5,7 +5,7 @@ use super::{CsrView, Pattern, Vector, VectorViewMut};
 use crate::error::ensure;
 use crate::executor::ArrayMut;
 use crate::executor::op::NewMatrix;
-use crate::{Exec, Index, Result, Scalar, Value};
+use crate::{Element, Exec, Index, Result, Scalar, Value};
 use std::fmt;
 
 /// A sparse matrix in compressed rows: a [`Pattern`] and a value for each of its entries.
@@ -33,9 +33,7 @@ impl<T: Value, I: Index> Csr<T, I> {
 
     /// Shares `pattern`, and takes a value for each of its entries from the same device.
     pub fn from_pattern(pattern: &Pattern<I>, values: impl Into<Vector<T>>) -> Result<Self> {
-        let values = values.into();
-        pattern.ensure_values(values.array())?;
-        Ok(Self { pattern: pattern.clone(), values: values.to(pattern.exec())?, transposed: Default::default() })
+        Self::with_any_values(pattern, values.into())
     }
 
     /// A matrix with no entries on `exec`.
@@ -141,6 +139,13 @@ impl<T: Value, I: Index> Csr<T, I> {
     /// Borrows the conjugate transpose.
     pub fn h(&self) -> CsrView<'_, T, I> {
         self.view().h()
+    }
+}
+
+impl<T: Element, I: Index> Csr<T, I> {
+    pub(super) fn with_any_values(pattern: &Pattern<I>, values: Vector<T>) -> Result<Self> {
+        pattern.ensure_values(values.array())?;
+        Ok(Self { pattern: pattern.clone(), values: values.to(pattern.exec())?, transposed: Default::default() })
     }
 }
 

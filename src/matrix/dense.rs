@@ -38,7 +38,7 @@ impl<T: Element> Dense<T> {
         Self::from_rows(rows, cols, Vector::unwritten(exec, Layout::row_major(rows, cols).span()?)?)
     }
 
-    fn with_layout(layout: Layout, elements: Vector<T>) -> Result<Self> {
+    pub(super) fn with_layout(layout: Layout, elements: Vector<T>) -> Result<Self> {
         let (Layout { rows, cols, .. }, needed) = (layout, layout.span()?);
         ensure!(
             elements.len() == needed,

@@ -170,8 +170,7 @@ impl<T: Element> DenseViewMut<'_, T> {
 
     /// Sets every element to `value`.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        let target = self.strided.reborrow();
-        self.exec.fill(op::Fill { value: Constant::new(value), target, host: op::Fill::host::<T>() })
+        self.exec.fill(Constant::new(value), self.strided.reborrow())
     }
 
     /// Overwrites the elements with those of an operand of the same shape, from any executor.
@@ -190,7 +189,7 @@ impl<T: Element> DenseViewMut<'_, T> {
         );
         if self.exec.reaches(source.strided.span()) {
             let (source, target) = (source.strided, self.strided.reborrow());
-            return self.exec.copy(op::CopyDense { source, target, host: op::CopyDense::host::<T>() });
+            return self.exec.copy_dense(op::CopyDense { source, target, host: op::CopyDense::host::<T>() });
         }
         // Only whole arrays cross between devices, so either side may need a compact copy.
         let Some(array) = source.strided.as_array() else {

@@ -1,7 +1,7 @@
 //! Moving values by a list of positions.
 
 use super::{Dense, DenseView, Operand, Vector};
-use crate::executor::{Array, ArrayMut, op};
+use crate::executor::{Array, ArrayMut, Trace, op};
 use crate::{Element, Exec, Index, Result, Value};
 
 impl<T: Element> Vector<T> {
@@ -60,11 +60,7 @@ impl<T: Element> DenseView<'_, T> {
 impl<I: Index> Vector<I> {
     /// `target[i] = source[self[i]]`, for positions that a kernel made for an array like `source`.
     pub(crate) fn gather<T: Value>(&self, source: Array<'_>, conjugate: bool, target: ArrayMut<'_>) -> Result<()> {
-        if size_of::<T>() == 0 {
-            return Ok(());
-        }
-        let (positions, host) = (Some(self.array()), op::Gather::host::<T, I::Word>());
-        self.exec().gather(op::Gather { source, positions, conjugate, target, host })
+        self.exec().gather(source, self.array(), T::TYPE.is_complex() && conjugate, target)
     }
 }
 
@@ -78,5 +74,7 @@ pub(super) fn conjugate_into<T: Value>(
     if !(T::TYPE.is_complex() && conjugate) {
         return target.copy_from(source);
     }
-    exec.gather(op::Gather { source, positions: None, conjugate, target, host: op::Gather::host::<T, u32>() })
+    let mut trace = Trace::new(&**exec, source.len());
+    let value = trace.load(source, T::TYPE).conj();
+    trace.run(&[op::Output::store(value, target)])
 }

@@ -10,6 +10,7 @@ mod csr;
 mod dense;
 mod dense_view;
 mod display;
+pub mod expr;
 mod foreign;
 mod gather;
 mod multi_pattern;

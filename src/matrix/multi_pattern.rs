@@ -1,9 +1,9 @@
 //! Sorted rows in which a column may repeat.
 
-use super::{Csr, Pattern, Vector};
+use super::{Csr, Pattern, Vector, expr};
 use crate::error::ensure;
-use crate::executor::op;
-use crate::{Exec, Index, Number, Operand, Result, Scalar};
+use crate::executor::Trace;
+use crate::{Element, Exec, Index, Operand, Result, Scalar};
 use std::fmt;
 
 /// Compressed rows whose columns are in range and sorted, but may repeat.
@@ -86,31 +86,23 @@ impl<I: Index> MultiPattern<I> {
         let Some(groups) = &self.groups else { return Csr::from_pattern(&self.pattern, values) };
         ensure!(values.len() == self.len(), Shape, "there are {} values for {} items", values.len(), self.len());
         self.exec().ensure_reaches(values.array(), "the value array")?;
-        let (order, mut matrix) = (Vector::<I>::sequence(self.exec(), self.len())?, Csr::unwritten(&self.pattern)?);
-        let (values, order, groups, sums) = (values.array(), order.array(), groups.array(), matrix.parts_mut()?.1);
-        self.exec().sum_groups(op::SumGroups {
-            values,
-            order,
-            groups,
-            sums,
-            host: op::SumGroups::host::<T, I::Word>(),
-        })?;
+        let mut matrix = Csr::unwritten(&self.pattern)?;
+        expr::sum_groups(&**self.exec(), values.array(), None, groups.array(), matrix.parts_mut()?.1)?;
         Ok(matrix)
     }
 
     /// The matrix that averages over each row's items: an entry holds the number of its items over
     /// the number of its row's. `T` must be a floating-point type.
     pub fn mean<T: Scalar>(&self) -> Result<Csr<T, I>> {
-        let is_integer = matches!(T::ONE.to_number(), Number::Integer(_));
-        ensure!(!is_integer, Unsupported, "{} cannot hold a mean; use a floating-point type", T::TYPE);
-        let mut matrix = Csr::unwritten(&self.pattern)?;
-        self.exec().row_shares(op::RowShares {
-            pattern: self.pattern.operand(),
-            groups: self.groups.as_ref().map(Vector::array),
-            shares: matrix.parts_mut()?.1,
-            host: op::RowShares::host::<T, I::Word>(),
-        })?;
-        Ok(matrix)
+        ensure!(T::TYPE.is_float(), Unsupported, "{} cannot hold a mean; use a floating-point type", T::TYPE);
+        let (mut trace, word) =
+            (Trace::entries(&**self.exec(), self.pattern.operand().offsets, self.pattern.nnz()), I::Word::TYPE);
+        let (row, starts, real) = (trace.row(), trace.source(self.offsets.array(), word), T::TYPE.real().compute());
+        let part = self.groups.as_ref().map_or(row.like(1.0), |groups| {
+            trace.ids(groups.array().slice(1..groups.len())) - trace.ids(groups.array().slice(0..groups.len() - 1))
+        });
+        let share = part.convert(real) / (starts.at(row + row.like(1.0)) - starts.at(row)).convert(real);
+        Csr::from_pattern(&self.pattern, Vector::from_buffer(self.exec(), trace.collect(share.convert(T::TYPE))?))
     }
 
     /// The rows on `exec`. Nothing is copied if `exec` can use them where they are.

@@ -2,10 +2,11 @@
 
 use super::Vector;
 use crate::error::{ensure, error};
-use crate::executor::op::{self, NewPattern, PatternFault, PatternRef};
-use crate::executor::{Array, Buffer, Memo};
+use crate::executor::op::{NewPattern, PatternRef};
+use crate::executor::{Array, Buffer, Memo, RowOrder, Trace};
+use crate::expression::Symbol;
 use crate::index::ensure_fits;
-use crate::{Exec, Index, Result};
+use crate::{Element, Exec, Index, Result};
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -74,30 +75,32 @@ impl<I: Index> Pattern<I> {
         Self::ensure_shape_fits(self.rows(), self.cols())?;
         ensure_fits::<I>(self.nnz() as u64, "entries")?;
         let PatternRef { cols, offsets, columns, .. } = self.operand();
-        let host = op::CheckPattern::host::<I::Word>();
-        match self.exec.check_pattern(op::CheckPattern { cols, offsets, columns, host })? {
-            None => Ok(self),
-            Some(PatternFault::Offsets(row)) => Err(error!(
-                Invalid,
-                "offsets must ascend and not be negative, but row {row} goes from {} to {}",
-                offsets.read::<I>(row)?,
-                offsets.read::<I>(row + 1)?
-            )),
-            Some(PatternFault::Column(at)) => {
-                let column = columns.read::<I>(at)?;
-                ensure!(
-                    column.try_into().is_ok_and(|column: usize| column < cols),
-                    OutOfRange,
-                    "column {column} at position {at} is out of range: there are {cols}, counted from 0"
-                );
-                Err(error!(
-                    Invalid,
-                    "column {column} at position {at} follows column {} in its row; columns must ascend without \
-                     repeats, so use `UnsortedCsr` to sort and sum them",
-                    columns.read::<I>(at.saturating_sub(1))?
-                ))
-            }
+        Self::ensure_ascending(&self.exec, offsets)?;
+        super::vector::ensure_ids_below::<I>(&self.exec, columns.signed_as::<I>(), cols, "column")?;
+        if self.exec.row_order(offsets, columns)? == RowOrder::Ascending {
+            return Ok(self);
         }
+        let mut trace = Trace::entries(&*self.exec, offsets, columns.len());
+        let (column, starts) = (trace.ids(columns), trace.source(offsets, I::Word::TYPE));
+        let (at, zero) = (Symbol::position().convert(column.element), column.like(0.0));
+        let before = trace.source(columns, column.element).at(at - at.like(1.0));
+        let at = trace.find(column.le(before) & (starts.at(trace.row()) - starts.at(zero)).lt(at))?.unwrap_or(1);
+        Err(error!(
+            Invalid,
+            "column {} at position {at} follows column {} in its row; columns must ascend without repeats, so use \
+             `UnsortedCsr` to sort and sum them",
+            columns.read::<I>(at)?,
+            columns.read::<I>(at - 1)?
+        ))
+    }
+
+    /// Refuses offsets that, read as unsigned, fall anywhere.
+    pub(super) fn ensure_ascending(exec: &Exec, offsets: Array<'_>) -> Result<()> {
+        let (rows, mut trace) = (offsets.len() - 1, Trace::new(&**exec, offsets.len() - 1));
+        let falls = trace.ids(offsets.slice(1..rows + 1)).lt(trace.ids(offsets.slice(0..rows)));
+        let Some(row) = trace.find(falls)? else { return Ok(()) };
+        let (start, end) = (offsets.read::<I>(row)?, offsets.read::<I>(row + 1)?);
+        Err(error!(Invalid, "offsets must ascend and not be negative, but row {row} goes from {start} to {end}"))
     }
 
     /// Wraps arrays that are known to be valid, or are about to be checked.
@@ -163,19 +166,8 @@ impl<I: Index> Pattern<I> {
     ///
     /// Clones answer at once; others are compared entry by entry, which waits for a device.
     pub fn same_as(&self, other: &Self) -> Result<bool> {
-        if Arc::ptr_eq(&self.arrays, &other.arrays) {
-            return Ok(true);
-        }
-        let (a, b) = (self.operand(), other.operand());
-        self.exec.ensure_reaches(b.offsets, "the other matrix")?;
-        let equal = |left, right| self.exec.equal(op::Equal { left, right, host: op::Equal::host::<I::Word>() });
-        if (a.rows(), a.cols(), a.nnz()) != (b.rows(), b.cols(), b.nnz()) {
-            return Ok(false);
-        }
-        if self.base()? != other.base()? {
-            return self.owned()?.same_as(&other.owned()?);
-        }
-        Ok(equal(a.offsets, b.offsets)? && equal(a.columns, b.columns)?)
+        self.exec.ensure_reaches(other.operand().offsets, "the other matrix")?;
+        self.exec.same_pattern(self.operand(), other.operand())
     }
 
     /// The first offset, which only a view of a caller's slices has above 0.

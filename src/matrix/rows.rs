@@ -1,8 +1,8 @@
 //! Index arrays that follow from a length or from offsets, and checks of lists that callers give.
 
-use super::{Csr, DenseView, Operand, Pattern, Vector};
+use super::{DenseView, Pattern, Vector, expr};
 use crate::error::{ensure, error};
-use crate::executor::{Array, op};
+use crate::executor::Array;
 use crate::index::ensure_fits;
 use crate::{Element, Exec, Index, Result};
 
@@ -13,41 +13,30 @@ impl<I: Index> Vector<I> {
     }
 
     fn counting(exec: &Exec, len: usize) -> Result<Self> {
-        let mut ids = Self::unwritten(exec, len)?;
-        exec.sequence(op::Sequence { target: ids.array_mut()?, host: op::Sequence::host::<I::Word>() })?;
-        Ok(ids)
+        expr::map(expr::range(exec, len), |at| at.convert())
     }
 
     /// The row of each of the `nnz` entries that these offsets, which start at 0, describe.
     pub(super) fn expand_rows(&self, nnz: usize) -> Result<Self> {
-        let (mut ids, host) = (Self::unwritten(self.exec(), nnz)?, op::RowIds::host::<I::Word>());
-        self.exec().row_ids(op::RowIds { offsets: self.array(), target: ids.array_mut()?, host })?;
-        Ok(ids)
+        Ok(Self::from_buffer(self.exec(), self.exec().row_ids(self.array(), nnz)?))
     }
 
-    /// Each id less the one at its position in `other`, or 0 where that would be negative. Ids
-    /// are read as unsigned.
+    /// Each id less the one at its position in `other`, or 0 where that would be negative.
     pub fn saturating_sub(&self, other: &Self) -> Result<Self> {
-        self.subtract(other)
+        expr::map((self, other), |(a, b)| a.gt(b).select(a - b, I::default()))
     }
 
-    /// Whether each id is greater than the one at its position in `other`, read as unsigned.
+    /// Whether each id is greater than the one at its position in `other`.
     pub fn exceeds(&self, other: &Self) -> Result<Vector<bool>> {
-        self.subtract(other)
-    }
-
-    fn subtract<A: Element>(&self, other: &Self) -> Result<Vector<A>> {
-        let right = other.as_dense().as_list_of(self.exec(), "the other list", (self.len(), "ids"))?;
-        let (mut target, host) = (Vector::unwritten(self.exec(), self.len())?, op::SubtractIds::host::<I::Word>());
-        self.exec().subtract_ids(op::SubtractIds { left: self.array(), right, target: target.array_mut()?, host })?;
-        Ok(target)
+        expr::map((self, other), |(a, b)| a.gt(b))
     }
 }
 
 impl Vector<bool> {
     /// The positions of the flags that are true, in ascending order.
     pub fn true_positions<I: Index>(&self) -> Result<Vector<I>> {
-        Ok(Csr::<bool, I>::from_dense(&self.as_dense().t())?.pattern().column_ids())
+        ensure_fits::<I>(self.len() as u64, "flags")?;
+        Ok(Vector::from_buffer(self.exec(), expr::flagged::<I::Word>(self.exec(), self.array())?))
     }
 }
 

@@ -1,22 +1,20 @@
 //! Scaling, and the diagonal.
 
-use super::{Csr, CsrView, Operand, Pattern, SpgeamOptions, Vector, sparse_methods};
+use super::{Csr, CsrView, Operand, Pattern, SpgeamOptions, Vector, expr, sparse_methods};
 use crate::error::{ensure, error};
-use crate::executor::Array;
-use crate::executor::op::{self, Constant, Factor};
+use crate::executor::op::{Constant, Factor};
+use crate::executor::{Array, Trace};
+use crate::expression::{Expr, Op, Symbol};
 use crate::semiring::PlusTimes;
-use crate::{ElementType, Index, Lookup, Result, Scalar, Value};
+use crate::{Index, Lookup, Result, Scalar, Value};
 
 impl<T: Scalar> Vector<T> {
     /// One over each element, for floating-point types. A result that is zero or not finite is an
     /// error that names its position.
     pub fn reciprocal(&self) -> Result<Self> {
-        let is_integer = matches!(T::TYPE, ElementType::Bool | ElementType::I32 | ElementType::I64);
-        ensure!(!is_integer, Unsupported, "{} has no reciprocals; cast to a floating-point type", T::TYPE);
-        let mut result = Self::unwritten(self.exec(), self.len())?;
-        let op =
-            op::Reciprocal { source: self.array(), target: result.array_mut()?, host: op::Reciprocal::host::<T>() };
-        match self.exec().reciprocal(op)? {
+        ensure!(T::TYPE.is_float(), Unsupported, "{} has no reciprocals; cast to a floating-point type", T::TYPE);
+        let result = expr::map(self, |x| Expr::<T>::new(x.0.like(1.0) / x.0))?;
+        match expr::position(&result, |x| !x.is_finite() | x.eq(T::ZERO))? {
             None => Ok(result),
             Some(at) => {
                 Err(error!(Invalid, "the value {:?} at position {at} has no reciprocal in {}", self.get(at)?, T::TYPE))
@@ -26,15 +24,33 @@ impl<T: Scalar> Vector<T> {
 }
 
 impl<T: Scalar, I: Index> Csr<T, I> {
-    /// Runs [`op::Scale`] with factors for the rows and the columns that have been checked.
+    /// `a[i][j] = factor ((rows[i] columns[j]) a[i][j])`, plus `shift` where `i == j`, with factors that
+    /// have been checked. Absent terms are left out, and the result is rounded once.
     pub(crate) fn rescale(
         &mut self,
         (rows, columns): (Option<Array<'_>>, Option<Array<'_>>),
         factor: Factor,
         shift: Option<Constant>,
     ) -> Result<()> {
-        let ((pattern, values), host) = (self.parts_mut()?, op::Scale::host::<T, I::Word>());
-        pattern.exec().scale(op::Scale { pattern: pattern.operand(), rows, columns, factor, shift, values, host })
+        let (pattern, values) = self.parts_mut()?;
+        let mut trace = Trace::entries(&**pattern.exec(), pattern.operand().offsets, pattern.nnz());
+        let (row, column, compute) = (trace.row(), trace.ids(pattern.operand().columns), T::TYPE.compute());
+        let times = |a: Symbol, b| a.checked(Op::Mul, b);
+        let sides = [(rows, row), (columns, column)]
+            .map(|(side, id)| Some(trace.source(side?, T::TYPE).at(id).convert(compute)));
+        let output = trace.update(values, T::TYPE, |value| {
+            let value = sides.into_iter().flatten().chain([value.convert(compute)]).reduce(times).unwrap_or(value);
+            let value = match factor {
+                Factor::Zero => value.like(0.0),
+                Factor::One => value,
+                Factor::Other(factor) => times(Symbol::constant(Op::Scalar, factor), value),
+            };
+            let shifted =
+                |shift| row.eq(column).select(value.checked(Op::Add, Symbol::constant(Op::Scalar, shift)), value);
+            shift.map_or(value, shifted).convert(T::TYPE)
+        });
+        trace.check(&[output.value], &[])?;
+        trace.run(&[output])
     }
 }
 
@@ -53,10 +69,10 @@ impl<I: Index> Pattern<I> {
     }
 
     fn diagonal_gap(&self) -> Result<Option<usize>> {
-        let gap = self.arrays.memo.get_or_make(|| {
-            let (positions, host) = (self.diagonal_positions()?, op::CheckIds::host::<I::Word>());
-            self.exec().check_ids(op::CheckIds { ids: positions.array(), bound: self.nnz(), host }).map(DiagonalGap)
-        });
+        let gap = self
+            .arrays
+            .memo
+            .get_or_make(|| self.exec().first_beyond(self.diagonal_positions()?.array(), self.nnz()).map(DiagonalGap));
         Ok(gap?.0)
     }
 

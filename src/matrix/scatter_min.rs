@@ -1,9 +1,10 @@
 //! Lowering chosen elements of a vector.
 
-use super::{Operand, Vector};
+use super::{Operand, Vector, expr};
 use crate::error::ensure;
-use crate::executor::op;
-use crate::{Index, Ordered, Result};
+use crate::executor::Trace;
+use crate::executor::op::{Effect, Output, Reduction};
+use crate::{ElementType, Index, Ordered, Result};
 
 impl<T: Ordered> Vector<T> {
     /// Lowers each element `ids[k]` to `values[k]`, if that is less. Ids may repeat, and NaNs are
@@ -29,10 +30,16 @@ impl<T: Ordered> Vector<T> {
         self.exec().ensure_reaches(ids.array(), "the id array")?;
         self.exec().ensure_reaches(values.array(), "the value array")?;
         ids.ensure_below(self.len(), "position")?;
-        let mut lowers = Vector::unwritten(self.exec(), ids.len())?;
-        let ((exec, target), host) = (self.parts_mut()?, op::ScatterMin::host::<T, I::Word>());
-        let (ids, values) = (ids.array(), values.array());
-        exec.scatter_min(op::ScatterMin { ids, values, target, lowers: lowers.array_mut()?, host })?;
+        let lowers =
+            expr::map((&ids, &values, expr::table(&*self)), |(id, value, old)| value.lt(old.get_or(id, value)))?;
+        let mut trace = Trace::new(&**ids.exec(), ids.len());
+        let (id, value) = (trace.ids(ids.array()).convert(ElementType::U64), trace.load(values.array(), T::TYPE));
+        let lower = Effect::Scatter(
+            Reduction::Min,
+            trace.load(lowers.array(), ElementType::Bool).select(id, id.bits(u64::MAX)),
+        );
+        trace.run(&[Output::new(lower, value, self.array_mut()?)])?;
+        drop(trace);
         Ok(lowers)
     }
 }

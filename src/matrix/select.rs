@@ -2,9 +2,10 @@
 
 use super::{Csr, CsrView, DenseView, Operand, Pattern, Vector, sparse_methods};
 use crate::error::ensure;
-use crate::executor::Array;
-use crate::executor::op::{self, Capacity, MovedPattern, RowChoice, Threshold};
-use crate::{EntryMap, ErrorKind, Exec, Index, Permutation, Result, Scalar, Value};
+use crate::executor::op::{self, Capacity, Constant, MovedPattern, NewPattern, RowChoice};
+use crate::executor::{Array, Trace};
+use crate::expression::{Op, Symbol};
+use crate::{ElementType, EntryMap, ErrorKind, Exec, Index, Permutation, Result, Scalar, Value};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 /// The rows or the columns that `select` takes: `..`, a range, a list of ids in any order and with
@@ -168,8 +169,11 @@ impl<I: Index> Pattern<I> {
 
     fn flagged(&self, flags: DenseView<'_, bool>) -> Result<Part<I>> {
         let flags = flags.as_list_of(self.exec(), "the flag list", (self.nnz(), "entries"))?;
-        let op = op::Filter { pattern: self.operand(), flags, host: op::Filter::host::<I::Word>() };
-        Ok(self.part(self.cols(), self.exec().filter(op)?))
+        let (exec, pattern) = (self.exec(), self.operand());
+        let [offsets, positions] =
+            exec.compact(op::Compact { offsets: pattern.offsets, flags, host: op::Compact::host::<I::Word>() })?;
+        let columns = exec.gathered(pattern.columns, positions.array())?;
+        Ok(self.part(self.cols(), MovedPattern::new(NewPattern::new(offsets, columns), positions)))
     }
 }
 
@@ -221,10 +225,18 @@ impl<T: Value, I: Index> CsrView<'_, T, I> {
 impl<T: Scalar, I: Index> CsrView<'_, T, I> {
     fn larger_than(&self, limit: f64) -> Result<Part<I>> {
         ensure!(limit >= 0.0, Invalid, "the magnitude to prune at is {limit}, but must be zero or more");
-        let (stored, mut flags) = (self.storage(), Vector::<bool>::unwritten(self.exec(), self.nnz())?);
-        let (threshold, host) = (Threshold::new(T::TYPE, limit), op::MarkLarge::host::<T>());
-        self.exec().mark_large(op::MarkLarge { values: stored.values, threshold, flags: flags.array_mut()?, host })?;
-        stored.pattern.flagged(flags.as_dense())
+        let (stored, mut trace) = (self.storage(), Trace::new(&**self.exec(), self.nnz()));
+        let value = trace.load(stored.values, T::TYPE).convert(T::TYPE.compute());
+        let bound = |element, bound: f64| Symbol::constant(Op::Scalar, Constant::nearest(element, bound));
+        let is_small = if T::TYPE.is_float() {
+            let (size, nearest) = (value.abs(), limit as f32);
+            let rounds_up = size.element == ElementType::F32 && f64::from(nearest) > limit;
+            size.le(bound(size.element, if rounds_up { nearest.next_down().into() } else { limit }))
+        } else {
+            let value = value.convert(ElementType::I64);
+            bound(value.element, -limit).le(value) & value.le(bound(value.element, limit))
+        };
+        stored.pattern.flagged(Vector::from_buffer(self.exec(), trace.collect(!is_small)?).as_dense())
     }
 }
 

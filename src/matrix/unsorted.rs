@@ -1,8 +1,8 @@
 //! CSR arrays whose rows are in any order.
 
 use super::{Csr, Pattern, Triplets, Vector};
-use crate::error::{ensure, error};
-use crate::executor::op::{self, PatternFault, RowOrder};
+use crate::error::ensure;
+use crate::executor::{RowOrder, op};
 use crate::index::ensure_fits;
 use crate::{Exec, Index, Result, Scalar, Value};
 use std::fmt;
@@ -45,18 +45,8 @@ impl<T: Value, I: Index> UnsortedCsr<T, I> {
         let (first, last) = Pattern::<I>::ends(rows, offsets.array())?;
         ensure!(first == 0, Invalid, "the first offset is {first}, not 0");
         ensure!(last == nnz, Shape, "the last offset is {last}, but there are {nnz} columns");
-        let host = op::CheckPattern::host::<I::Word>();
-        match exec.check_pattern(op::CheckPattern { cols, offsets: offsets.array(), columns: columns.array(), host })? {
-            None => {}
-            Some(PatternFault::Column(_)) => columns.ensure_below(cols, "column")?,
-            Some(PatternFault::Offsets(row)) => {
-                let (start, end) = (offsets.get(row)?, offsets.get(row + 1)?);
-                return Err(error!(
-                    Invalid,
-                    "offsets must ascend and not be negative, but row {row} goes from {start} to {end}"
-                ));
-            }
-        }
+        Pattern::<I>::ensure_ascending(exec, offsets.array())?;
+        columns.ensure_below(cols, "column")?;
         Ok(Self { cols, columns: columns.to(exec)?, values: values.to(exec)?, offsets })
     }
 
@@ -150,8 +140,7 @@ impl<T: Value, I: Index> UnsortedCsr<T, I> {
     }
 
     fn order(&self, columns: &Vector<I>) -> Result<RowOrder> {
-        let (offsets, host) = (self.offsets.array(), op::CheckOrder::host::<I::Word>());
-        self.exec().check_order(op::CheckOrder { offsets, columns: columns.array(), host })
+        self.exec().row_order(self.offsets.array(), columns.array())
     }
 
     /// The sorted columns, and their old positions.

@@ -2,7 +2,7 @@
 
 use super::{Operand, VectorView, VectorViewMut};
 use crate::error::{ensure, error};
-use crate::executor::{Array, ArrayMut, Buffer, op};
+use crate::executor::{Array, ArrayMut, Buffer};
 use crate::{Element, Exec, Index, Result};
 use std::fmt;
 use std::marker::PhantomData;
@@ -179,7 +179,7 @@ impl<I: Index> Vector<I> {
 
 /// [`Vector::ensure_below`] for any array in `exec`'s reach.
 pub(super) fn ensure_ids_below<I: Index>(exec: &Exec, ids: Array<'_>, bound: usize, what: &str) -> Result<()> {
-    match exec.check_ids(op::CheckIds { ids, bound, host: op::CheckIds::host::<I::Word>() })? {
+    match exec.first_beyond(ids, bound)? {
         None => Ok(()),
         Some(at) => Err(error!(
             OutOfRange,

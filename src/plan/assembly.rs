@@ -58,7 +58,8 @@ impl<I: Index> AssemblyPlan<I> {
         Ok(matrix)
     }
 
-    /// As [`Self::assemble`], over the values of a matrix with the plan's pattern. Allocates nothing.
+    /// As [`Self::assemble`], over the values of a matrix with the plan's pattern. For `f32`, `f64` and complex
+    /// values, it allocates nothing.
     pub fn assemble_into<T: Scalar>(
         &self,
         values: &(impl Operand<Element = T> + ?Sized),
@@ -74,7 +75,6 @@ impl<I: Index> AssemblyPlan<I> {
         let Some(groups) = &self.groups else {
             return self.order.gather::<T>(values, false, sums);
         };
-        let (order, groups, host) = (self.order.array(), groups.array(), op::SumGroups::host::<T, I::Word>());
-        exec.sum_groups(op::SumGroups { values, order, groups, sums, host })
+        crate::expr::sum_groups(&**exec, values, Some(self.order.array()), groups.array(), sums)
     }
 }

@@ -1,9 +1,8 @@
 //! Fixing some unknowns of a linear system.
 
 use crate::error::ensure;
-use crate::executor::op;
 use crate::vector::IndexMap;
-use crate::{Csr, Float, Index, Operand, OperandMut, Pattern, Result, Vector};
+use crate::{Csr, Float, Index, Operand, OperandMut, Pattern, Result, Vector, expr};
 
 /// Fixes some unknowns of `A x = b`, and keeps the pattern of `A` and any symmetry of its values.
 ///
@@ -84,8 +83,9 @@ impl<T: Float, I: Index> Dirichlet<T, I> {
     }
 
     fn constrain(&self, a: &mut Csr<T, I>) -> Result<()> {
-        let (pattern, fixed, host) =
-            (self.pattern.operand(), self.is_fixed.array(), op::Constrain::host::<T, I::Word>());
-        self.pattern.exec().constrain(op::Constrain { pattern, fixed, values: a.parts_mut()?.1, host })
+        let inputs = (expr::by_row(&self.is_fixed), expr::by_column(&self.is_fixed), expr::row(), expr::column());
+        expr::update(a, inputs, |value, (in_row, in_column, row, column)| {
+            (in_row | in_column).select(row.eq(column).convert(), value)
+        })
     }
 }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub struct IndexMap<I = i32> {
     len: usize,
     ids: Vector<I>,
-    /// The order and the groups of `op::Scatter`.
+    /// The order and the groups of `op::ScatterRows`.
     repeats: Option<Arc<(Buffer, Buffer)>>,
 }
 
@@ -82,13 +82,13 @@ impl<I: Index> IndexMap<I> {
 
     fn send<T: Scalar>(&self, listed: DenseView<'_, T>, adds: bool, whole: DenseViewMut<'_, T>) -> Result<()> {
         self.check(whole.strided.strided(), listed.strided)?;
-        self.ids.exec().scatter(op::Scatter {
+        self.ids.exec().scatter_rows(op::ScatterRows {
             source: listed.strided,
             ids: self.ids.array(),
             repeats: self.repeats.as_deref().map(|(order, groups)| (order.array(), groups.array())),
             adds,
             target: whole.strided,
-            host: op::Scatter::host::<T, I::Word>(),
+            host: op::ScatterRows::host::<T, I::Word>(),
         })
     }
 

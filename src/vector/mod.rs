@@ -16,6 +16,8 @@ mod index_map;
 mod pass;
 
 pub use index_map::IndexMap;
+#[cfg(feature = "mpi")]
+pub(crate) use pass::MAX_SUMS;
 pub use pass::{Coefficient, Pass, Slot};
 
 use crate::{Exec, Float, Operand, OperandMut, Result, Vector};

@@ -1,24 +1,33 @@
 //! Several vector operations in one trip through memory.
 
 use crate::error::{ensure, error};
-use crate::executor::ArrayMut;
-use crate::executor::op::{self, Access, Factor, FusedMemory, Gate, Multiplier, Step, Term};
-use crate::executor::op::{MAX_GATES, MAX_STEPS, MAX_SUMS, MAX_VECTORS};
-use crate::semiring::PlusTimes;
+use crate::executor::op::{Effect, MapOptions, Output, Reduction};
+use crate::executor::{Array, ArrayMut, Layout, Strided, Trace};
+use crate::expression::{NormRange, Op, Symbol};
+use crate::listed::Listed;
 use crate::{Exec, Float, Operand, OperandMut, Result, Value};
+use smallvec::SmallVec;
 use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Neg;
+
+const MAX_VECTORS: usize = 6;
+const MAX_STEPS: usize = 6;
+const MAX_GATES: usize = 2;
+pub(crate) const MAX_SUMS: usize = 3;
 
 /// A vector of a [`Pass`], or the element-wise product of two.
 #[derive(Clone, Copy, Debug)]
-pub struct Slot(Term);
+pub struct Slot {
+    vector: u8,
+    /// The left factor.
+    weight: Option<u8>,
+}
 
 impl Slot {
     /// The element-wise product, which can be read but not written or multiplied again.
     pub fn times(self, other: Self) -> Self {
-        let is_nested = self.0.weight.or(other.0.weight).is_some();
-        Self(Term { vector: other.0.vector, weight: Some(if is_nested { u8::MAX } else { self.0.vector }) })
+        let is_nested = self.weight.or(other.weight).is_some();
+        Self { vector: other.vector, weight: Some(if is_nested { u8::MAX } else { self.vector }) }
     }
 }
 
@@ -42,13 +51,6 @@ impl<T: Float> Coefficient<T> {
     pub fn ratio(numerator: usize, denominator: usize) -> Self {
         Self(Kind::Stored { numerator, denominator: Some(denominator), negated: false })
     }
-
-    fn multiplier(self) -> Multiplier {
-        match self.0 {
-            Kind::Constant(value) => Multiplier::Constant(Factor::beta::<T, PlusTimes>(value)),
-            Kind::Stored { numerator, denominator, negated } => Multiplier::Stored { numerator, denominator, negated },
-        }
-    }
 }
 
 impl<T: Float> From<T> for Coefficient<T> {
@@ -70,11 +72,18 @@ impl<T: Float> Neg for Coefficient<T> {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Step<T> {
+    Combine { target: Slot, terms: [(Kind<T>, Slot); 2] },
+    Dot { left: Slot, right: Slot, into: usize },
+    Norm { x: Slot, into: usize },
+}
+
 /// Updates and sums of vectors that run as one kernel, with the bits they would have one by one.
 ///
 /// Its scalars are the elements of a vector on the same executor, so a loop of passes never has to
 /// wait for a device. A pass allocates nothing on the host. It holds up to six vectors, six steps,
-/// two conditions, and three dot products or one norm.
+/// two conditions, and three dot products or one norm. For other arithmetic, see [`expr`](crate::expr).
 ///
 /// ```
 /// use sparsile::vector::{Coefficient, Pass};
@@ -89,70 +98,40 @@ impl<T: Float> Neg for Coefficient<T> {
 pub struct Pass<'a, T> {
     /// The executor and the length of the first vector.
     frame: Option<(&'a Exec, usize)>,
-    memory: FusedMemory<'a>,
-    steps: Listed<Step, MAX_STEPS>,
-    gates: Listed<Gate, MAX_GATES>,
+    /// Each with whether it was borrowed for writing.
+    vectors: Listed<(Strided<'a>, bool), MAX_VECTORS>,
+    steps: Listed<Step<T>, MAX_STEPS>,
+    gates: Listed<(usize, f64), MAX_GATES>,
     backwards: bool,
-    element: PhantomData<T>,
-}
-
-/// Keeps the first `N` items, and counts all, so that too many can be refused later.
-struct Listed<I, const N: usize> {
-    items: [I; N],
-    len: usize,
-}
-
-impl<I, const N: usize> Listed<I, N> {
-    fn push(&mut self, item: I) {
-        if let Some(place) = self.items.get_mut(self.len) {
-            *place = item;
-        }
-        self.len += 1;
-    }
-
-    fn all(&self, what: &str) -> Result<&[I]> {
-        self.items.get(..self.len).ok_or_else(|| error!(Invalid, "a pass holds up to {N} {what}, not {}", self.len))
-    }
 }
 
 impl<'a, T: Float> Pass<'a, T> {
     /// A pass with no vectors. The first one decides its executor and its length.
     pub fn new() -> Self {
-        Self {
-            frame: None,
-            memory: FusedMemory::default(),
-            steps: Listed { items: [Step::Norm { term: Term { vector: 0, weight: None }, into: 0 }; _], len: 0 },
-            gates: Listed { items: [Gate { scalar: 0, limit: 0.0 }; _], len: 0 },
-            backwards: false,
-            element: PhantomData,
-        }
+        let (vectors, gates) = (Listed::new((Array::units(0).into(), false)), Listed::new((0, 0.0)));
+        let steps = Listed::new(Step::Norm { x: Slot { vector: 0, weight: None }, into: 0 });
+        Self { frame: None, vectors, steps, gates, backwards: false }
     }
 
     /// Adds a vector that steps can read.
     pub fn read(&mut self, vector: &'a (impl Operand<Element = T> + ?Sized)) -> Result<Slot> {
         let vector = vector.as_dense();
-        self.add(vector.exec(), Access::Read(vector.strided))
+        self.add(vector.exec(), vector.strided, false)
     }
 
     /// Adds a vector that steps can read and write.
     pub fn write(&mut self, vector: &'a mut (impl OperandMut<Element = T> + ?Sized)) -> Result<Slot> {
         let vector = vector.as_dense_mut()?;
-        self.add(vector.exec(), Access::Write(vector.strided))
+        self.add(vector.exec(), vector.strided.into_strided(), true)
     }
 
-    fn add(&mut self, home: &'a Exec, access: Access<'a>) -> Result<Slot> {
-        let vector = match &access {
-            Access::Read(vector) => *vector,
-            Access::Write(vector) => vector.strided(),
-        };
+    fn add(&mut self, home: &'a Exec, vector: Strided<'a>, is_writable: bool) -> Result<Slot> {
         ensure!(vector.cols() == 1, Shape, "a {}x{} matrix is not a vector", vector.rows(), vector.cols());
         let (exec, length) = *self.frame.get_or_insert((home, vector.rows()));
         ensure!(vector.rows() == length, Shape, "vectors of {length} and {} elements do not match", vector.rows());
         exec.ensure_reaches(vector.span(), "a vector")?;
-        let free = self.memory.vectors.iter().position(Option::is_none);
-        let free = free.ok_or_else(|| error!(Invalid, "a pass holds up to {MAX_VECTORS} vectors"))?;
-        self.memory.vectors[free] = Some(access);
-        Ok(Slot(Term { vector: free as u8, weight: None }))
+        ensure!(self.vectors.len() < MAX_VECTORS, Invalid, "a pass holds up to {MAX_VECTORS} vectors");
+        Ok(Slot { vector: self.vectors.push((vector, is_writable)) as u8, weight: None })
     }
 
     /// `target = a x + b y`. A vector whose factor is the number zero is not read.
@@ -164,8 +143,7 @@ impl<'a, T: Float> Pass<'a, T> {
         b: impl Into<Coefficient<T>>,
         y: Slot,
     ) -> &mut Self {
-        let target = if target.0.weight.is_none() { target.0.vector } else { u8::MAX };
-        self.steps.push(Step::Combine { target, terms: [(a.into().multiplier(), x.0), (b.into().multiplier(), y.0)] });
+        self.steps.push(Step::Combine { target, terms: [(a.into().0, x), (b.into().0, y)] });
         self
     }
 
@@ -181,20 +159,20 @@ impl<'a, T: Float> Pass<'a, T> {
 
     /// Writes the sum of `conj(x[i]) y[i]` to the scalar `into`, once all steps are done.
     pub fn dot(&mut self, x: Slot, y: Slot, into: usize) -> &mut Self {
-        self.steps.push(Step::Dot { left: x.0, right: y.0, into });
+        self.steps.push(Step::Dot { left: x, right: y, into });
         self
     }
 
     /// Writes the [norm](super::norm) of `x` to the scalar `into`, once all steps are done.
     pub fn norm(&mut self, x: Slot, into: usize) -> &mut Self {
-        self.steps.push(Step::Norm { term: x.0, into });
+        self.steps.push(Step::Norm { x, into });
         self
     }
 
     /// Unless the real part of this scalar is finite and above `limit` in magnitude, the pass leaves
     /// its vectors alone and its sums are zero. Work that was queued ahead can thus stop by itself.
     pub fn only_if_above(&mut self, scalar: usize, limit: T::Real) -> &mut Self {
-        self.gates.push(Gate { scalar, limit: limit.convert() });
+        self.gates.push((scalar, limit.into()));
         self
     }
 
@@ -221,57 +199,142 @@ impl<'a, T: Float> Pass<'a, T> {
         self.frame.map(|(_, length)| length)
     }
 
-    pub(crate) fn steps(&self) -> Result<&[Step]> {
-        self.steps.all("steps")
+    /// How many sums the steps make.
+    pub(crate) fn sums(&self) -> usize {
+        let of_step = |step: &Step<T>| match step {
+            Step::Combine { .. } => 0,
+            Step::Dot { .. } => 1,
+            Step::Norm { .. } => 3,
+        };
+        self.steps.iter().map(of_step).sum()
     }
 
-    /// With `block_sums`, which the caller has sized, the sums go there instead of to the scalars.
+    /// Turns the totals of the steps, in their order, into their scalars.
+    pub(crate) fn publish(&self, exec: &Exec, totals: Array<'_>, scalars: Strided<'_>) -> Result<()> {
+        let (mut trace, mut next) = (Trace::new(&**exec, 1), 0.0);
+        let totals = trace.source(totals, T::TYPE);
+        let mut total = || {
+            next += 1.0;
+            totals.at(Symbol::literal(crate::ElementType::U32, next - 1.0))
+        };
+        let mut outputs = SmallVec::<[_; MAX_SUMS]>::new();
+        for step in self.steps.iter() {
+            let (value, into) = match *step {
+                Step::Combine { .. } => continue,
+                Step::Dot { into, .. } => (total(), into),
+                Step::Norm { into, .. } => {
+                    let [small, middle, large] = [(); 3].map(|()| total().re());
+                    let (zero, scale) = (small.like(0.0), small.like(NormRange::of(T::TYPE).scale));
+                    let root = |sum: Symbol, lesser: Symbol| (sum + lesser / scale / scale).unary(Op::Sqrt);
+                    let unless_large = middle.eq(zero).select(small.unary(Op::Sqrt) / scale, root(middle, small));
+                    (zero.lt(large).select(root(large, middle) * scale, unless_large).convert(T::TYPE), into)
+                }
+            };
+            outputs.push(Output { effect: Effect::Store, value, target: scalar(scalars, into)?, second: None });
+        }
+        trace.run(&outputs)
+    }
+
+    /// With `block_sums`, which the caller has sized, the sums go there instead of to the scalars,
+    /// block after block.
     pub(crate) fn launch(&mut self, scalars: Option<ArrayMut<'_>>, block_sums: Option<ArrayMut<'_>>) -> Result<()> {
-        let (exec, length) = self.frame.ok_or_else(|| error!(Invalid, "the pass has no vector"))?;
+        let (exec, _) = self.frame.ok_or_else(|| error!(Invalid, "the pass has no vector"))?;
         for scalars in scalars.iter().chain(&block_sums) {
             exec.ensure_reaches(scalars.array(), "the vector of scalars")?;
         }
-        let count = scalars.as_ref().map_or(0, |scalars| scalars.array().len());
-        check(self.steps()?, self.gates.all("conditions")?, &self.memory, count)?;
-        exec.fused(op::Fused {
-            length,
-            steps: self.steps.all("steps")?,
-            gates: self.gates.all("conditions")?,
-            backwards: self.backwards,
-            memory: FusedMemory { scalars, block_sums, ..self.memory.reborrow() },
-            host: op::Fused::host::<T>(),
-        })
+        let count = self.sums();
+        ensure!(count <= MAX_SUMS, Invalid, "a pass holds up to {MAX_SUMS} dot products or one norm");
+        self.steps.ensure_whole("a pass", "steps")?;
+        self.gates.ensure_whole("a pass", "conditions")?;
+        let scalars = scalars.as_ref().map_or(self.vectors[0].0.block(0..0, 0..1)?, |scalars| scalars.array().into());
+        if let Some(sums) = &block_sums {
+            let sums = Strided::new(sums.array(), Layout::row_major(sums.array().len() / count.max(1), count))?;
+            return self.evaluate(scalars, Effect::SumBlocks, |sum, _| sums.block(0..sums.rows(), sum..sum + 1));
+        }
+        let to_total = Effect::Reduce(Reduction::Sum);
+        if !self.steps.iter().any(|step| matches!(step, Step::Norm { .. })) {
+            return self.evaluate(scalars, to_total, |_, into| scalar(scalars, into));
+        }
+        let (mut on_host, mut on_device) =
+            ([T::ZERO; MAX_SUMS], (!exec.is_host()).then(|| exec.allocate(T::TYPE, MAX_SUMS)).transpose()?);
+        let totals = on_device.as_mut().map_or(ArrayMut::from(&mut on_host[..]), |totals| totals.array_mut());
+        self.evaluate(scalars, to_total, |sum, _| scalar(totals.array().into(), sum))?;
+        self.publish(exec, totals.array(), scalars)
+    }
+
+    /// Runs the steps as one expression. `target` gets the number of a sum, and its scalar's.
+    fn evaluate<'t>(
+        &self,
+        scalars: Strided<'_>,
+        effect: Effect,
+        target: impl Fn(usize, usize) -> Result<Strided<'t>>,
+    ) -> Result<()> {
+        let (exec, length) = self.frame.expect("the caller has checked");
+        let mut trace = Trace::new(&**exec, length);
+        let mut values =
+            SmallVec::<[_; MAX_VECTORS]>::from_iter(self.vectors.iter().map(|vector| trace.load(vector.0, T::TYPE)));
+        let (stored, mut outputs, mut written) = (trace.source(scalars, T::TYPE), SmallVec::<[_; 9]>::new(), 0);
+        let stored = |at: usize| scalar(scalars, at).map(|_| stored.at(Symbol::scalar(at as u64)));
+        let read = |values: &[Symbol], slot: Slot| {
+            ensure!(slot.weight != Some(u8::MAX), Invalid, "a step can multiply two vectors, but not three");
+            let vector = |at: u8| {
+                values.get(usize::from(at)).copied().ok_or_else(|| error!(Invalid, "a slot is from another pass"))
+            };
+            slot.weight.map_or(vector(slot.vector), |weight| Ok(vector(weight)? * vector(slot.vector)?))
+        };
+        let term = |factor: Kind<T>, x: Symbol| match factor {
+            Kind::Constant(factor) if factor == T::ZERO => Ok(None),
+            Kind::Constant(factor) => Ok(Some(if factor == T::ONE { x } else { Symbol::scalar(factor) * x })),
+            Kind::Stored { numerator, denominator, negated } => {
+                let mut factor = stored(numerator)?;
+                if let Some(divisor) = denominator.map(stored).transpose()? {
+                    let zero = divisor.like(0.0);
+                    factor = divisor.eq(zero).select(zero, factor / divisor);
+                }
+                Ok::<_, crate::Error>(Some(if negated { -factor } else { factor } * x))
+            }
+        };
+        let mut sum = |value, into| {
+            scalar(scalars, into)?;
+            target(outputs.len(), into).map(|target| outputs.push(Output { effect, value, target, second: None }))
+        };
+        for step in self.steps.iter() {
+            match *step {
+                Step::Combine { target: Slot { vector, weight }, terms: [(a, x), (b, y)] } => {
+                    let is_writable =
+                        weight.is_none() && matches!(self.vectors.get(usize::from(vector)), Some((_, true)));
+                    ensure!(is_writable, Invalid, "the target of a step must be a slot from `write`");
+                    let terms = term(a, read(&values, x)?)?.into_iter().chain(term(b, read(&values, y)?)?);
+                    values[usize::from(vector)] =
+                        terms.reduce(|a, b| a + b).unwrap_or_else(|| Symbol::literal(T::TYPE, 0.0));
+                    written |= 1 << vector;
+                }
+                Step::Dot { left, right, into } => sum(read(&values, left)?.conj() * read(&values, right)?, into)?,
+                Step::Norm { x, into } => {
+                    let x = read(&values, x)?;
+                    (0..3).try_for_each(|range| {
+                        sum(Symbol::record(Op::Square, T::TYPE.real(), range, &[x]).convert(T::TYPE), into)
+                    })?;
+                }
+            }
+        }
+        for (at, &(target, _)) in self.vectors.iter().enumerate().filter(|(at, _)| written >> at & 1 == 1) {
+            outputs.push(Output { effect: Effect::Store, value: values[at], target, second: None });
+        }
+        let mut gate = None;
+        for &(at, limit) in self.gates.iter() {
+            let size = stored(at)?.re().abs();
+            let is_open = Symbol::scalar::<T::Real>(limit.convert()).lt(size) & size.lt(size.like(f64::INFINITY));
+            gate = Some(gate.map_or(is_open, |gate| gate & is_open));
+        }
+        trace.run_with(&outputs, MapOptions { gate, backwards: self.backwards })
     }
 }
 
-fn check(steps: &[Step], gates: &[Gate], memory: &FusedMemory<'_>, scalars: usize) -> Result<()> {
-    let scalar = |position: usize| {
-        ensure!(position < scalars, OutOfRange, "the pass uses scalar {position}, but it was given {scalars}");
-        Ok(())
-    };
-    let term = |term: Term| {
-        ensure!(term.weight != Some(u8::MAX), Invalid, "a step can multiply two vectors, but not three");
-        let is_known = [term.vector].into_iter().chain(term.weight).all(|vector| memory.vector(vector).is_some());
-        ensure!(is_known, Invalid, "a slot is from another pass");
-        Ok(())
-    };
-    let sums: usize = steps.iter().map(Step::sums).sum();
-    ensure!(sums <= MAX_SUMS, Invalid, "a pass holds up to {MAX_SUMS} dot products or one norm");
-    gates.iter().try_for_each(|gate| scalar(gate.scalar))?;
-    steps.iter().try_for_each(|step| match *step {
-        Step::Combine { target, terms } => {
-            let is_writable = matches!(memory.vectors.get(usize::from(target)), Some(Some(Access::Write(_))));
-            ensure!(is_writable, Invalid, "the target of a step must be a slot from `write`");
-            terms.into_iter().try_for_each(|(multiplier, source)| {
-                if let Multiplier::Stored { numerator, denominator, .. } = multiplier {
-                    scalar(numerator.max(denominator.unwrap_or(0)))?;
-                }
-                term(source)
-            })
-        }
-        Step::Dot { left, right, into } => term(left).and(term(right)).and(scalar(into)),
-        Step::Norm { term: source, into } => term(source).and(scalar(into)),
-    })
+fn scalar(scalars: Strided<'_>, position: usize) -> Result<Strided<'_>> {
+    let count = scalars.rows();
+    ensure!(position < count, OutOfRange, "the pass uses scalar {position}, but it was given {count}");
+    scalars.block(position..position + 1, 0..1)
 }
 
 impl<T: Float> Default for Pass<'_, T> {
@@ -282,7 +345,6 @@ impl<T: Float> Default for Pass<'_, T> {
 
 impl<T: Float> fmt::Debug for Pass<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let vectors = self.memory.vectors.iter().flatten().count();
-        write!(f, "Pass<{}>({} steps on {vectors} vectors)", T::TYPE, self.steps.len)
+        write!(f, "Pass<{}>({} steps on {} vectors)", T::TYPE, self.steps.len(), self.vectors.len())
     }
 }

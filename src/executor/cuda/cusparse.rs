@@ -265,7 +265,7 @@ fn data_type(element: ElementType) -> Result<i32> {
 fn constant(factor: Factor, element: ElementType) -> Constant {
     match (factor, element) {
         (Factor::Other(value), _) => value,
-        (Factor::Zero, _) => Constant::zero(element),
+        (Factor::Zero, _) => Constant::nearest(element, 0.0),
         (Factor::One, ElementType::F32 | ElementType::C32) => Constant::new(Complex::new(1f32, 0.0)),
         (Factor::One, _) => Constant::new(Complex::new(1f64, 0.0)),
     }

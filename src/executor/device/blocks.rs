@@ -2,7 +2,6 @@
 
 use super::product::{Update, update_args, with_compact};
 use super::program::{Program, TEAM};
-use super::rows::row_ids;
 use super::{Device, args, source};
 use crate::executor::op::{self, BlocksRef, MovedPattern, NewPattern};
 use crate::{ElementType, Result};
@@ -13,7 +12,7 @@ fn program(device: &Device, word: ElementType) -> Program<'_> {
 
 pub(crate) fn to_blocks(device: &Device, op: op::CsrToBlocks<'_>) -> Result<MovedPattern> {
     let (pattern, size, word, nnz) = (op.pattern, op.size, op.pattern.word(), op.pattern.nnz());
-    let (program, rows) = (program(device, word), row_ids(device, pattern.offsets, nnz)?);
+    let (program, rows) = (program(device, word), device.steps().row_ids(pattern.offsets, nnz)?);
     let (mut block_rows, mut block_columns) = (device.allocate(word, nnz)?, device.allocate(word, nnz)?);
     program.for_each(
         "name_blocks",
@@ -39,7 +38,7 @@ pub(crate) fn from_blocks(device: &Device, op: op::BlocksToCsr<'_>) -> Result<Mo
     let (program, rows, nnz) = (program(device, word), pattern.rows() * size, pattern.nnz() * size * size);
     let mut offsets = device.allocate(word, rows + 1)?;
     program.for_each("expand_offsets", rows + 1, args![rows, size, pattern.offsets, &mut offsets])?;
-    let (mut columns, mut positions) = (device.allocate(word, nnz)?, row_ids(device, offsets.array(), nnz)?);
+    let (mut columns, mut positions) = (device.allocate(word, nnz)?, device.steps().row_ids(offsets.array(), nnz)?);
     let args = args![nnz, size, pattern.offsets, pattern.columns, &offsets, &mut columns, &mut positions];
     program.for_each("expand_blocks", nnz, args)?;
     Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions))

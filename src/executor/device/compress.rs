@@ -1,4 +1,3 @@
-use super::gather::gathered;
 use super::scan::Scan;
 use super::sort::{Payload, Sorted, bits_below, sort};
 use super::{Device, args, rows, source};
@@ -19,10 +18,10 @@ pub(super) fn compressed(
     let word = row_list.element().unsigned();
     let Sorted { keys: row_ids, payload: order } = {
         let by_column = sort(device, column_list, Payload::Positions(word), bits_below(shape.1))?.payload;
-        let row_ids = gathered(device, row_list, by_column.array())?;
+        let row_ids = device.steps().gathered(row_list, by_column.array())?;
         sort(device, row_ids.array(), Payload::Indices(by_column.array()), bits_below(shape.0))?
     };
-    let columns = gathered(device, column_list, order.array())?;
+    let columns = device.steps().gathered(column_list, order.array())?;
     let items = NewPattern::new(rows::offsets_of(device, row_ids.array(), shape.0)?, columns);
     Ok(match merge_repeats(device, &items, row_ids.array())? {
         None => CompressedPattern::new(items, order, None),
@@ -48,12 +47,5 @@ pub(super) fn merge_repeats(
     let entries = scan.offsets(word)?;
     let (mut kept, mut groups) = (device.allocate(word, nnz)?, device.allocate(word, nnz + 1)?);
     program.for_each("keep_firsts", len + 1, args![len, columns, &entries, &mut kept, &mut groups])?;
-    Ok(Some((NewPattern::new(gathered(device, entries.array(), items.offsets.array())?, kept), groups)))
-}
-
-pub(crate) fn sum_groups(device: &Device, mut op: op::SumGroups<'_>) -> Result<()> {
-    let (element, len) = (op.values.element(), op.sums.array().len());
-    let defines = [("T", element.into()), ("C", element.compute().into()), ("W", op.order.element().unsigned().into())];
-    let args = args![len, op.values, op.order, op.groups, &mut op.sums];
-    device.program(source!("sum_groups.cl"), &defines).for_each("sum_groups", len, args)
+    Ok(Some((NewPattern::new(device.steps().gathered(entries.array(), items.offsets.array())?, kept), groups)))
 }

@@ -1,7 +1,6 @@
 //! Between CSR and dense matrices.
 
 use super::program::Program;
-use super::rows::row_ids;
 use super::scan::Scan;
 use super::{Device, args, source};
 use crate::executor::op::{self, NewMatrix, NewPattern};
@@ -13,7 +12,7 @@ fn program(device: &Device, element: ElementType, word: ElementType) -> Program<
 
 pub(crate) fn to_dense(device: &Device, mut op: op::CsrToDense<'_>) -> Result<()> {
     let (pattern, nnz) = (op.pattern, op.pattern.nnz());
-    let rows = row_ids(device, pattern.offsets, nnz)?;
+    let rows = device.steps().row_ids(pattern.offsets, nnz)?;
     let args = args![nnz, &rows, pattern.columns, op.values, &mut op.target];
     program(device, op.values.element(), pattern.word()).for_each("spread_entries", nnz, args)
 }

@@ -5,7 +5,7 @@ use super::{Allocation, Argument, Device, Handle};
 use crate::error::{ensure, error};
 use crate::executor::array::Address;
 use crate::executor::op::Constant;
-use crate::executor::{Array, ArrayMut, Buffer, Strided, StridedMut};
+use crate::executor::{Array, ArrayMut, Buffer, Executor, Strided, StridedMut};
 use crate::{Element, Result};
 
 /// One argument in a launch, which may stand for several parameters.
@@ -13,6 +13,8 @@ use crate::{Element, Result};
 pub(super) enum Arg<'a> {
     /// `IN(T)` or `OUT(T)`: a pointer, and whether it is written.
     Array(Option<Array<'a>>, bool),
+    /// A pointer to the allocation that holds an array, and whether that is written.
+    Whole(Array<'a>, bool),
     /// `DENSE_IN(T, x)` or `DENSE_OUT(T, x)`: a pointer, a start and two strides.
     Dense(Strided<'a>, bool),
     Value(Constant),
@@ -133,6 +135,7 @@ impl Program<'_> {
                         return self.launch_on_copy(kernel, groups, group_size, args, (at, array, writes));
                     }
                 }
+                Arg::Whole(array, writes) => drop(parameters.push_memory(Some(array), writes)?),
                 Arg::Dense(dense, writes) => {
                     let start = parameters.push_memory(Some(dense.span()), writes)?;
                     for number in [start, dense.strides().0, dense.strides().1] {
@@ -205,27 +208,20 @@ impl Device {
         Ok(copy)
     }
 
+    /// For the small steps that are expressions.
+    pub(super) fn steps(&self) -> &dyn Executor {
+        self
+    }
+
     /// `len` copies of `value`.
     pub(super) fn filled<T: Element>(&self, len: usize, value: T) -> Result<Buffer> {
         let mut buffer = self.allocate(T::TYPE, len)?;
-        super::copy::fill_with(self, Constant::new(value), &mut buffer.array_mut().into())?;
-        Ok(buffer)
+        self.steps().fill(Constant::new(value), buffer.array_mut().into()).map(|()| buffer)
     }
 
     /// `len` zeros.
     pub(super) fn zeros(&self, element: crate::ElementType, len: usize) -> Result<Buffer> {
         let mut buffer = self.allocate(element, len)?;
-        super::copy::fill_with(self, Constant::zero(element), &mut buffer.array_mut().into())?;
-        Ok(buffer)
-    }
-}
-
-impl Array<'_> {
-    /// An element of an index array of either width. Waits for the device.
-    pub(super) fn read_index(self, position: usize) -> Result<usize> {
-        match self.element().size() {
-            4 => self.read::<u32>(position).map(|index| index as usize),
-            _ => self.read::<u64>(position).map(|index| index as usize),
-        }
+        self.steps().fill(Constant::nearest(element, 0.0), buffer.array_mut().into()).map(|()| buffer)
     }
 }

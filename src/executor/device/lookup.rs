@@ -1,7 +1,6 @@
 //! Building the tables of a lookup, and answering queries from them.
 
 use super::program::Program;
-use super::rows::row_ids;
 use super::scan::Scan;
 use super::{Device, args, source};
 use crate::executor::op::{self, LookupKind, LookupTables, PatternRef};
@@ -23,7 +22,7 @@ pub(crate) fn build_lookup(device: &Device, op: op::BuildLookup<'_>) -> Result<L
     )?;
     let scan = Scan::new(device, sizes.array())?;
     let (starts, mut words) = (scan.offsets(ElementType::U64)?, device.zeros(pattern.word(), scan.total()? as usize)?);
-    let ids = row_ids(device, pattern.offsets, nnz)?;
+    let ids = device.steps().row_ids(pattern.offsets, nnz)?;
     let args = args![nnz, pattern.offsets, &ids, pattern.columns, &starts, LookupTables::MULTIPLIER, &mut words];
     program.for_each("fill_tables", nnz, args)?;
     Ok(LookupTables::new(starts, words))

@@ -6,7 +6,6 @@
 mod hot;
 mod layout;
 
-use super::gather::gathered;
 use super::product::long_rows::LongRows;
 use super::product::{Update, update_args, with_compact};
 use super::program::{TEAM, bits_of};
@@ -61,7 +60,8 @@ pub(crate) fn packed_spmv(device: &Device, op: op::PackedSpmv<'_>) -> Result<()>
         let Some(hot) = hot else {
             return by_tiles(device, pattern, (Columns::Plain, op.packed), x, &mut update, tiles);
         };
-        let (moved, columns) = (gathered(device, x.span(), hot.order.array())?, Columns::ByUse(hot.places.array()));
+        let (moved, columns) =
+            (device.steps().gathered(x.span(), hot.order.array())?, Columns::ByUse(hot.places.array()));
         by_tiles(device, pattern, (columns, op.packed), moved.array().into(), &mut update, tiles)
     })
 }

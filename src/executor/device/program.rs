@@ -1,11 +1,11 @@
 //! Turns a kernel file and its settings into a compiled program, once.
 
 use super::queue::lock;
-use super::{Device, Dialect, Handle};
+use super::{Device, Dialect, Handle, Properties};
 use crate::error::{ensure, error};
 use crate::executor::op::{Arithmetic, Constant};
 use crate::{ElementType, Result};
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -66,11 +66,14 @@ impl From<Arithmetic> for Define {
 
 pub(super) type Defines<'a> = &'a [(&'static str, Define)];
 
-/// For each source, by its address, the variants made so far.
+/// The variants made so far: for each source by its address, and for generated text by the hash of its key.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<HashMap<usize, Vec<Arc<Variant>>>>);
+pub(super) struct Cache(Mutex<HashMap<usize, Vec<Arc<Variant>>>>, Mutex<HashMap<u128, Arc<Variant>>>);
 
+#[derive(Default)]
 struct Variant {
+    /// Goes before the files.
+    generated: String,
     defines: Vec<(&'static str, Define)>,
     /// Locked during compilation, so that threads that want the same program compile it once.
     compiled: Mutex<Option<Compiled>>,
@@ -93,11 +96,38 @@ impl Device {
         let mut cache = lock(&self.0.programs.0);
         let variants = cache.entry(std::ptr::from_ref(source).addr()).or_default();
         let variant = variants.iter().find(|variant| variant.defines == defines).cloned().unwrap_or_else(|| {
-            let variant = Arc::new(Variant { defines: defines.to_vec(), compiled: Mutex::default() });
+            let variant = Arc::new(Variant { defines: defines.to_vec(), ..Variant::default() });
             variants.push(variant.clone());
             variant
         });
         Program { device: self, source, variant }
+    }
+
+    /// `source` after a text of which `key` tells all, so that it is written only once.
+    pub(super) fn generated(
+        &self,
+        source: &'static Source,
+        key: &[u64],
+        text: impl FnOnce() -> Result<String>,
+    ) -> Result<Program<'_>> {
+        let variant = match lock(&self.0.programs.1).entry(xxhash_rust::xxh3::xxh3_128(crate::element::bytes_of(key))) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => {
+                place.insert(Arc::new(Variant { generated: text()?, ..Variant::default() })).clone()
+            }
+        };
+        Ok(Program { device: self, source, variant })
+    }
+
+    pub(super) fn ensure_has(&self, element: ElementType) -> Result<()> {
+        let Properties { has_f64, name, model, .. } = self.properties();
+        let is_double = element.real() == ElementType::F64;
+        ensure!(
+            *has_f64 || !is_double,
+            Unsupported,
+            "{name} ({model}) has no f64; cast to f32, or choose another executor"
+        );
+        Ok(())
     }
 
     /// Whether a product with this many entries leaves compute units idle, so that launches and
@@ -179,13 +209,7 @@ impl Program<'_> {
                     arithmetic.element()
                 }
             };
-            ensure!(
-                properties.has_f64 || !matches!(element, ElementType::F64 | ElementType::C64),
-                Unsupported,
-                "{} ({}) has no f64; cast to f32, or choose another executor",
-                properties.name,
-                properties.model
-            );
+            self.device.ensure_has(element)?;
             let _ = writeln!(text, "#define {name} {}", type_name(element));
         }
         let mut append = |name: &str, file: &str| text.extend(["#line 1 \"", name, "\"\n", file, "\n"]);
@@ -193,6 +217,7 @@ impl Program<'_> {
             append(name, file);
         }
         append("semiring", semiring.as_deref().unwrap_or_default());
+        append("generated", &self.variant.generated);
         for &(name, file) in self.source.0 {
             append(name, file);
         }
@@ -228,7 +253,7 @@ fn semiring_text(name: &str, arithmetic: Arithmetic, device: &str) -> Result<Str
 }
 
 /// An expression with exactly the bits of `constant`.
-fn literal(constant: Constant) -> String {
+pub(super) fn literal(constant: Constant) -> String {
     let hex = |bytes: &[u8]| {
         let mut wide = [0; 8];
         wide[..bytes.len()].copy_from_slice(bytes);
@@ -246,7 +271,7 @@ fn literal(constant: Constant) -> String {
     }
 }
 
-fn type_name(element: ElementType) -> &'static str {
+pub(super) fn type_name(element: ElementType) -> &'static str {
     match element {
         ElementType::Unit => "unit",
         ElementType::Bool => "flag",

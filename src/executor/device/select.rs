@@ -1,12 +1,12 @@
 //! Choosing rows and columns.
 
-use super::gather::gathered;
 use super::program::Program;
-use super::rows::{offsets_of, row_ids};
+use super::rows::offsets_of;
 use super::scan::Scan;
-use super::sort::{Payload, Sorted, bits_below, order_of, sort, sort_each_row};
+use super::sort::{Payload, Sorted, bits_below, sort, sort_each_row};
 use super::{Device, args, source};
-use crate::executor::op::{self, MovedPattern, NewPattern, RowChoice, RowOrder};
+use crate::executor::RowOrder;
+use crate::executor::op::{self, MovedPattern, NewPattern, RowChoice};
 use crate::{ElementType, Result};
 
 pub(super) fn program(device: &Device, word: ElementType) -> Program<'_> {
@@ -32,7 +32,7 @@ pub(crate) fn select_rows(device: &Device, op: op::SelectRows<'_>) -> Result<Mov
     let scan = Scan::new(device, lengths.array())?;
     let nnz = op.capacity.ensure(scan.total()?)?;
     let offsets = scan.offsets(word)?;
-    let (mut kept, mut positions) = (device.allocate(word, nnz)?, row_ids(device, offsets.array(), nnz)?);
+    let (mut kept, mut positions) = (device.allocate(word, nnz)?, device.steps().row_ids(offsets.array(), nnz)?);
     program.for_each("copy_rows", nnz, args![nnz, &starts, &offsets, columns, left, &mut kept, &mut positions])?;
     Ok(MovedPattern::new(NewPattern::new(offsets, kept), positions))
 }
@@ -51,11 +51,11 @@ pub(crate) fn select_columns(device: &Device, op: op::SelectColumns<'_>) -> Resu
     let scan = Scan::new(device, copies.array())?;
     let nnz = op.capacity.ensure(scan.total()?)?;
     let places = scan.offsets(word)?;
-    let offsets = gathered(device, places.array(), pattern.offsets)?;
-    let (mut columns, positions) = (device.allocate(word, nnz)?, row_ids(device, places.array(), nnz)?);
+    let offsets = device.steps().gathered(places.array(), pattern.offsets)?;
+    let (mut columns, positions) = (device.allocate(word, nnz)?, device.steps().row_ids(places.array(), nnz)?);
     program.for_each("name_copies", nnz, args![nnz, &positions, &places, &firsts, &new_ids, &mut columns])?;
     drop((firsts, copies, places));
-    if order_of(device, offsets.array(), columns.array())? != RowOrder::Unsorted {
+    if device.steps().row_order(offsets.array(), columns.array())? != RowOrder::Unsorted {
         return Ok(MovedPattern::new(NewPattern::new(offsets, columns), positions));
     }
     let (mut sorted_columns, mut sorted_positions) = (device.allocate(word, nnz)?, device.allocate(word, nnz)?);

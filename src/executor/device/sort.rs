@@ -1,13 +1,10 @@
 //! A stable radix sort, from the lowest digit up, on just the bits that the keys use, and the sort
 //! of each row that stands on it.
 
-use super::check::FirstFault;
-use super::gather::gathered;
 use super::program::{GROUP, Program, bits_of};
-use super::rows::row_ids;
 use super::scan::Scan;
 use super::{Device, args, source};
-use crate::executor::op::{self, RowOrder};
+use crate::executor::op;
 use crate::executor::{Array, ArrayMut, Buffer};
 use crate::{ElementType, Result};
 
@@ -102,18 +99,6 @@ fn rows_program<'a>(device: &'a Device, indices: Array<'_>) -> Program<'a> {
     device.program(source!("sort_rows.cl"), &defines)
 }
 
-pub(crate) fn check_order(device: &Device, op: op::CheckOrder<'_>) -> Result<RowOrder> {
-    order_of(device, op.offsets, op.columns)
-}
-
-/// Waits for the device.
-pub(super) fn order_of(device: &Device, offsets: Array<'_>, columns: Array<'_>) -> Result<RowOrder> {
-    let (nnz, mut worst) = (columns.len(), FirstFault::new(device)?);
-    let args = args![offsets.len() - 1, nnz, offsets, columns, &mut worst.0];
-    rows_program(device, offsets).for_each("check_order", nnz, args)?;
-    Ok(worst.position()?.map_or(RowOrder::Ascending, |rank| [RowOrder::Unsorted, RowOrder::Repeating][rank]))
-}
-
 pub(crate) fn sort_rows(device: &Device, op: op::SortRows<'_>) -> Result<()> {
     sort_each_row(device, op.cols, op.offsets, op.columns, op.labels, [op.sorted_columns, op.sorted_labels])
 }
@@ -132,7 +117,7 @@ pub(super) fn sort_each_row(
     let mut lengths = device.allocate(word, rows)?;
     program.for_each("measure_long_rows", rows, args![rows, offsets, &mut lengths])?;
     let scan = Scan::new(device, lengths.array())?;
-    let ids = row_ids(device, offsets, nnz)?;
+    let ids = device.steps().row_ids(offsets, nnz)?;
     let args = args![nnz, offsets, &ids, columns, has_labels, labels, &mut sorted_columns, &mut sorted_labels];
     program.for_each("sort_short_rows", nnz, args)?;
     drop(ids);
@@ -143,11 +128,11 @@ pub(super) fn sort_each_row(
 
     // The entries of all long rows are sorted together: by column, and then stably by row.
     let starts = scan.offsets(word)?;
-    let (ids, mut keys) = (row_ids(device, starts.array(), len)?, device.allocate(word, len)?);
+    let (ids, mut keys) = (device.steps().row_ids(starts.array(), len)?, device.allocate(word, len)?);
     program.for_each("collect_long_rows", len, args![len, offsets, &starts, &ids, columns, &mut keys])?;
     let mut order = sort(device, keys.array(), Payload::Positions(word), bits_below(cols))?.payload;
     if rows > 1 {
-        keys = gathered(device, ids.array(), order.array())?;
+        keys = device.steps().gathered(ids.array(), order.array())?;
         order = sort(device, keys.array(), Payload::Indices(order.array()), bits_below(rows))?.payload;
     }
     let args = args![

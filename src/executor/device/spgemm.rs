@@ -7,7 +7,6 @@ mod pattern;
 mod sorted;
 mod values;
 
-use super::gather::gathered;
 use super::launch::{Arg, Joined, joined};
 use super::program::{Define, Program, Source};
 use super::{Device, args};
@@ -25,7 +24,7 @@ pub(crate) fn spgemm(device: &Device, op: op::Spgemm<'_>) -> Result<NewMatrix> {
     let (survey, longest) = Survey::new(factors)?;
     if let Some(mask) = factors.wanted() {
         let (structure, positions, sums) = masked(factors, &survey, mask, op.terms, op.element, op.capacity)?;
-        return Ok(NewMatrix::new(structure, gathered(device, sums.array(), positions.array())?));
+        return Ok(NewMatrix::new(structure, device.steps().gathered(sums.array(), positions.array())?));
     }
     let (mut structure, classes) = pattern::find(factors, &survey, longest, op.capacity)?;
     let mut values = device.allocate(op.element, structure.columns.len())?;

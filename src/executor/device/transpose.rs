@@ -1,7 +1,7 @@
 //! Transposes: through buckets where columns stay near each other, or else by a radix sort.
 
 use super::program::{GROUP, Program, bits_of};
-use super::rows::{offsets_of, row_ids, tile_rows};
+use super::rows::{offsets_of, tile_rows};
 use super::scan::Scan;
 use super::sort::{Payload, bits_below, sort_with_cargo};
 use super::{Device, args, source};
@@ -105,7 +105,7 @@ fn count_buckets(program: &Program<'_>, pattern: PatternRef<'_>) -> Result<Optio
 }
 
 fn by_sorting(device: &Device, pattern: PatternRef<'_>, values: Option<Array<'_>>) -> Result<Transposed> {
-    let rows = row_ids(device, pattern.offsets, pattern.nnz())?;
+    let rows = device.steps().row_ids(pattern.offsets, pattern.nnz())?;
     let payload = if values.is_some() { Payload::Indices(rows.array()) } else { Payload::Positions(pattern.word()) };
     let cargo = values.or(Some(rows.array()));
     let (sorted, cargo) = sort_with_cargo(device, pattern.columns, payload, cargo, bits_below(pattern.cols))?;

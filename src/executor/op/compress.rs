@@ -1,8 +1,7 @@
 //! From triplets to CSR.
 
 use super::NewPattern;
-use crate::Scalar;
-use crate::executor::{Array, ArrayMut, Buffer};
+use crate::executor::{Array, Buffer};
 use crate::index::Word;
 
 /// A pattern made from triplets, and which triplets fall on each entry.
@@ -33,22 +32,5 @@ descriptor! {
         row_ids: Array<'a>,
         /// The column of each triplet.
         column_ids: Array<'a>,
-    }
-}
-
-descriptor! {
-    /// Sums each group of values left to right, starting from its first, in the arithmetic type.
-    SumGroups = compress::sum_groups<T: Scalar, W: Word> -> ();
-    reads {
-        /// The values.
-        values: Array<'a>,
-        /// Positions in `values`, group after group.
-        order: Array<'a>,
-        /// Where each group starts in `order`, and the last ends. No group is empty.
-        groups: Array<'a>,
-    }
-    writes {
-        /// A sum for each group.
-        sums: ArrayMut,
     }
 }

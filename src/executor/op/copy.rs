@@ -1,6 +1,5 @@
 //! Writing dense operands without arithmetic.
 
-use super::Constant;
 use crate::Element;
 use crate::executor::{Strided, StridedMut};
 
@@ -13,19 +12,6 @@ descriptor! {
     }
     writes {
         /// Where to.
-        target: StridedMut,
-    }
-}
-
-descriptor! {
-    /// Sets every element to one value.
-    Fill = copy::fill<T: Element> -> ();
-    reads {
-        /// The value, of the target's type.
-        value: Constant,
-    }
-    writes {
-        /// The elements.
         target: StridedMut,
     }
 }

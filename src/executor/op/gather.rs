@@ -1,25 +1,8 @@
-//! Moving elements to where a new pattern wants them.
+//! Moving listed rows of a dense matrix.
 
+use crate::Element;
 use crate::executor::{Array, ArrayMut, Strided};
 use crate::index::Word;
-use crate::{Element, Value};
-
-descriptor! {
-    /// `target[i] = source[positions[i]]`. A position with all bits set gives zero.
-    pub Gather = gather::gather<T: Value, W: Word> -> ();
-    reads {
-        /// The values.
-        source: Array<'a>,
-        /// A position for each element of the target, or `None` to keep the order.
-        positions: Option<Array<'a>>,
-        /// Whether to conjugate on the way. Never set unless the values are complex.
-        conjugate: bool,
-    }
-    writes {
-        /// The moved values.
-        target: ArrayMut,
-    }
-}
 
 descriptor! {
     /// Row `i` of the target is row `ids[i]` of the source. A vector has one column.

@@ -26,6 +26,7 @@ pub enum LookupKind {
 /// then, if any is set, the number of the row's entries before them. A hash table has `2 len + 1`
 /// words, each 0 or one more than an entry's place in its row. A column is looked for from
 /// [`Self::first_slot`] on, wrapping round, up to a 0. Other rows have no words.
+#[derive(Debug)]
 pub struct LookupTables {
     pub(crate) starts: Buffer,
     pub(crate) words: Buffer,
@@ -36,12 +37,12 @@ impl LookupTables {
     pub(crate) const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
     /// `starts` are the `u64` offsets of the rows in `words`, which have the pattern's index width.
-    pub fn new(starts: impl Into<Buffer>, words: impl Into<Buffer>) -> Self {
+    pub(crate) fn new(starts: impl Into<Buffer>, words: impl Into<Buffer>) -> Self {
         Self { starts: starts.into(), words: words.into() }
     }
 
     /// The starts and the words.
-    pub fn arrays(&self) -> (Array<'_>, Array<'_>) {
+    pub(crate) fn arrays(&self) -> (Array<'_>, Array<'_>) {
         (self.starts.array(), self.words.array())
     }
 

@@ -7,7 +7,7 @@
 /// Defines a descriptor. Its kernels are the functions `$file::$kernel` of the three back ends.
 /// The two on the host are generic, so the call site picks them with `host::<...>()`.
 ///
-/// A `pub` descriptor is one that executors can override, so it gets a method for each field.
+/// With `pub`, it gets a method for each field. Without, its formats are ours to change.
 macro_rules! descriptor {
     (
         $(#[$doc:meta])*
@@ -16,16 +16,9 @@ macro_rules! descriptor {
         $(writes { $($(#[$write_doc:meta])* $write:ident: $write_type:ident,)* })?
     ) => {
         descriptor! {
-            @define pub, $(#[$doc])* $name = $file::$kernel<$($param: $bound),*> -> $result;
+            @define $(#[$doc])* $name = $file::$kernel<$($param: $bound),*> -> $result;
             reads { $($read: $read_type,)* }
             $(writes { $($write: $write_type,)* })?
-        }
-
-        impl std::fmt::Debug for $name<'_> {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                let mut fields = f.debug_struct(stringify!($name));
-                fields$(.field(stringify!($read), &self.$read))*$($(.field(stringify!($write), &self.$write))*)?.finish()
-            }
         }
 
         impl<'a> $name<'a> {
@@ -44,16 +37,22 @@ macro_rules! descriptor {
         }
     };
     (
-        @define $visibility:vis, $(#[$doc:meta])*
+        @define $(#[$doc:meta])*
         $name:ident = $file:ident::$kernel:ident<$($param:ident: $bound:path),*> -> $result:ty;
         reads { $($(#[$read_doc:meta])* $read:ident: $read_type:ty,)* }
         $(writes { $($(#[$write_doc:meta])* $write:ident: $write_type:ident,)* })?
     ) => {
         $(#[$doc])*
-        $visibility struct $name<'a> {
+        pub struct $name<'a> {
             $($(#[$read_doc])* pub(crate) $read: $read_type,)*
             $($($(#[$write_doc])* pub(crate) $write: $write_type<'a>,)*)?
             pub(crate) host: $crate::executor::op::HostKernels<Self, $result>,
+        }
+
+        impl std::fmt::Debug for $name<'_> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
         }
 
         impl $name<'_> {
@@ -76,31 +75,25 @@ macro_rules! descriptor {
             }
         }
     };
-    ($($built_in:tt)*) => { descriptor!(@define pub(crate), $($built_in)*); };
+    ($($opaque:tt)*) => { descriptor!(@define $($opaque)*); };
 }
 
 mod block_inverse;
 mod blocks;
-mod cast;
-mod check;
+mod compact;
 mod compress;
 mod convert;
 mod copy;
-mod filter;
-mod fused;
 mod gather;
 pub(crate) mod lookup;
+mod map;
 mod operands;
 mod pack;
 mod product;
-mod rows;
 pub(crate) mod sample;
-mod scale;
 mod scatter;
-mod scatter_min;
 mod sddmm;
 mod select;
-mod shares;
 mod sort;
 mod spgeam;
 mod spgemm;
@@ -108,28 +101,22 @@ mod spmm;
 mod spmv;
 mod transpose;
 
-pub(crate) use block_inverse::*;
+pub use block_inverse::*;
 pub use blocks::*;
-pub(crate) use cast::*;
-pub(crate) use check::*;
+pub use compact::*;
 pub use compress::*;
 pub use convert::*;
-pub(crate) use copy::*;
-pub use filter::*;
-pub(crate) use fused::*;
+pub use copy::*;
 pub use gather::*;
-pub(crate) use lookup::*;
+pub use lookup::*;
+pub use map::*;
 pub use operands::*;
 pub use pack::*;
 pub use product::*;
-pub(crate) use rows::*;
-pub(crate) use sample::*;
-pub use scale::*;
-pub(crate) use scatter::*;
-pub(crate) use scatter_min::*;
+pub use sample::*;
+pub use scatter::*;
 pub use sddmm::*;
 pub use select::*;
-pub(crate) use shares::*;
 pub use sort::*;
 pub use spgeam::*;
 pub use spgemm::*;
@@ -137,7 +124,9 @@ pub use spmm::*;
 pub use spmv::*;
 pub use transpose::*;
 
-use super::{Backend, Exec, Rayon};
+pub use crate::constant::Constant;
+
+use super::{Backend, Buffer, Exec, Rayon};
 use crate::Result;
 use std::any::Any;
 
@@ -215,63 +204,36 @@ executor! {
     }
     storage {
         compress(Compress) -> CompressedPattern;
+        copy_dense(CopyDense) -> ();
         gather_rows(GatherRows) -> ();
     }
     structure {
         block_spmv(BlockSpmv) -> ();
         blocks_to_csr(BlocksToCsr) -> MovedPattern;
+        build_lookup(BuildLookup) -> LookupTables;
         csr_to_blocks(CsrToBlocks) -> MovedPattern;
         csr_to_dense(CsrToDense) -> ();
         dense_to_csr(DenseToCsr) -> NewMatrix;
-        filter(Filter) -> MovedPattern;
-        gather(Gather) -> ();
-        scale(Scale) -> ();
+        find(Find) -> ();
         select_columns(SelectColumns) -> MovedPattern;
         select_rows(SelectRows) -> MovedPattern;
         sort_rows(SortRows) -> ();
         transpose_pattern(TransposePattern) -> MovedPattern;
         transpose(Transpose) -> NewMatrix;
     }
-}
-
-/// Small steps between the kernels, and those with formats of our own. They always run on the back
-/// end, which leaves us free to change them.
-macro_rules! built_in {
-    ($($kernel:ident($op:ident) -> $result:ty;)*) => {
-        impl Exec {
-            $(
-                #[inline]
-                pub(crate) fn $kernel(&self, op: $op<'_>) -> Result<$result> {
-                    op.run(self.backend())
-                }
-            )*
-        }
-    };
-}
-
-built_in! {
-    block_inverse(BlockInverse) -> ();
-    build_lookup(BuildLookup) -> LookupTables;
-    cast(Cast) -> Option<usize>;
-    cast_indices(CastIndices) -> ();
-    check_ids(CheckIds) -> Option<usize>;
-    check_order(CheckOrder) -> RowOrder;
-    check_pattern(CheckPattern) -> Option<PatternFault>;
-    classify_items(ClassifyItems) -> Option<usize>;
-    constrain(Constrain) -> ();
-    copy(CopyDense) -> ();
-    equal(Equal) -> bool;
-    fill(Fill) -> ();
-    find(Find) -> ();
-    fused(Fused) -> ();
-    mark_large(MarkLarge) -> ();
-    reciprocal(Reciprocal) -> Option<usize>;
-    row_ids(RowIds) -> ();
-    row_shares(RowShares) -> ();
-    sample_rows(SampleRows) -> Option<Sampled>;
-    scatter(Scatter) -> ();
-    scatter_min(ScatterMin) -> ();
-    sequence(Sequence) -> ();
-    subtract_ids(SubtractIds) -> ();
-    sum_groups(SumGroups) -> ();
+    expressions {
+        compact(Compact) -> [Buffer; 2];
+        map(Map) -> ();
+        reduce_segments(ReduceSegments) -> ();
+    }
+    vectors {
+        scatter_rows(ScatterRows) -> ();
+    }
+    solvers {
+        block_inverse(BlockInverse) -> ();
+    }
+    sample {
+        classify_items(ClassifyItems) -> Option<usize>;
+        sample_rows(SampleRows) -> Option<Sampled>;
+    }
 }

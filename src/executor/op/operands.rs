@@ -1,9 +1,8 @@
 //! Arguments and results that several kernels share.
 
-use crate::element::bytes_of;
 use crate::executor::{Array, Buffer, Memo};
 use crate::index::Word;
-use crate::{Element, ElementType, Result};
+use crate::{ElementType, Result};
 use std::ops::Range;
 
 /// A valid CSR pattern: columns in range, and strictly ascending within each row.
@@ -111,43 +110,5 @@ impl MovedPattern {
     /// Takes positions of the width of the pattern's indices.
     pub fn new(structure: NewPattern, positions: impl Into<Buffer>) -> Self {
         Self { structure, positions: positions.into() }
-    }
-}
-
-/// One element, such as alpha, whose type is known at run time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Constant {
-    element: ElementType,
-    bytes: [u8; 16],
-}
-
-impl Constant {
-    #[inline]
-    pub(crate) fn new<T: Element>(value: T) -> Self {
-        let mut bytes = [0; 16];
-        bytes[..size_of::<T>()].copy_from_slice(bytes_of(&[value]));
-        Self { element: T::TYPE, bytes }
-    }
-
-    /// All bits zero.
-    pub(crate) fn zero(element: ElementType) -> Self {
-        Self { element, bytes: [0; 16] }
-    }
-
-    /// The type of the value.
-    pub fn element(&self) -> ElementType {
-        self.element
-    }
-
-    /// The value, if it is a `T`.
-    #[inline]
-    pub fn get<T: Element>(&self) -> Result<T> {
-        crate::error::ensure!(self.element == T::TYPE, Invalid, "the constant is {}, not {}", self.element, T::TYPE);
-        // SAFETY: the bytes were copied from a value with this tag.
-        Ok(unsafe { self.bytes.as_ptr().cast::<T>().read_unaligned() })
-    }
-
-    pub(crate) fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.element.size()]
     }
 }

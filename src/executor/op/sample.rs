@@ -29,7 +29,7 @@ impl Draw {
 
 /// The weights of rows whose items are sorted by class, and which have no zero weight.
 #[derive(Clone, Copy)]
-pub struct WeightClasses<'a> {
+pub(crate) struct WeightClasses<'a> {
     /// An `f64` for each item.
     pub(crate) weights: Array<'a>,
     /// The classes that each row has; with `groups`, a [`MultiPattern`](crate::MultiPattern) of its items.
@@ -49,7 +49,7 @@ impl WeightClasses<'_> {
 
 /// Square compressed rows to sample from. A row's columns are in any order, and may repeat.
 #[derive(Clone, Copy)]
-pub struct SampleSource<'a> {
+pub(crate) struct SampleSource<'a> {
     pub(crate) size: usize,
     /// From 0. There may be one to spare.
     pub(crate) offsets: Array<'a>,
@@ -65,7 +65,8 @@ pub struct SampleSource<'a> {
 }
 
 /// What one step took. All buffers have the width of the source's indices.
-pub struct SampledStep {
+#[derive(Debug)]
+pub(crate) struct SampledStep {
     pub(crate) list: Buffer,
     pub(crate) items: NewPattern,
     pub(crate) labels: Buffer,
@@ -90,6 +91,7 @@ impl SampledStep {
 }
 
 /// What [`SampleRows`] took.
+#[derive(Debug)]
 pub struct Sampled {
     pub(crate) list: Buffer,
     pub(crate) places: Buffer,
@@ -98,7 +100,7 @@ pub struct Sampled {
 
 impl Sampled {
     /// `list` is the start without its repeats, and `places` tells where each id of it went.
-    pub fn new(list: Buffer, places: Buffer, steps: Vec<SampledStep>) -> Self {
+    pub(crate) fn new(list: Buffer, places: Buffer, steps: Vec<SampledStep>) -> Self {
         Self { list, places, steps }
     }
 }

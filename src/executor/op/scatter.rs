@@ -1,8 +1,7 @@
 //! Writing to listed places.
 
-use super::PatternRef;
 use crate::Scalar;
-use crate::executor::{Array, ArrayMut, Strided, StridedMut};
+use crate::executor::{Array, Strided, StridedMut};
 use crate::index::Word;
 
 descriptor! {
@@ -10,7 +9,7 @@ descriptor! {
     ///
     /// Of the rows with one id, the last stays. Or, if it `adds`, all are added to the target's row
     /// left to right, in the arithmetic type.
-    Scatter = scatter::scatter<T: Scalar, W: Word> -> ();
+    ScatterRows = scatter::scatter_rows<T: Scalar, W: Word> -> ();
     reads {
         /// The values.
         source: Strided<'a>,
@@ -25,20 +24,5 @@ descriptor! {
     writes {
         /// As many columns as the source has.
         target: StridedMut,
-    }
-}
-
-descriptor! {
-    /// Gives the fixed rows and columns of a square matrix the values of the identity.
-    Constrain = scatter::constrain<T: Scalar, W: Word> -> ();
-    reads {
-        /// The pattern.
-        pattern: PatternRef<'a>,
-        /// For each row and the column of its number, whether they are fixed.
-        fixed: Array<'a>,
-    }
-    writes {
-        /// A value for each entry. Most stay as they are.
-        values: ArrayMut,
     }
 }

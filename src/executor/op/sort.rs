@@ -3,28 +3,6 @@
 use crate::executor::{Array, ArrayMut};
 use crate::index::Word;
 
-/// How columns follow each other within rows. Later variants are worse.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum RowOrder {
-    /// Each is above the one before it.
-    Ascending,
-    /// None is below the one before it, but one equals it.
-    Repeating,
-    /// One is below the one before it.
-    Unsorted,
-}
-
-descriptor! {
-    /// Finds the worst order that any row has.
-    CheckOrder = sort::check_order<W: Word> -> RowOrder;
-    reads {
-        /// Ascending offsets, from 0 to the number of entries.
-        offsets: Array<'a>,
-        /// The column of each entry.
-        columns: Array<'a>,
-    }
-}
-
 descriptor! {
     /// Sorts each row by column. Entries with one column keep their order.
     pub SortRows = sort::sort_rows<W: Word> -> ();

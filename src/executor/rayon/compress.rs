@@ -2,15 +2,13 @@
 
 use super::Rayon;
 use super::buckets::{self, Sorted};
-use super::check::first_descent;
-use super::gather::AHEAD;
-use super::instructions::prefetch;
 use super::partition::rows_of_task;
+use super::rows::first_descent;
 use super::tasks::{Disjoint, counts_to_starts};
 use crate::executor::op::{self, CompressedPattern, NewPattern};
 use crate::executor::zeroed;
 use crate::index::Word;
-use crate::{Result, Scalar, Strategy, Value};
+use crate::{Result, Strategy};
 use rayon::slice::ParallelSliceMut;
 
 pub(crate) fn compress<W: Word>(threads: &Rayon, op: op::Compress<'_>) -> Result<CompressedPattern> {
@@ -141,23 +139,4 @@ fn merge_repeats<W: Word>(threads: &Rayon, sorted: &Sorted<W>, starts: &[usize])
         }
     });
     Ok((NewPattern::new(offsets, columns), groups))
-}
-
-pub(crate) fn sum_groups<T: Scalar, W: Word>(threads: &Rayon, op: op::SumGroups<'_>) -> Result<()> {
-    let (values, order, groups) = (op.values.host::<T>()?, op.order.host::<W>()?, op.groups.host::<W>()?);
-    let (sums, tasks) = (Disjoint::new(op.sums.host::<T>()?), threads.tasks_for(order.len()));
-    let term = |at: usize| {
-        if let Some(later) = order.get(at + AHEAD) {
-            prefetch(values.as_ptr().wrapping_add(later.to_usize()));
-        }
-        values[order[at].to_usize()].convert::<T::Compute>()
-    };
-    threads.for_each(tasks, &|task| {
-        for group in rows_of_task(groups, Strategy::LoadBalance, task, tasks) {
-            let sum = (groups[group].to_usize()..groups[group + 1].to_usize()).map(term).reduce(Scalar::plus);
-            // SAFETY: each group belongs to one task.
-            unsafe { sums.set(group, sum.unwrap_or_default().convert()) };
-        }
-    });
-    Ok(())
 }

@@ -15,18 +15,6 @@ pub(crate) fn copy<T: Element>(threads: &Rayon, op: op::CopyDense<'_>) -> Result
     Ok(())
 }
 
-pub(crate) fn fill<T: Element>(threads: &Rayon, op: op::Fill<'_>) -> Result<()> {
-    let (value, target) = (op.value.get::<T>()?, op.target.host::<T>()?);
-    let walk = Walk::new(target.layout(), target.layout());
-    walk.run(threads, &|_, to, len| {
-        for at in 0..len {
-            // SAFETY: the walk names each element of the target once.
-            unsafe { target.pointer(0, 0).add(to + at * walk.target.col_stride).write(value) };
-        }
-    });
-    Ok(())
-}
-
 /// Copies between operands of one shape.
 pub(super) fn copy_dense<T: Element>(threads: &Rayon, source: HostDense<'_, T>, target: HostDenseMut<'_, T>) {
     let walk = Walk::new(source.layout(), target.layout());

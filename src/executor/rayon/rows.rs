@@ -2,42 +2,18 @@
 
 use super::Rayon;
 use super::tasks::{Disjoint, share};
-use crate::executor::op;
+use crate::Result;
 use crate::index::Word;
-use crate::{ElementType, Result};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub(crate) fn sequence<W: Word>(threads: &Rayon, op: op::Sequence<'_>) -> Result<()> {
-    threads.for_chunks(op.target.host::<W>()?, |range, ids| {
-        ids.iter_mut().zip(range).for_each(|(id, at)| *id = W::from_usize(at));
-    });
-    Ok(())
-}
-
-pub(crate) fn expand_rows<W: Word>(threads: &Rayon, op: op::RowIds<'_>) -> Result<()> {
-    let offsets = op.offsets.host::<W>()?;
-    threads.for_chunks(op.target.host::<W>()?, |entries, ids| {
-        for (row, part) in row_parts(offsets, entries.clone()) {
-            ids[part.start - entries.start..part.end - entries.start].fill(W::from_usize(row));
-        }
-    });
-    Ok(())
-}
-
-pub(crate) fn subtract_ids<W: Word>(threads: &Rayon, op: op::SubtractIds<'_>) -> Result<()> {
-    let (left, right) = (op.left.host::<W>()?, op.right.host::<W>()?);
-    let differences = |range: Range<usize>| left[range.clone()].iter().zip(&right[range]).map(|(&a, &b)| a - a.min(b));
-    if op.target.array().element() == ElementType::Bool {
-        threads.for_chunks(op.target.host::<bool>()?, |range, flags| {
-            flags.iter_mut().zip(differences(range)).for_each(|(flag, difference)| *flag = !difference.is_zero());
-        });
-    } else {
-        threads.for_chunks(op.target.host::<W>()?, |range, target| {
-            target.iter_mut().zip(differences(range)).for_each(|(target, difference)| *target = difference);
-        });
-    }
-    Ok(())
+/// The first position whose id is above the next one.
+pub(super) fn first_descent<W: Word>(threads: &Rayon, ids: &[W]) -> Option<usize> {
+    threads.find_first(ids.len().saturating_sub(1), &|range| {
+        let mut pairs = ids[range.clone()].iter().zip(&ids[range.start + usize::from(!range.is_empty())..]);
+        let descends = pairs.clone().fold(false, |found, (id, next)| found | (id > next));
+        if descends { Some(range.start + pairs.position(|(id, next)| id > next)?) } else { None }
+    })
 }
 
 /// Each row that reaches into `entries`, with its part of them. Empty rows in between come too.

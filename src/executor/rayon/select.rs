@@ -1,10 +1,10 @@
 //! Choosing rows and columns.
 
 use super::Rayon;
-use super::check::first_descent;
-use super::filter::{keep_mapped, rewrite};
 use super::gather::AHEAD;
 use super::instructions::prefetch;
+use super::rewrite::{keep_mapped, rewrite};
+use super::rows::first_descent;
 use super::rows::{counts_to_offsets, row_parts};
 use super::sort::Rows;
 use super::tasks::Disjoint;

@@ -1,35 +1,13 @@
-//! Checking and sorting rows that are in any order.
+//! Sorting rows that are in any order.
 
 use super::Rayon;
 use super::partition::rows_of_task;
-use super::rows::row_parts;
 use super::tasks::Disjoint;
-use crate::executor::op::{self, RowOrder};
+use crate::executor::op;
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::{Result, Strategy};
 use rayon::slice::ParallelSliceMut;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-pub(crate) fn check_order<W: Word>(threads: &Rayon, op: op::CheckOrder<'_>) -> Result<RowOrder> {
-    let (offsets, columns, repeats) = (op.offsets.host::<W>()?, op.columns.host::<W>()?, AtomicBool::new(false));
-    let unsorted = threads.find_first(columns.len(), &|entries| {
-        let (mut falls, mut stays) = (false, false);
-        for (row, part) in row_parts(offsets, entries) {
-            let with_previous = part.start.saturating_sub(1).max(offsets[row].to_usize())..part.end;
-            for pair in columns[with_previous].windows(2) {
-                (falls, stays) = (falls | (pair[1] < pair[0]), stays | (pair[1] == pair[0]));
-            }
-        }
-        repeats.fetch_or(stays, Relaxed);
-        falls.then_some(0)
-    });
-    Ok(match (unsorted, repeats.into_inner()) {
-        (Some(_), _) => RowOrder::Unsorted,
-        (None, true) => RowOrder::Repeating,
-        (None, false) => RowOrder::Ascending,
-    })
-}
 
 pub(crate) fn sort_rows<W: Word>(threads: &Rayon, op: op::SortRows<'_>) -> Result<()> {
     let labels = op.labels.map(|labels| labels.host::<W>()).transpose()?;

@@ -10,13 +10,3 @@ pub(crate) fn copy<T: Element>(op: op::CopyDense<'_>) -> Result<()> {
     }
     Ok(())
 }
-
-pub(crate) fn fill<T: Element>(op: op::Fill<'_>) -> Result<()> {
-    let (value, mut target) = (op.value.get::<T>()?, op.target.host::<T>()?);
-    for row in 0..target.layout().rows {
-        for col in 0..target.layout().cols {
-            *target.at(row, col) = value;
-        }
-    }
-    Ok(())
-}

@@ -2,24 +2,18 @@
 
 pub(super) mod block_inverse;
 pub(super) mod blocks;
-pub(super) mod cast;
-pub(super) mod check;
+pub(super) mod compact;
 pub(super) mod compress;
 pub(super) mod convert;
 pub(super) mod copy;
-pub(super) mod filter;
-pub(super) mod fused;
 pub(super) mod gather;
 pub(super) mod lookup;
+pub(super) mod map;
 pub(super) mod pack;
-pub(super) mod rows;
 pub(super) mod sample;
-pub(super) mod scale;
 pub(super) mod scatter;
-pub(super) mod scatter_min;
 pub(super) mod sddmm;
 pub(super) mod select;
-pub(super) mod shares;
 pub(super) mod sort;
 pub(super) mod spgeam;
 pub(super) mod spgemm;

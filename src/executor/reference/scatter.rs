@@ -3,7 +3,7 @@ use crate::index::Word;
 use crate::{Result, Scalar, Value};
 use std::collections::BTreeMap;
 
-pub(crate) fn scatter<T: Scalar, W: Word>(op: op::Scatter<'_>) -> Result<()> {
+pub(crate) fn scatter_rows<T: Scalar, W: Word>(op: op::ScatterRows<'_>) -> Result<()> {
     let (source, mut target) = (op.source.host::<T>()?, op.target.host::<T>()?);
     let mut sums = BTreeMap::new();
     for (row, id) in op.ids.host::<W>()?.iter().map(|id| id.to_usize()).enumerate() {
@@ -15,19 +15,6 @@ pub(crate) fn scatter<T: Scalar, W: Word>(op: op::Scatter<'_>) -> Result<()> {
                 *place = sum.convert();
             } else {
                 *place = value;
-            }
-        }
-    }
-    Ok(())
-}
-
-pub(crate) fn constrain<T: Scalar, W: Word>(op: op::Constrain<'_>) -> Result<()> {
-    let (pattern, fixed, values) = (op.pattern.host::<W>()?, op.fixed.host::<bool>()?, op.values.host::<T>()?);
-    for row in 0..pattern.rows() {
-        for at in pattern.row(row) {
-            let col = pattern.columns[at].to_usize();
-            if fixed[row] || fixed[col] {
-                values[at] = if row == col { T::ONE } else { T::ZERO };
             }
         }
     }

@@ -1,20 +1,6 @@
 use crate::Result;
-use crate::executor::op::{self, RowOrder};
+use crate::executor::op;
 use crate::index::Word;
-
-pub(crate) fn check_order<W: Word>(op: op::CheckOrder<'_>) -> Result<RowOrder> {
-    let (columns, mut order) = (op.columns.host::<W>()?, RowOrder::Ascending);
-    for ends in op.offsets.host::<W>()?.windows(2) {
-        for pair in columns[ends[0].to_usize()..ends[1].to_usize()].windows(2) {
-            if pair[1] < pair[0] {
-                return Ok(RowOrder::Unsorted);
-            } else if pair[1] == pair[0] {
-                order = RowOrder::Repeating;
-            }
-        }
-    }
-    Ok(order)
-}
 
 pub(crate) fn sort_rows<W: Word>(op: op::SortRows<'_>) -> Result<()> {
     let (columns, labels) = (op.columns.host::<W>()?, op.labels.map(|labels| labels.host::<W>()).transpose()?);

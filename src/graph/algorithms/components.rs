@@ -1,8 +1,7 @@
-//! Connected components, by hooking trees onto each other and shortening them (FastSV).
+//! Connected components, by hooking trees onto each other and flattening them, after Shiloach and Vishkin.
 
-use super::{count, node_count};
-use crate::semiring::{Semiring, Source};
-use crate::{Index, MulOptions, Pattern, Result, Vector};
+use super::node_count;
+use crate::{Index, Pattern, Result, Vector, expr};
 
 /// What [`connected_components`] found.
 #[derive(Clone, Debug)]
@@ -36,38 +35,23 @@ impl Components {
 /// # Ok::<(), sparsile::Error>(())
 /// ```
 pub fn connected_components<I: Index>(adjacency: &Pattern<I>) -> Result<Components> {
-    let nodes = Vector::<i64>::sequence(adjacency.exec(), node_count(&adjacency.view())?)?;
-    let (mut parents, lowering) = (nodes.clone(), MulOptions::new().semiring(MinSecond).beta(MinSecond::ONE));
+    let nodes = Vector::<I>::sequence(adjacency.exec(), node_count(&adjacency.view())?)?;
+    let (mut parents, differ) = (nodes.clone(), |a: &Vector<I>, b: &Vector<I>| expr::count((a, b), |(a, b)| a.ne(b)));
     loop {
-        let (hooks, grandparents) = (parents.clone(), parents.select(&parents)?);
-        let mut least = grandparents.clone();
-        for edges in [adjacency.view(), adjacency.t()] {
-            edges.mul_with(&grandparents, &mut least, &lowering)?;
+        // Each root hooks onto the least root that its tree touches.
+        let roots = parents.clone();
+        let ends = (adjacency, expr::by_row(&roots), expr::by_column(&roots));
+        expr::scatter_min(&mut parents, ends, |(_, from, to)| (from.max(to), from.min(to)))?;
+        if differ(&parents, &roots)? == 0 {
+            let count = nodes.len() - differ(&roots, &nodes)?;
+            return Ok(Components { labels: expr::map(&roots, |root| root.convert())?, count });
         }
-        if count(&parents.scatter_min(&nodes, &least)?)? == 0 {
-            let followers = count(&nodes.clone().scatter_min(&nodes, &parents)?)?;
-            return Ok(Components { labels: parents, count: nodes.len() - followers });
+        loop {
+            let grandparents =
+                expr::map((&parents, expr::table(&parents)), |(parent, all)| all.get_or(parent, parent))?;
+            if differ(&std::mem::replace(&mut parents, grandparents), &parents)? == 0 {
+                break;
+            }
         }
-        parents.scatter_min(&hooks, &least)?;
-    }
-}
-
-/// The least of the neighbours' values.
-struct MinSecond;
-
-impl Semiring<i64> for MinSecond {
-    const ZERO: i64 = i64::MAX;
-    const ONE: i64 = 0;
-    // SAFETY: both expressions only choose between `a` and `b`.
-    const SOURCE: Option<Source> = Some(unsafe { Source::new("b < a ? b : a", "b") });
-
-    #[inline(always)]
-    fn add(a: i64, b: i64) -> i64 {
-        a.min(b)
-    }
-
-    #[inline(always)]
-    fn mul(_: i64, b: i64) -> i64 {
-        b
     }
 }

@@ -1,10 +1,9 @@
 //! PageRank, by power iteration.
 
-use super::{count, node_count};
+use super::node_count;
 use crate::error::{ensure, error};
-use crate::semiring::MinPlus;
 use crate::vector::{self, Pass};
-use crate::{CsrView, ErrorKind, Index, MulOptions, Promote, Result, Vector, Widest};
+use crate::{CsrView, Index, Promote, Result, Vector, Widest, expr};
 
 /// The options of [`pagerank`].
 #[derive(Clone, Copy, Debug)]
@@ -82,11 +81,40 @@ pub fn pagerank<'a, A: Widest<f64, f64, Arithmetic = f64> + Promote<f64, Output 
     adjacency: impl Into<CsrView<'a, A, I>>,
     options: &PageRankOptions,
 ) -> Result<PageRank> {
-    let (adjacency, &PageRankOptions { damping, tolerance, max_iterations }) = (adjacency.into(), options);
+    let (adjacency, &PageRankOptions { damping, tolerance, .. }) = (adjacency.into(), options);
     ensure!((0.0..=1.0).contains(&damping), Invalid, "the damping must be from 0 to 1, not {damping}");
     ensure!(tolerance >= 0.0, Invalid, "the tolerance must be 0 or more, not {tolerance}");
-    let (exec, nodes) = (adjacency.exec(), node_count(&adjacency)?);
-    let (ones, inverses) = (Vector::filled(exec, nodes, 1.0)?, inverse_out_weights(&adjacency)?);
+    node_count(&adjacency)?;
+    let sums = adjacency.row_sums(1.0)?;
+    if const { size_of::<A>() > 0 } {
+        let weights = adjacency.to_csr()?;
+        if let Some(at) = expr::position(&weights, |weight| !(weight.is_finite() & weight.convert::<f64>().ge(0.0)))? {
+            let (node, weight) = (weights.pattern().row_ids()?.get(at)?, weights.values().get(at)?);
+            return Err(error!(
+                Invalid,
+                "PageRank needs weights that are finite and not negative, but node {node} has {weight:?}"
+            ));
+        }
+        // Such sums, or the ranks divided by them, could leave the range of `f64`.
+        if expr::count(&sums, |sum| sum.gt(1e150) | (sum.gt(0.0) & sum.lt(1e-150)))? > 0 {
+            let (greatest, _) = expr::row_max(&weights, |weight| weight.convert::<f64>())?;
+            let scaled = expr::map((&weights, expr::by_row(&greatest)), |(weight, greatest)| {
+                greatest.gt(0.0).select(weight.convert::<f64>() / greatest, 0.0)
+            })?;
+            return iterate(&scaled.view(), &scaled.row_sums(1.0)?, options);
+        }
+    }
+    iterate(&adjacency, &sums, options)
+}
+
+fn iterate<A: Widest<f64, f64, Arithmetic = f64> + Promote<f64, Output = f64>, I: Index>(
+    adjacency: &CsrView<'_, A, I>,
+    sums: &Vector<f64>,
+    &PageRankOptions { damping, tolerance, max_iterations }: &PageRankOptions,
+) -> Result<PageRank> {
+    let (exec, nodes) = (adjacency.exec(), adjacency.rows());
+    let (ones, inverses) =
+        (Vector::filled(exec, nodes, 1.0)?, expr::map(sums, |sum| sum.gt(0.0).select(1.0 / sum, 0.0))?);
     // Packing is repaid within about ten iterations.
     let incoming = adjacency.t().pack()?;
     let mut ranks = Vector::filled(exec, nodes, 1.0 / nodes as f64)?;
@@ -95,7 +123,7 @@ pub fn pagerank<'a, A: Widest<f64, f64, Arithmetic = f64> + Promote<f64, Output 
     for iterations in 1..=max_iterations {
         incoming.mul_add(damping, &shares, 0.0, &mut next)?;
         // Whatever followed no edge has jumped.
-        let jumped = (1.0 - vector::dot(&ones, &next)?) / nodes as f64;
+        let jumped = (1.0 - expr::sum(&next, |rank| rank)?) / nodes as f64;
         let mut pass = Pass::new();
         let (old, new, share) = (pass.write(&mut ranks)?, pass.write(&mut next)?, pass.write(&mut shares)?);
         let (one, inverse) = (pass.read(&ones)?, pass.read(&inverses)?);
@@ -108,29 +136,4 @@ pub fn pagerank<'a, A: Widest<f64, f64, Arithmetic = f64> + Promote<f64, Output 
         }
     }
     Ok(PageRank { ranks, iterations: max_iterations, converged: false })
-}
-
-/// One over the sum of each row. Where that sum is zero, no edge uses it, and it is just finite.
-fn inverse_out_weights<A: Widest<f64, f64, Arithmetic = f64> + Promote<f64, Output = f64>, I: Index>(
-    adjacency: &CsrView<'_, A, I>,
-) -> Result<Vector<f64>> {
-    let (exec, len) = (adjacency.exec(), adjacency.rows());
-    let nodes = Vector::<I>::sequence(exec, len)?;
-    if const { size_of::<A>() > 0 } {
-        let (mut zeros, mut least) = (Vector::<f64>::zeros(exec, len)?, Vector::<f64>::zeros(exec, len)?);
-        adjacency.mul_with(&zeros, &mut least, &MulOptions::new().semiring(MinPlus))?;
-        let negative = count(&zeros.scatter_min(&nodes, &least)?)?;
-        ensure!(
-            negative == 0,
-            Invalid,
-            "PageRank needs weights of 0 or more, but {negative} nodes have a negative one"
-        );
-    }
-    let mut sums = adjacency.row_sums(-1.0)?;
-    sums.scatter_min(&nodes, &Vector::filled(exec, len, -f64::MIN_POSITIVE)?)?;
-    vector::scale(-1.0, &mut sums)?;
-    sums.reciprocal().map_err(|cause| match cause.kind() {
-        ErrorKind::Invalid => error!(Invalid, "PageRank needs each node's weights to have a finite sum: {cause}"),
-        _ => cause,
-    })
 }

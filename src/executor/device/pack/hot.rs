@@ -2,7 +2,6 @@
 //! head of the input stays in each compute unit's own cache, and the rest is no longer than it must be.
 
 use crate::executor::Buffer;
-use crate::executor::device::gather::gathered;
 use crate::executor::device::scan::Scan;
 use crate::executor::device::sort::{Payload, sort};
 use crate::executor::device::{Device, args, source};
@@ -35,7 +34,7 @@ impl HotColumns {
             (device.allocate(ElementType::U32, cols)?, device.allocate(ElementType::U32, cols)?);
         program.for_each("classify_columns", cols, args![cols, &uses, &mut classes, &mut is_used])?;
         let order = sort(device, classes.array(), Payload::Positions(ElementType::U32), CLASS_BITS)?.payload;
-        let head = gathered(device, uses.array(), order.array().slice(0..HEAD))?;
+        let head = device.steps().gathered(uses.array(), order.array().slice(0..HEAD))?;
         if (Scan::new(device, head.array())?.total()? as usize) < nnz / 8 {
             return Ok(None);
         }
@@ -44,7 +43,7 @@ impl HotColumns {
         let used = Scan::new(device, is_used.array())?.total()? as usize;
         Ok(Some(Self {
             order: device.copy_of(order.array().slice(0..used))?,
-            places: gathered(device, labels.array(), pattern.columns)?,
+            places: device.steps().gathered(labels.array(), pattern.columns)?,
         }))
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::Result;
 use crate::executor::Buffer;
-use crate::executor::device::rows::row_ids;
 use crate::executor::device::scan::Scan;
 use crate::executor::device::{Device, args, source};
 use crate::executor::op::PatternRef;
@@ -28,7 +27,7 @@ impl Segments {
             program.for_each("count_segments", rows, args![rows, pattern.offsets, &mut counts])?;
             let scan = Scan::new(device, counts.array())?;
             let (firsts, len) = (scan.offsets(word)?, scan.total()? as usize);
-            let (owners, mut starts) = (row_ids(device, firsts.array(), len)?, device.allocate(word, len + 1)?);
+            let (owners, mut starts) = (device.steps().row_ids(firsts.array(), len)?, device.allocate(word, len + 1)?);
             let args = args![len, pattern.nnz(), &owners, &firsts, pattern.offsets, &mut starts];
             program.for_each("start_segments", len + 1, args)?;
             Ok(Self { rows: owners, starts })

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::executor::Buffer;
 use crate::executor::device::program::GROUP;
-use crate::executor::device::{args, rows, source};
+use crate::executor::device::{args, source};
 use crate::executor::op::WeightClasses;
 
 /// Up to this many, comparing each item with all of its row beats hashing and sorting.
@@ -67,7 +67,7 @@ impl Call<'_, '_> {
         ];
         program.launch("draw_items", groups, GROUP, args)?;
 
-        let item_rows = item_rows.map_or_else(|| rows::row_ids(self.device, offsets.array(), capacity), Ok)?;
+        let item_rows = item_rows.map_or_else(|| self.device.steps().row_ids(offsets.array(), capacity), Ok)?;
         if is_distinct && !is_short {
             let args =
                 args![capacity, &*list, source.offsets, count, u32::from(own), &offsets, &item_rows, &mut positions];

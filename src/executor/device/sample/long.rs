@@ -2,7 +2,6 @@
 
 use super::{Call, Drawn, program, slot_of};
 use crate::executor::Buffer;
-use crate::executor::device::gather::gathered;
 use crate::executor::device::program::Program;
 use crate::executor::device::scan::Scan;
 use crate::executor::device::sort::{Payload, sort};
@@ -69,7 +68,7 @@ impl<'a> Call<'a, '_> {
             &mut positions
         ];
         program.for_each("keep_passing", len, args)?;
-        let offsets = gathered(self.device, before.array(), all.offsets.array())?;
+        let offsets = self.device.steps().gathered(before.array(), all.offsets.array())?;
         Ok(Drawn { offsets, item_rows, positions, is_short: false })
     }
 }

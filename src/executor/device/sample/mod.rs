@@ -5,9 +5,8 @@ mod draw;
 mod long;
 mod numbering;
 
-use super::check::FirstFault;
 use super::program::{Define, GROUP, Program, Source};
-use super::{Device, args, compress, rows, source};
+use super::{Device, args, compress, source};
 use crate::executor::Buffer;
 use crate::executor::op::{self, Constant, Draw, NewPattern, Sampled, SampledStep, WeightClasses};
 use crate::{ElementType, Result};
@@ -122,8 +121,8 @@ impl Call<'_, '_> {
 
 pub(crate) fn classify_items(device: &Device, mut op: op::ClassifyItems<'_>) -> Result<Option<usize>> {
     let (len, size, word) = (op.columns.len(), op.offsets.len() - 1, op.offsets.element().unsigned());
-    let (item_rows, mut fault) = (rows::row_ids(device, op.offsets, len)?, FirstFault::new(device)?);
-    super::copy::fill_with(device, missing(word), &mut op.diagonal.reborrow().into())?;
+    let (item_rows, mut fault) = (device.steps().row_ids(op.offsets, len)?, device.filled(1, u64::MAX)?);
+    device.steps().fill(missing(word), op.diagonal.reborrow().into())?;
     let args = args![
         len,
         size,
@@ -136,10 +135,10 @@ pub(crate) fn classify_items(device: &Device, mut op: op::ClassifyItems<'_>) -> 
         &mut op.row_ids,
         &mut op.classes,
         &mut op.diagonal,
-        &mut fault.0
+        &mut fault
     ];
     program(device, source!("sample/random.cl", "sample/classify.cl"), word).for_each("classify", len, args)?;
-    fault.position()
+    Ok(Some(fault.array().read::<u64>(0)?).filter(|&at| at != u64::MAX).map(|at| at as usize))
 }
 
 /// An index with all bits set.

@@ -4,7 +4,6 @@ use super::{Call, Drawn, all_missing, groups_for};
 use crate::Result;
 use crate::error::ensure;
 use crate::executor::Buffer;
-use crate::executor::device::gather::gathered;
 use crate::executor::device::program::GROUP;
 use crate::executor::device::sort::{Payload, bits_below, sort};
 use crate::executor::device::{Device, args, lock};
@@ -118,10 +117,13 @@ impl Call<'_, '_> {
         }
         self.numbering.launch("look_up", groups, GROUP, args![&self.counts, slot, columns, table, &mut places])?;
         let by_place = sort(device, places.array(), Payload::Positions(self.word), bits_below(bound))?.payload;
-        let rows = gathered(device, drawn.item_rows.array(), by_place.array())?;
+        let rows = device.steps().gathered(drawn.item_rows.array(), by_place.array())?;
         let order =
             sort(device, rows.array(), Payload::Indices(by_place.array()), bits_below(drawn.offsets.len()))?.payload;
-        Ok((gathered(device, places.array(), order.array())?, gathered(device, labels.array(), order.array())?))
+        Ok((
+            device.steps().gathered(places.array(), order.array())?,
+            device.steps().gathered(labels.array(), order.array())?,
+        ))
     }
 
     /// Empties the table, which holds the list of the step at `slot`.

@@ -4,9 +4,7 @@ use super::classes::Classes;
 use super::{Factors, Rows, joined};
 use crate::Result;
 use crate::executor::Buffer;
-use crate::executor::device::gather::gathered;
 use crate::executor::device::program::{GROUP, Program};
-use crate::executor::device::rows::row_ids;
 use crate::executor::device::scan::Scan;
 use crate::executor::device::sort::{Payload, bits_below, sort};
 use crate::executor::device::{args, source};
@@ -33,7 +31,7 @@ impl Listed {
         let starts = Scan::new(device, counts.array())?.offsets(word)?;
         drop(counts);
 
-        let (unordered, mut entries) = (row_ids(device, starts.array(), count)?, device.allocate(word, count)?);
+        let (unordered, mut entries) = (device.steps().row_ids(starts.array(), count)?, device.allocate(word, count)?);
         let terms = joined(&[args![&starts, &unordered], &factors.args]);
         let args =
             joined(&[args![count, factors.rows, nnz], &terms, args![product.offsets, product.columns, &mut entries]]);
@@ -58,8 +56,10 @@ pub(super) fn keep_entries(
     let places = scan.offsets(factors.word)?;
     let mut positions = device.allocate(factors.word, capacity.ensure(scan.total()?)?)?;
     program(factors).for_each("keep_entries", nnz, args![nnz, &places, &mut positions])?;
-    let (offsets, columns) =
-        (gathered(device, places.array(), mask.offsets)?, gathered(device, mask.columns, positions.array())?);
+    let (offsets, columns) = (
+        device.steps().gathered(places.array(), mask.offsets)?,
+        device.steps().gathered(mask.columns, positions.array())?,
+    );
     Ok((NewPattern::new(offsets, columns), positions))
 }
 

@@ -5,7 +5,6 @@ use super::lists::Listed;
 use super::{Factors, Rows, joined, types};
 use crate::executor::device::launch::Arg;
 use crate::executor::device::program::TEAM;
-use crate::executor::device::rows::row_ids;
 use crate::executor::device::{args, lock, source};
 use crate::executor::op::SpgemmTerms;
 use crate::executor::{ArrayMut, Buffer};
@@ -109,7 +108,7 @@ impl Schedule {
 /// Where each row of `B` reaches each of some evenly spaced columns.
 fn directory(factors: &Factors<'_>) -> Result<Buffer> {
     let b = factors.shape.b;
-    let mut directory = row_ids(factors.device, b.offsets, b.nnz())?;
+    let mut directory = factors.device.steps().row_ids(b.offsets, b.nnz())?;
     let program = factors.program(source!("spgemm/directory.cl"), None);
     program.for_each(
         "make_directory",

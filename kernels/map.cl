@@ -1,0 +1,183 @@
+// Evaluates an expression. The generated text defines:
+//   PARAMETERS  its arrays, and `words`, which has their layouts and its scalars
+//   EVALUATE    the value of each node for EACH item AT, of which an item takes BATCH at once
+//   and for `map`, EFFECTS; with reductions, the struct Totals, NO_TOTALS, MERGE, DELIVER and DELIVER_BLOCK
+
+#define ITEMS 8
+#define TILE (GROUP * ITEMS)
+#define BLOCKS (GROUP / TEAM)
+#define EACH UNROLL for (u32 item = 0; item < BATCH; item++)
+#define AT (first + item * STEP)
+#define IS_LIVE (is_open && AT < end)
+// With warps, items past the end load the last element again, so that no load waits behind a branch.
+// That may race with its store, but they drop what they get.
+#define CLAMPED MIN(AT, end - 1)
+#define MAY_LOAD (HAS_WARPS || AT < end)
+// Dividing 64 bits is slow.
+#define DENSE_ROW (end >> 32 == 0 && cols >> 32 == 0 ? (u32)CLAMPED / (u32)cols : CLAMPED / cols)
+
+// Each entry searches only the rows of its tiles, whose offsets stay in the cache.
+#define FIND_ROWS(W, rows) { \
+    W low = first_rows[MIN(tile_start, nnz - 1) / TILE], high = first_rows[(MIN(tile_end, nnz) - 1) / TILE + 1]; \
+    EACH rows[item] = low; \
+    for (W step = high > low ? (W)1 << (63 - leading_zeros_u64(high - low)) : 0; step > 0; step /= 2) \
+        EACH if (step <= high - rows[item] && offsets[rows[item] + step] <= AT) rows[item] += step; \
+}
+
+// Whether a term is a better extreme than another, where `order` is < or >.
+#define BEATS(order, a, b) ((a) order (b) || ((a) != (a) && (b) == (b)))
+#define OFFER(order, best, best_at, term, at) \
+    if (BEATS(order, term, best) || ((at) < (best_at) && !BEATS(order, best, term))) best = (term), best_at = (at)
+
+// Races a value to its element. Of two zeros, the negative one has more bits set.
+#define IS_LESS(a, b) ((a).number < (b).number || ((a).number == (b).number && (a).bits > (b).bits))
+#define SCATTER(T, BITS, lowers, pointer, value) { \
+    union { T number; BITS bits; } ours, held; \
+    ours.number = (value); \
+    held.bits = PEEK(BITS, GLOBAL, *(volatile GLOBAL BITS*)(pointer)); \
+    while (lowers ? IS_LESS(ours, held) : IS_LESS(held, ours)) { \
+        BITS expected = held.bits; \
+        held.bits = ATOMIC_CAS(BITS, (GLOBAL BITS*)(pointer), expected, ours.bits); \
+        if (held.bits == expected) break; \
+    } \
+}
+
+// What a part of an element adds to sum number `range` of a norm.
+#define RANGE_OF(part, limit) (fabs(part) > (limit) ? 2 : fabs(part) < 1 / (limit) ? 0 : 1)
+#define SQUARE(part, range, limit, factor) (RANGE_OF(part, limit) == range ? ((part) * (factor)) * ((part) * (factor)) : 0)
+
+#ifdef EFFECTS
+#define STEP TEAM
+enum { TO_PARTIALS, TO_LAST_GROUP, TO_TARGETS };
+
+#ifdef MERGE
+FUNCTION Totals merged(Totals a, Totals b) {
+    MERGE
+    return a;
+}
+
+// Merges each team's lanes by halves, into the place of its first.
+FUNCTION void merge_lanes(LOCAL Totals* all, Totals totals, u32 lane) {
+    all[TEAM_IN_GROUP * TEAM + lane] = totals;
+    UNROLL_WITH_WARPS for (u32 span = TEAM / 2; span > 0; span /= 2) {
+        team_sync();
+        if (LANE < span) all[LOCAL_ID] = merged(all[LOCAL_ID], all[LOCAL_ID + span]);
+    }
+    group_sync();
+}
+
+#define FOUR(get, at) merged(merged(get(at), get(at + 1)), merged(get(at + 2), get(at + 3)))
+#define EIGHT(get, at) merged(FOUR(get, at), FOUR(get, at + 4))
+#define OF_TEAM(team) all[(team) * TEAM]
+
+// Reads what another group may have written in this launch.
+FUNCTION Totals partial(volatile GLOBAL const u64* partials, u64 at, u64 count) {
+    union { Totals totals; u64 words[sizeof(Totals) / 8]; } held;
+    Totals totals;
+    NO_TOTALS
+    held.totals = totals;
+    if (at < count) UNROLL for (u32 word = 0; word < sizeof(Totals) / 8; word++) held.words[word] = partials[at * (sizeof(Totals) / 8) + word];
+    return held.totals;
+}
+
+// Merges this group's share of `count` totals in neighbouring pairs, up to what `merge_lanes` leaves.
+FUNCTION void merge_partials(LOCAL Totals* all, GLOBAL const Totals* partials, u64 count, u64 group) {
+#define PARTIAL(at) partial((volatile GLOBAL const u64*)partials, (group * GROUP + LOCAL_ID) * 16 + at, count)
+    Totals totals;
+    NO_UNROLL for (u32 first = 0; first < 16; first += 8) {
+        Totals eight = EIGHT(PARTIAL, first);
+        if (first == 0) totals = eight; else totals = merged(totals, eight);
+    }
+    // Halving over lanes whose bits are reversed merges neighbours.
+    u32 lane = LANE;
+    merge_lanes(all, totals, (lane & 1) << 4 | (lane & 2) << 2 | (lane & 4) | (lane & 8) >> 2 | lane >> 4);
+}
+
+KERNEL(GROUP) merge(u64 count, GLOBAL const Totals* partials, GLOBAL Totals* next, PARAMETERS) {
+    SHARED Totals all[GROUP];
+    merge_partials(all, partials, count, GROUP_ID);
+    if (LOCAL_ID == 0) {
+        Totals totals = EIGHT(OF_TEAM, 0);
+        if (GROUPS > 1) next[GROUP_ID] = totals; else { DELIVER }
+    }
+}
+#else
+typedef u64 Totals;
+#endif
+
+// A team takes one block of the sums.
+KERNEL(GROUP) map(u32 backwards, u32 destination, GLOBAL Totals* partials, GLOBAL u32* arrivals, PARAMETERS) {
+    const u64 group = backwards ? GROUPS - 1 - GROUP_ID : GROUP_ID, block = group * BLOCKS + TEAM_IN_GROUP;
+    const u64 end = nnz, tile_start = group * TILE, tile_end = tile_start + TILE;
+#ifdef MERGE
+    SHARED Totals all[GROUP];
+    Totals totals;
+    NO_TOTALS
+#endif
+    if (end > 0) UNROLL_WITH_WARPS for (u32 done = 0; done < ITEMS; done += BATCH) {
+        const u64 first = (block * ITEMS + done) * TEAM + LANE;
+        EVALUATE
+        EFFECTS
+    }
+#ifdef MERGE
+    merge_lanes(all, totals, LANE);
+    if (LANE == 0 && block * ITEMS * TEAM < end) {
+        totals = all[LOCAL_ID];
+        DELIVER_BLOCK
+    }
+    if (LOCAL_ID == 0) {
+        totals = EIGHT(OF_TEAM, 0);
+        if (destination != TO_TARGETS) partials[group] = totals; else { DELIVER }
+    }
+#if HAS_WARPS
+    // The last group to arrive merges all the others, which saves a launch. Nobody waits.
+    SHARED u32 is_last;
+    if (destination != TO_LAST_GROUP) return;
+    if (LOCAL_ID == 0) is_last = is_last_to_arrive(arrivals, GROUPS);
+    group_sync();
+    if (!is_last) return;
+    merge_partials(all, partials, GROUPS, 0);
+    if (LOCAL_ID == 0) {
+        totals = EIGHT(OF_TEAM, 0);
+        DELIVER
+    }
+#endif
+#endif
+}
+
+#else
+// For `reduce_segments`, the text also defines the type T and the node TERM, and for a segment's
+// `total` and `position`: START, TAKE and DELIVER. With running sums, RUNNING(at) is where each goes.
+#define STEP GROUP
+#define CHUNK (GROUP * BATCH)
+// Skips a slot now and then, so that long segments start in different banks.
+#define SPREAD(at) ((at) + (at) / 32)
+
+// A group evaluates the terms of its segments side by side, and then each item takes one segment's.
+KERNEL(GROUP) reduce_segments(u64 count, IN(SEGMENT) segments, PARAMETERS) {
+    SHARED T terms[SPREAD(CHUNK)];
+    const u64 segment = (u64)GROUP_ID * GROUP + LOCAL_ID, end = segments[MIN(count, (u64)(GROUP_ID + 1) * GROUP)];
+    u64 at = segments[MIN(count, segment)], own_end = segments[MIN(count, segment + 1)], position = MISSING(u64);
+    T total;
+    if (segment < count) { START }
+    for (u64 tile_start = segments[(u64)GROUP_ID * GROUP]; tile_start < end; tile_start += CHUNK) {
+        const u64 first = tile_start + LOCAL_ID, tile_end = tile_start + CHUNK;
+        EVALUATE
+        EACH terms[SPREAD(LOCAL_ID + item * GROUP)] = TERM[item];
+        group_sync();
+        const u32 stop = own_end > tile_start ? MIN(own_end - tile_start, CHUNK) : 0;
+        for (u32 slot = MIN(at - tile_start, CHUNK); slot < stop; slot++, at++) {
+            T term = terms[SPREAD(slot)];
+            TAKE
+#ifdef RUNNING
+            terms[SPREAD(slot)] = total;
+#endif
+        }
+        group_sync();
+#ifdef RUNNING
+        EACH if (AT < end) RUNNING(AT) = terms[SPREAD(LOCAL_ID + item * GROUP)];
+#endif
+    }
+    if (segment < count) { DELIVER }
+}
+#endif

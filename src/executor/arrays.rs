@@ -1,0 +1,116 @@
+//! Small steps on arrays of any type, each an expression, that both kernels and the public types need.
+
+use super::op::{Effect, Items, Output, PatternRef, Reduction};
+use super::{Array, ArrayMut, Buffer, Executor, StridedMut, Trace};
+use crate::constant::Constant;
+use crate::expression::{Op, Symbol};
+use crate::{ElementType, Result};
+
+/// How columns follow each other within rows. Later variants are worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum RowOrder {
+    /// Each is above the one before it.
+    Ascending,
+    /// None is below the one before it, but one equals it.
+    Repeating,
+    /// One is below the one before it.
+    Unsorted,
+}
+
+impl dyn Executor {
+    /// An array whose every element the caller must write before safe code can read it.
+    pub(crate) fn allocate(&self, element: ElementType, len: usize) -> Result<Buffer> {
+        match self.backend() {
+            super::Backend::Device(device) => device.allocate(element, len),
+            _ => Buffer::zeroed(element, len),
+        }
+    }
+
+    pub(crate) fn fill(&self, value: Constant, target: StridedMut<'_>) -> Result<()> {
+        let (rows, cols) = (target.strided().rows(), target.strided().cols());
+        let trace = Trace::over(self, Items { rows, cols, offsets: None });
+        trace.run(&[Output::store(Symbol::constant(Op::Scalar, value.reinterpret(value.element().bits())), target)])
+    }
+
+    /// `target[i] = source[positions[i]]`, or zero where that is out of range.
+    pub(crate) fn gather(
+        &self,
+        source: Array<'_>,
+        positions: Array<'_>,
+        conjugate: bool,
+        target: ArrayMut<'_>,
+    ) -> Result<()> {
+        let mut trace = Trace::new(self, positions.len());
+        let element = if conjugate { source.element() } else { source.element().bits() };
+        let value = trace.source(source, element).at(trace.ids(positions));
+        trace.run(&[Output::store(if conjugate { value.conj() } else { value }, target)])
+    }
+
+    pub(crate) fn gathered(&self, source: Array<'_>, positions: Array<'_>) -> Result<Buffer> {
+        let mut target = self.allocate(source.element(), positions.len())?;
+        self.gather(source, positions, false, target.array_mut()).map(|()| target)
+    }
+
+    /// Whether two patterns in the executor's reach have one shape and the same entries. Unless they
+    /// are clones, this waits for a device.
+    pub(crate) fn same_pattern(&self, a: PatternRef<'_>, b: PatternRef<'_>) -> Result<bool> {
+        if std::ptr::eq(a.memo, b.memo) || (a.rows(), a.cols(), a.nnz()) != (b.rows(), b.cols(), b.nnz()) {
+            return Ok(std::ptr::eq(a.memo, b.memo));
+        }
+        let word = if a.word() == b.word() { a.word() } else { ElementType::U64 };
+        let equal = |arrays: [Array<'_>; 2], are_offsets: bool| {
+            let mut trace = Trace::new(self, arrays[0].len());
+            let [a, b] = arrays.map(|array| {
+                let id = trace.ids(array);
+                if are_offsets { id - trace.source(array, id.element).at(id.like(0.0)) } else { id }.convert(word)
+            });
+            trace.find(!a.eq(b)).map(|difference| difference.is_none())
+        };
+        Ok(equal([a.offsets, b.offsets], true)? && equal([a.columns, b.columns], false)?)
+    }
+
+    /// The row of each of the `nnz` entries that `offsets` describe.
+    pub(crate) fn row_ids(&self, offsets: Array<'_>, nnz: usize) -> Result<Buffer> {
+        let trace = Trace::entries(self, offsets, nnz);
+        trace.collect(trace.row())
+    }
+
+    /// The position of the first id that, read as unsigned, is not below `bound`. Waits for a device.
+    pub(crate) fn first_beyond(&self, ids: Array<'_>, bound: usize) -> Result<Option<usize>> {
+        let mut trace = Trace::new(self, ids.len());
+        let (id, width) = (trace.ids(ids), 8 * ids.element().size());
+        // A negative id must stay out of range, however great the bound.
+        let end = 1u128 << (width - usize::from(ids.element() != id.element));
+        let bound = (bound as u128).min(end).min((1 << width) - 1) as usize;
+        trace.find(Symbol::count(id.element, bound).le(id))
+    }
+
+    /// The worst order that any row has. The offsets must ascend. Waits for a device.
+    pub(crate) fn row_order(&self, offsets: Array<'_>, columns: Array<'_>) -> Result<RowOrder> {
+        // Columns may fall or stay only where a row starts, so counting both needs no search for rows.
+        let count = |trace: &Trace<'_>, conditions: [Symbol; 2]| {
+            let mut counts = [self.allocate(ElementType::U64, 1)?, self.allocate(ElementType::U64, 1)?];
+            let ([a, b], sum) = (&mut counts, Effect::Reduce(Reduction::Sum));
+            let [falls, stays] = conditions.map(|condition| condition.convert(ElementType::U64));
+            trace.run(&[Output::new(sum, falls, a.array_mut()), Output::new(sum, stays, b.array_mut())])?;
+            Ok::<_, crate::Error>((counts[0].array().read::<u64>(0)?, counts[1].array().read::<u64>(0)?))
+        };
+        let Some(pairs) = columns.len().checked_sub(1) else { return Ok(RowOrder::Ascending) };
+        let everywhere = {
+            let mut trace = Trace::new(self, pairs);
+            let (before, column) = (trace.ids(columns.slice(0..pairs)), trace.ids(columns.slice(1..pairs + 1)));
+            count(&trace, [column.lt(before), column.eq(before)])?
+        };
+        let (rows, word) = (offsets.len() - 1, offsets.element().unsigned());
+        let mut trace = Trace::new(self, rows);
+        let (start, end) = (trace.ids(offsets.slice(0..rows)), trace.ids(offsets.slice(1..rows + 1)));
+        let (base, columns) = (trace.source(offsets, word).at(start.like(0.0)), trace.source(columns, word));
+        let (counts, first) = (base.lt(start) & start.lt(end), start - base);
+        let (before, column) = (columns.at(first - first.like(1.0)), columns.at(first));
+        Ok(match count(&trace, [counts & column.lt(before), counts & column.eq(before)])? {
+            at_starts if at_starts == everywhere => RowOrder::Ascending,
+            at_starts if at_starts.0 == everywhere.0 => RowOrder::Repeating,
+            _ => RowOrder::Unsorted,
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! Evaluates an expression in a kernel of its own, which is compiled once for each shape of expression.
+
+mod text;
+
+use super::launch::{Arg, joined};
+use super::program::{GROUP, Program};
+use super::rows::tile_rows;
+use super::{Device, args, source};
+use crate::executor::op::{self, Effect, Expression, Output};
+use crate::executor::{Buffer, Strided};
+use crate::expression::Op;
+use crate::{ElementType, Result};
+use smallvec::SmallVec;
+
+/// Items for each group.
+const TILE: usize = GROUP * 8;
+/// Totals for each group that merges them.
+const MERGED: usize = GROUP * 16;
+
+/// Where the groups put their totals, as the kernel numbers it.
+#[derive(Clone, Copy, PartialEq)]
+enum Destination {
+    Partials,
+    LastGroup,
+    Targets,
+}
+
+/// The inputs, and then each output's target and second array.
+fn arrays<'a>(expression: &Expression<'a>, outputs: &[Output<'a>]) -> impl Iterator<Item = (Strided<'a>, bool)> {
+    let targets = outputs.iter().flat_map(|output| [Some(output.target), output.second]).flatten();
+    expression.inputs.iter().map(|&input| (input, false)).chain(targets.map(|target| (target, true)))
+}
+
+/// What the kernels' `PARAMETERS` stand for.
+#[derive(Default)]
+struct Parameters {
+    /// For each array its start and strides, or for a vector its start, stride and length. Then the scalars.
+    words: SmallVec<[u64; 128]>,
+    first_rows: Option<Buffer>,
+    /// All that the text depends on.
+    key: SmallVec<[u64; 256]>,
+}
+
+impl Parameters {
+    fn fill(&mut self, device: &Device, expression: &Expression<'_>, outputs: &[Output<'_>]) -> Result<()> {
+        let Expression { items, program, .. } = *expression;
+        self.key
+            .push(items.offsets.map_or(0, |offsets| offsets.element().size() as u64) | u64::from(items.cols == 1) << 8);
+        self.key
+            .push((program.nodes.len() as u64) << 32 | (expression.inputs.len() as u64) << 16 | outputs.len() as u64);
+        for (array, _) in arrays(expression, outputs) {
+            let start = array.device_memory().map_or(0, |(_, before)| before / array.element().size().max(1));
+            let (down, across) = array.strides();
+            self.words
+                .extend([start, down, if array.cols() == 1 { array.rows() } else { across }].map(|word| word as u64));
+            self.key.push(u64::from(array.layout().is_row_major()));
+        }
+        for node in &program.nodes {
+            let [a, b, c] = node.all_args.map(u64::from);
+            self.key.push(
+                node.op as u64 | (node.element as u64) << 6 | u64::from(node.slot) << 10 | a << 24 | b << 37 | c << 50,
+            );
+            match node.op {
+                Op::Scalar => {
+                    self.words.extend_from_slice(&program.constant(node).words()[..node.element.size().div_ceil(8)])
+                }
+                Op::Literal => self.key.extend(program.constant(node).words()),
+                Op::Row if items.len() > 0 && self.first_rows.is_none() => {
+                    self.first_rows =
+                        items.offsets.map(|offsets| tile_rows(device, offsets, items.len(), TILE)).transpose()?;
+                }
+                _ => {}
+            }
+        }
+        for output in outputs {
+            let effect = match output.effect {
+                Effect::Store => 0,
+                Effect::SumBlocks => 1,
+                Effect::Reduce(how) => 2 | (how as u64) << 2,
+                Effect::Scatter(how, position) => 3 | (how as u64) << 2 | u64::from(position.node) << 8,
+            };
+            self.key.push(effect << 32 | u64::from(output.second.is_some()) << 16 | u64::from(output.value.node));
+        }
+        Ok(())
+    }
+
+    /// Launches a kernel whose own parameters come first.
+    fn launch(
+        &self,
+        (program, kernel, groups): (&Program<'_>, &'static str, usize),
+        own: &[Arg<'_>],
+        (expression, outputs): (&Expression<'_>, &[Output<'_>]),
+    ) -> Result<()> {
+        let (items, offsets) = (expression.items, expression.items.offsets.filter(|_| self.first_rows.is_some()));
+        let words = Arg::Struct(crate::element::bytes_of(&self.words));
+        let arrays = arrays(expression, outputs).map(|(array, writes)| Arg::Whole(array.span(), writes));
+        let arrays = SmallVec::<[_; op::MAX_ARRAYS]>::from_iter(arrays);
+        let shared = args![items.len(), items.cols, offsets, self.first_rows.as_ref(), words];
+        program.launch(kernel, groups, GROUP, &joined(&[own, shared, &arrays]))
+    }
+}
+
+pub(crate) fn map(device: &Device, op: op::Map<'_>) -> Result<()> {
+    let (work, mut parameters) = ((&op.expression, op.outputs), Parameters::default());
+    let totals = op.outputs.iter().filter(|output| matches!(output.effect, Effect::Reduce(_))).count();
+    if op.expression.items.len() == 0 && totals == 0 {
+        return Ok(());
+    }
+    parameters.fill(device, work.0, work.1)?;
+    parameters.key.push(op.options.gate.map_or(u64::MAX, |gate| gate.node.into()));
+    let program = device.generated(source!("map.cl"), &parameters.key, || text::map(device, &op))?;
+
+    let mut groups = op.expression.items.len().div_ceil(TILE).max(1);
+    let destination = match groups {
+        _ if groups == 1 || totals == 0 => Destination::Targets,
+        ..=MERGED if device.has_warps() => Destination::LastGroup,
+        _ => Destination::Partials,
+    };
+    let allocate = |groups: usize| device.allocate(ElementType::U64, groups * 4 * op.outputs.len());
+    let mut partials = (destination != Destination::Targets).then(|| allocate(groups)).transpose()?;
+    let arrivals = Arg::Private(if destination == Destination::LastGroup { device.0.pool.arrivals()? } else { 0 });
+    let own = args![op.options.backwards, destination as u32, partials.as_mut(), arrivals];
+    parameters.launch((&program, "map", groups), own, work)?;
+    while destination == Destination::Partials && groups > 1 {
+        let count = std::mem::replace(&mut groups, 0);
+        groups = count.div_ceil(MERGED);
+        let mut next = allocate(groups)?;
+        parameters.launch((&program, "merge", groups), args![count, partials.as_ref(), &mut next], work)?;
+        partials = Some(next);
+    }
+    Ok(())
+}
+
+pub(crate) fn reduce_segments(device: &Device, op: op::ReduceSegments<'_>) -> Result<()> {
+    let (work, mut parameters, count) =
+        ((&op.expression, &[op.output][..]), Parameters::default(), op.segments.len() - 1);
+    parameters.fill(device, work.0, work.1)?;
+    parameters.key.extend(op.initial.into_iter().flat_map(|initial| initial.words()));
+    parameters.key.extend([op.segments.element().size() as u64, u64::MAX - 1]);
+    let program = device.generated(source!("map.cl"), &parameters.key, || text::reduce_segments(device, &op))?;
+    parameters.launch((&program, "reduce_segments", count.div_ceil(GROUP)), args![count, op.segments], work)
+}

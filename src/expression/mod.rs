@@ -1,0 +1,16 @@
+//! Expressions: what a closure leaves behind when it runs on symbolic values.
+//!
+//! [`Expr`] is the typed face. Under it, a `Symbol` lowers everything to the few operations of a
+//! `Program`, which is all that executors know.
+
+mod convert;
+mod math;
+mod program;
+mod symbol;
+mod tape;
+mod typed;
+
+pub(crate) use program::{Node, NodeId, NormRange, Op, Program};
+pub(crate) use symbol::Symbol;
+pub(crate) use tape::{Fault, Recording};
+pub use typed::Expr;
