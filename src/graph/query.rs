@@ -2,6 +2,7 @@
 
 use super::{Direction, Graph};
 use crate::error::ensure;
+use crate::expr::{self, Expr};
 use crate::{Index, Lookup, LookupKind, Operand, Result, Vector, VectorView};
 use std::ops::Range;
 
@@ -12,6 +13,8 @@ pub struct Matches<I: Index = i32> {
     sources: Vector<I>,
     targets: Vector<I>,
     ids: Vector<I>,
+    positions: Vector<I>,
+    graph_weights: Option<Vector<f64>>,
     pairs: Vector<I>,
 }
 
@@ -29,6 +32,16 @@ impl<I: Index> Matches<I> {
     /// The id of each edge.
     pub fn edge_ids(&self) -> &Vector<I> {
         &self.ids
+    }
+
+    /// The position of each edge in the graph's list, to select any data of edges with.
+    pub fn edge_positions(&self) -> &Vector<I> {
+        &self.positions
+    }
+
+    /// Gathers the weight of each edge, if the graph has weights.
+    pub fn weights(&self) -> Result<Option<Vector<f64>>> {
+        self.graph_weights.as_ref().map(|weights| weights.select(&self.positions)).transpose()
     }
 
     /// For each edge, the position of its pair among those asked for.
@@ -69,11 +82,13 @@ impl<I: Index> Graph<I> {
     ) -> Result<Matches<I>> {
         let outgoing = self.adjacency(Direction::Out)?;
         let (items, pairs) = outgoing.multi_pattern().find_all(sources, targets).map_err(of_pairs)?;
-        let sources = self.sources().select(&outgoing.positions().select(&items)?)?;
+        let positions = outgoing.positions().select(&items)?;
         Ok(Matches {
-            sources,
+            sources: self.sources().select(&positions)?,
             targets: outgoing.neighbours().select(&items)?,
-            ids: outgoing.edge_ids().select(&items)?,
+            ids: self.given_edge_ids().map_or_else(|| Ok(positions.clone()), |ids| ids.select(&positions))?,
+            positions,
+            graph_weights: self.weights().cloned(),
             pairs,
         })
     }
@@ -96,13 +111,17 @@ impl<I: Index> Graph<I> {
     /// The degree of each of `nodes`.
     pub fn degrees_of(&self, nodes: &(impl Operand<Element = I> + ?Sized), direction: Direction) -> Result<Vector<I>> {
         let nodes = &nodes.to_vector()?;
+        nodes.ensure_on(self.exec(), "the list of nodes")?;
         nodes.ensure_below(self.node_count(), "node")?;
         let offsets = self.adjacency(direction)?.offsets();
-        ends_of(offsets, nodes)?.saturating_sub(&offsets.select(nodes)?)
+        expr::map((&nodes.to(self.exec())?, expr::table(offsets)), |(node, offsets)| {
+            let start = |node: Expr<usize>| offsets.get_or(node, I::default()).convert::<usize>();
+            start(node.convert::<usize>().wrapping_add(1)).wrapping_sub(start(node.convert())).convert()
+        })
     }
 
     /// The neighbours of `node` in ascending order, once for each edge, and the ids of those edges.
-    /// Both borrow the graph's memory. Waits for a device.
+    /// Both borrow the graph's memory. Waits for a device. For their weights, use [`Self::edges_between`].
     pub fn neighbours(&self, node: usize, direction: Direction) -> Result<(VectorView<'_, I>, VectorView<'_, I>)> {
         let (adjacency, edges) = (self.adjacency(direction)?, self.edges_of(node, direction)?);
         Ok((adjacency.neighbours().view().slice(edges.clone())?, adjacency.edge_ids().view().slice(edges)?))
@@ -124,11 +143,6 @@ impl<I: Index> Graph<I> {
         ensure!(node < nodes, OutOfRange, "node {node} is out of range: there are {nodes}, counted from 0");
         Ok(())
     }
-}
-
-/// `offsets[row + 1]` for each of `rows`.
-pub(super) fn ends_of<I: Index>(offsets: &Vector<I>, rows: &Vector<I>) -> Result<Vector<I>> {
-    Ok(offsets.view().slice(1..offsets.len())?.as_dense().select_rows(rows)?.into_elements())
 }
 
 fn of_pairs(cause: crate::Error) -> crate::Error {

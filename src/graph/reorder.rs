@@ -1,8 +1,8 @@
 //! Graphs with the same edges in another order, or with their mirror images added.
 
-use super::query::ends_of;
 use super::{Direction, Graph};
 use crate::error::ensure;
+use crate::expr::{self, Expr};
 use crate::index::ensure_fits;
 use crate::{Element, Exec, Index, Permutation, Result, Vector, VectorView};
 
@@ -51,17 +51,16 @@ impl<I: Index> Graph<I> {
         let (rows, lookup) = (outgoing.multi_pattern(), self.lookup()?);
         let (sources, targets) = (rows.row_ids()?, rows.column_ids());
         let groups = rows.groups().cloned().map_or_else(|| Vector::sequence(exec, count + 1), Ok)?;
-        let entries = Vector::sequence(exec, outgoing.pattern().nnz())?;
-        let sizes = ends_of(&groups, &entries)?.saturating_sub(&groups.select(&entries)?)?;
-        // A missing opposite has the greatest position, which is cut down to that of an added size, 0.
-        let found = lookup.find_all(targets, &sources)?;
-        let excess = found.saturating_sub(&Vector::filled(exec, count, I::from_usize(sizes.len()))?)?;
-        let sizes = joined(exec, &[sizes.view(), Vector::zeros(exec, 1)?.view()])?;
-        let opposites = sizes.select(&found.saturating_sub(&excess)?)?;
-        // Counting each edge and the parallel ones after it leaves the first few unpaired.
-        let remaining =
-            ends_of(&groups, &lookup.find_all(&sources, targets)?)?.saturating_sub(&Vector::sequence(exec, count)?)?;
-        outgoing.positions().select(&remaining.exceeds(&opposites)?.true_positions::<I>()?)
+        let (own, opposite) = (lookup.find_all(&sources, targets)?, lookup.find_all(targets, &sources)?);
+        let inputs = (&own, &opposite, outgoing.positions(), expr::index(), expr::table(&groups));
+        expr::compact(inputs, |(own, opposite, position, at, groups)| {
+            // An opposite that is missing has its group start and end at 0.
+            let start = |entry: Expr<usize>| groups.get_or(entry, I::default()).convert::<usize>();
+            let (own, opposite) = (own.convert::<usize>(), opposite.convert::<usize>());
+            let opposites = start(opposite.wrapping_add(1)).wrapping_sub(start(opposite));
+            // Counting each edge and the parallel ones after it leaves the first few unpaired.
+            (start(own.wrapping_add(1)).wrapping_sub(at).gt(opposites), position)
+        })
     }
 
     /// `graph` with the ids and weights of the edges that lie at `positions` here.

@@ -1,13 +1,32 @@
 //! A sample: a stack of layers of nodes, with a block of edges between each two.
 
+use super::Graph;
 use crate::error::ensure;
 use crate::row_sampling::RowSample;
-use crate::{Csr, Dense, Index, MultiPattern, Number, Operand, Pattern, Result, Scalar, Vector};
+use crate::{Csr, Dense, Element, Index, MultiPattern, Number, Operand, Pattern, Result, Scalar, Vector, expr};
 
-/// The id of a self loop that sampling added: -1, or the greatest value of an unsigned type. No
+/// The id and the position of a self loop that sampling added: -1, or the greatest value of an unsigned type. No
 /// edge can have it, and [`Vector::select`] refuses it.
 pub fn added_edge_id<I: Index>() -> I {
     I::from_usize(usize::MAX)
+}
+
+/// What a graph has for each position of its edge list.
+#[derive(Clone, Debug)]
+pub(super) struct EdgeData<I: Index> {
+    ids: Option<Vector<I>>,
+    weights: Option<Vector<f64>>,
+}
+
+impl<I: Index> EdgeData<I> {
+    pub fn of(graph: &Graph<I>) -> Self {
+        Self { ids: graph.given_edge_ids().cloned(), weights: graph.weights().cloned() }
+    }
+}
+
+/// The elements of `data` at `positions`, or `added` for a self loop that sampling added.
+fn at_positions<T: Element, I: Index>(data: &Vector<T>, positions: &Vector<I>, added: T) -> Result<Vector<T>> {
+    expr::map((positions, expr::table(data)), |(position, data)| data.get_or(position, added))
 }
 
 /// What a [`Sampler`](super::Sampler) drew, on the graph's executor.
@@ -21,13 +40,15 @@ pub struct Sample<I: Index = i32> {
 }
 
 impl<I: Index> Sample<I> {
-    pub(super) fn new(drawn: RowSample<I>, graph_nodes: usize, batch: u64) -> Result<Self> {
+    pub(super) fn new(drawn: RowSample<I>, graph: &EdgeData<I>, graph_nodes: usize, batch: u64) -> Result<Self> {
         let mut blocks = Vec::new();
         for step in drawn.steps {
             let nodes = step.items.cols();
             let weight = step.candidates.map(|candidates| candidates as f64 / nodes.max(1) as f64);
             let importance = weight.map(|weight| Vector::filled(step.items.exec(), nodes, weight)).transpose()?;
-            blocks.push(Block { edges: step.items, ids: step.labels, importance: importance.zip(weight) });
+            let ids = graph.ids.as_ref().map(|ids| at_positions(ids, &step.labels, added_edge_id())).transpose()?;
+            let (edges, positions, importance) = (step.items, step.labels, importance.zip(weight));
+            blocks.push(Block { edges, positions, ids, graph_weights: graph.weights.clone(), importance });
         }
         Ok(Self { layers: drawn.lists, seed_map: drawn.places, blocks, graph_nodes, batch })
     }
@@ -82,7 +103,10 @@ impl<I: Index> Sample<I> {
 #[derive(Clone, Debug)]
 pub struct Block<I: Index = i32> {
     edges: MultiPattern<I>,
-    ids: Vector<I>,
+    positions: Vector<I>,
+    /// `None` if the ids are the positions.
+    ids: Option<Vector<I>>,
+    graph_weights: Option<Vector<f64>>,
     /// With the weight that all of them have.
     importance: Option<(Vector<f64>, f64)>,
 }
@@ -105,7 +129,17 @@ impl<I: Index> Block<I> {
 
     /// The graph's id of each edge, or [`added_edge_id`].
     pub fn edge_ids(&self) -> &Vector<I> {
-        &self.ids
+        self.ids.as_ref().unwrap_or(&self.positions)
+    }
+
+    /// The position of each edge in the graph's list, to select any data of edges with, or [`added_edge_id`].
+    pub fn edge_positions(&self) -> &Vector<I> {
+        &self.positions
+    }
+
+    /// Gathers the weight of each edge, if the graph has weights. An added self loop has the weight 1.
+    pub fn weights(&self) -> Result<Option<Vector<f64>>> {
+        self.graph_weights.as_ref().map(|weights| at_positions(weights, &self.positions, 1.0)).transpose()
     }
 
     /// In layer-wise sampling, a weight for each node of the farther layer: one over the

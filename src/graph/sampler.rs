@@ -1,5 +1,6 @@
 //! What to sample, and a graph made ready for it.
 
+use super::sample::EdgeData;
 use super::{Direction, Graph, Sample};
 use crate::error::{ensure, error};
 use crate::row_sampling::{Draw, RowSampler};
@@ -119,6 +120,7 @@ impl SampleOptions {
 pub struct Sampler<I: Index = i32> {
     rows: RowSampler<I>,
     steps: Vec<Draw>,
+    edges: EdgeData<I>,
     nodes: usize,
     seed: u64,
 }
@@ -133,11 +135,12 @@ impl<I: Index> Sampler<I> {
             (true, Some(weights)) => Some(weights.select(adjacency.positions())?),
             (true, None) => return Err(error!(Invalid, "sampling by weight needs a graph with weights")),
         };
-        let rows =
-            RowSampler::new(adjacency.multi_pattern(), adjacency.edge_ids(), weights.as_ref(), options.self_loops)
-                .map_err(|cause| cause.within("cannot sample the edges"))?;
+        let prepare = |labels| RowSampler::new(adjacency.multi_pattern(), labels, weights.as_ref(), options.self_loops);
+        // A message names an edge by its id.
+        let rows = prepare(adjacency.positions())
+            .map_err(|cause| prepare(adjacency.edge_ids()).err().unwrap_or(cause).within("cannot sample the edges"))?;
         rows.check(&steps)?;
-        Ok(Self { rows, steps, nodes: graph.node_count(), seed: options.seed })
+        Ok(Self { rows, steps, edges: EdgeData::of(graph), nodes: graph.node_count(), seed: options.seed })
     }
 
     /// The executor that holds the graph and the samples.
@@ -152,7 +155,7 @@ impl<I: Index> Sampler<I> {
             crate::ErrorKind::OutOfRange => self.check_seeds(seeds).err().unwrap_or(cause),
             _ => cause,
         })?;
-        Sample::new(drawn, self.nodes, batch)
+        Sample::new(drawn, &self.edges, self.nodes, batch)
     }
 
     pub(super) fn check_seeds(&self, seeds: &Vector<I>) -> Result<()> {

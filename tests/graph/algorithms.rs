@@ -62,7 +62,7 @@ fn pagerank_by_hand(exec: &Exec) -> Result<()> {
     // Node 0 gets only the jumps, j. Nodes 1 and 2 get those and their shares of j / 2, so 3.5 j = 1.
     let fork = weighted(exec, 3, &[(0, 1, 1.0), (0, 2, 3.0), (1, 0, 0.0)])?.to_csr::<f64>()?;
     assert_near(pagerank(&fork, &options)?.ranks(), &[2.0 / 7.0, 2.25 / 7.0, 2.75 / 7.0]);
-    for scale in [1e-308, 2f64.powi(-1070), 5e307] {
+    for scale in [1e-308, f64::from_bits(16), 5e307] {
         let fork = weighted(exec, 3, &[(0, 1, scale), (0, 2, 3.0 * scale), (1, 0, 0.0)])?.to_csr::<f64>()?;
         assert_near(pagerank(&fork, &options)?.ranks(), &[2.0 / 7.0, 2.25 / 7.0, 2.75 / 7.0]);
     }

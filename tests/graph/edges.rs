@@ -5,7 +5,13 @@ use crate::graph_of;
 use sparsile::graph::{Direction, Graph};
 use sparsile::{ErrorKind, Exec, Index, Pattern, Result, Vector};
 
-on_every_executor!(neighbours_are_sorted_with_their_edge_ids, adjacencies_list_every_edge, matrices, bad_lists);
+on_every_executor!(
+    a_subgraphs_edges_have_their_own_weights,
+    neighbours_are_sorted_with_their_edge_ids,
+    adjacencies_list_every_edge,
+    matrices,
+    bad_lists
+);
 
 fn neighbours_are_sorted_with_their_edge_ids(exec: &Exec) -> Result<()> {
     let graph = graph_of(exec, 3, &[(2, 0), (0, 1), (1, 0)])?;
@@ -78,5 +84,24 @@ fn bad_lists(exec: &Exec) -> Result<()> {
     if !exec.is_host() {
         assert_refused(graph.with_weights(vec![1.0, 2.0]), ErrorKind::WrongDevice, "weights is on the host");
     }
+    Ok(())
+}
+
+fn a_subgraphs_edges_have_their_own_weights(exec: &Exec) -> Result<()> {
+    use sparsile::graph::{SampleOptions, Sampler};
+    let list = |ids: &[i32]| sparsile::Vector::from_slice(exec, ids);
+    let weights = sparsile::Vector::from_slice(exec, &[99.0, 10.0, 20.0, 30.0])?;
+    let whole = graph_of(exec, 4, &[(3, 3), (0, 1), (1, 2), (2, 0)])?.with_weights(weights)?;
+    let graph = whole.subgraph(&list(&[0, 1, 2])?)?.graph().clone();
+    for weighted in [false, true] {
+        let options = SampleOptions::neighbours([5]).self_loops(true).weighted(weighted);
+        let block = Sampler::new(&graph, &options)?.sample(&list(&[1])?, 0)?.blocks()[0].clone();
+        assert_eq!((block.edge_ids().to_vec()?, block.edge_positions().to_vec()?), (vec![-1, 1], vec![-1, 0]));
+        assert_eq!(block.weights()?.unwrap().to_vec()?, [1.0, 10.0]);
+    }
+    let found = graph.edges_between(&list(&[2, 0])?, &list(&[0, 1])?)?;
+    assert_eq!((found.edge_ids().to_vec()?, found.edge_positions().to_vec()?), (vec![3, 1], vec![2, 0]));
+    assert_eq!(found.weights()?.unwrap().to_vec()?, [30.0, 10.0]);
+    assert!(graph.without_weights().edges_between(&list(&[2])?, &list(&[0])?)?.weights()?.is_none());
     Ok(())
 }
