@@ -15,6 +15,7 @@ mod adjacency;
 mod algorithms;
 mod convert;
 mod edges;
+mod halo;
 mod loader;
 #[cfg(feature = "metis")]
 mod metis;

@@ -1,10 +1,10 @@
 //! An assignment of nodes to parts, and the subgraphs that it gives.
 
-use super::subgraph::Halos;
+use super::halo::Halos;
 use super::{Graph, Subgraph};
 use crate::error::ensure;
 use crate::executor::Backend;
-use crate::{Exec, Index, Pattern, Result, Triplets, Vector};
+use crate::{Exec, Index, Pattern, Result, Triplets, Vector, expr};
 use rayon::prelude::*;
 
 /// A part for each node of a graph. Parts may be empty.
@@ -74,8 +74,8 @@ impl<I: Index> Graph<I> {
         let (halos, starts, nodes) =
             (Halos::new(self, &members, hops)?, members.offsets().to_vec()?, members.column_ids());
         let subgraph = |part: usize| {
-            halos
-                .subgraph(part, &nodes.view().slice(starts[part].to_usize()..starts[part + 1].to_usize())?.to_vector()?)
+            let inner = nodes.view().slice(starts[part].to_usize()..starts[part + 1].to_usize())?.to_vector()?;
+            self.with_rings(&inner, halos.rings(part)?, hops)
         };
         match self.exec().backend() {
             Backend::Rayon(threads) => threads.install(|| (0..members.rows()).into_par_iter().map(subgraph).collect()),
@@ -86,8 +86,9 @@ impl<I: Index> Graph<I> {
     /// The number of edges whose two ends lie in different parts.
     pub fn edge_cut(&self, partition: &Partition<I>) -> Result<usize> {
         let parts = partition.of(self)?.assignment;
-        let (from, to) = (parts.select(self.sources())?, parts.select(self.targets())?);
-        Ok(from.exceeds(&to)?.true_positions::<I>()?.len() + to.exceeds(&from)?.true_positions::<I>()?.len())
+        expr::count((self.sources(), self.targets(), expr::table(&parts)), |(from, to, parts)| {
+            parts.get_or(from, I::default()).ne(parts.get_or(to, I::default()))
+        })
     }
 
     /// For each part, the number of other nodes that [`Self::split`] would add to it.

@@ -1,9 +1,10 @@
-//! Induced subgraphs, and the halos around them.
+//! Induced subgraphs, with or without a halo.
 
+use super::halo::Halos;
 use super::reorder::joined;
 use super::{Direction, Graph};
 use crate::error::ensure;
-use crate::{Index, Operand, Pattern, Result, SpgemmOptions, Triplets, UnsortedCsr, Vector};
+use crate::{Index, Operand, Result, Triplets, UnsortedCsr, Vector, VectorView};
 
 /// A graph on some nodes of another: the *inner* nodes that were asked for, and then their halo.
 ///
@@ -85,62 +86,29 @@ impl<I: Index> Graph<I> {
             set.nnz(),
             nodes.len()
         );
-        Halos::new(self, &set, hops)?.subgraph(0, &nodes)
-    }
-}
-
-/// The nodes that each hop adds to each of several sets.
-pub(super) struct Halos<'a, I: Index> {
-    graph: &'a Graph<I>,
-    hops: usize,
-    /// For each hop that added a node: where each set's new nodes start, and those nodes.
-    rings: Vec<(Vec<I>, Vector<I>)>,
-}
-
-impl<'a, I: Index> Halos<'a, I> {
-    /// `sets` has a row for each set. One masked product takes a hop for all of them.
-    pub fn new(graph: &'a Graph<I>, sets: &Pattern<I>, hops: usize) -> Result<Self> {
-        let incoming = graph.adjacency(Direction::In)?.pattern();
-        let (mut ring, mut reached, mut rings) = (sets.clone(), sets.clone(), Vec::new());
-        while rings.len() < hops {
-            ring = ring.multiply_with(incoming, &SpgemmOptions::new().mask_complement(&reached))?;
-            if ring.nnz() == 0 {
-                break;
-            }
-            reached = reached.add(&ring)?;
-            rings.push((ring.offsets().to_vec()?, ring.column_ids()));
-        }
-        Ok(Self { graph, hops, rings })
+        self.with_rings(&nodes, Halos::new(self, &set, hops)?.rings(0)?, hops)
     }
 
-    /// The number of nodes in the halo of one set.
-    pub fn size(&self, set: usize) -> usize {
-        self.rings.iter().map(|(starts, _)| starts[set + 1].to_usize() - starts[set].to_usize()).sum()
-    }
-
-    /// The subgraph of one set, whose nodes are `inner`.
-    pub fn subgraph(&self, set: usize, inner: &Vector<I>) -> Result<Subgraph<I>> {
-        let (exec, mut lists) = (self.graph.exec(), vec![inner.view()]);
-        for (starts, nodes) in &self.rings {
-            lists.push(nodes.view().slice(starts[set].to_usize()..starts[set + 1].to_usize())?);
-        }
+    /// The subgraph of `inner`, and of the nodes that each of up to `hops` hops added.
+    pub(super) fn with_rings(
+        &self,
+        inner: &Vector<I>,
+        rings: Vec<VectorView<'_, I>>,
+        hops: usize,
+    ) -> Result<Subgraph<I>> {
+        let (exec, lists) = (self.exec(), Vec::from_iter([inner.view()].into_iter().chain(rings)));
         // Nodes that the last hop reached bring no edges.
-        let receivers = lists.iter().take(self.hops.max(1)).map(|list| list.len()).sum();
+        let receivers = lists.iter().take(hops.max(1)).map(|list| list.len()).sum();
         let nodes = joined(exec, &lists)?;
-        let edges = self.graph.adjacency(Direction::In)?.select(&nodes.view().slice(0..receivers)?, &nodes)?;
+        let edges = self.adjacency(Direction::In)?.select(&nodes.view().slice(0..receivers)?, &nodes)?;
 
         let count = edges.positions().len();
         let ends = Vector::from_slice(exec, &[I::from_usize(0), I::from_usize(count)])?;
-        let list = UnsortedCsr::new(
-            1,
-            self.graph.edge_count(),
-            ends,
-            edges.positions().clone(),
-            Vector::<()>::zeros(exec, count)?,
-        )?;
+        let list =
+            UnsortedCsr::new(1, self.edge_count(), ends, edges.positions().clone(), Vector::<()>::zeros(exec, count)?)?;
         let (list, order) = list.sorted_with_positions()?;
         let (sources, targets) = (edges.neighbours().select(&order)?, edges.multi_pattern().row_ids()?.select(&order)?);
-        let graph = self.graph.lend_edges(Graph::unchecked(nodes.len(), sources, targets), list.column_ids())?;
+        let graph = self.lend_edges(Graph::unchecked(nodes.len(), sources, targets), list.column_ids())?;
         Ok(Subgraph { graph, nodes, positions: list.column_ids().clone(), inner: inner.len() })
     }
 }

@@ -9,7 +9,7 @@ use sparsile::graph::{Graph, Partition};
 use sparsile::{Exec, Result, Vector};
 use std::collections::BTreeSet;
 
-on_every_executor!(halos, parts, one_owner_each, agrees_with_a_search, by_metis);
+on_every_executor!(deep_halos, halos, parts, one_owner_each, agrees_with_a_search, by_metis);
 
 const CHAIN: [(i32, i32); 3] = [(0, 1), (1, 2), (2, 3)];
 
@@ -88,6 +88,22 @@ fn agrees_with_a_search(exec: &Exec) -> Result<()> {
             assert_eq!(part.nodes().to_vec()?, nodes, "part {number}, {hops} hops");
         }
     }
+    Ok(())
+}
+
+/// A two-way chain beside nodes that have no edges, so one part grows long after the others have stopped.
+fn deep_halos(exec: &Exec) -> Result<()> {
+    let chain = (1..700).flat_map(|node| [(node - 1, node), (node, node - 1), (699, node)]);
+    let graph = graph_of(exec, 720, &Vec::from_iter(chain))?;
+    let part = |node: i32| [1, 0][usize::from(node > 0)] + (node - 698).max(0) * i32::from(node >= 700);
+    let partition = Partition::new(22, list(exec, &Vec::from_iter((0..720).map(part)))?)?;
+    assert_eq!(graph.halo_sizes(&partition, usize::MAX)?, [&[1, 699][..], &[0; 20]].concat());
+    // From node 0: node 1, and then one from each end of the chain.
+    let inward = (2..351).flat_map(|node| [node, 701 - node]);
+    assert_eq!(
+        graph.halo(&list(exec, &[0])?, usize::MAX)?.nodes().to_vec()?,
+        Vec::from_iter([0, 1].into_iter().chain(inward))
+    );
     Ok(())
 }
 
