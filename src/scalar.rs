@@ -200,12 +200,33 @@ fn widen(value: f16) -> f32 {
 }
 
 /// A number type that has an order and its own arithmetic: `f32`, `f64`, `i32` or `i64`. Sealed.
-pub trait Ordered: Scalar<Compute = Self> + PartialOrd {}
+pub trait Ordered: Scalar<Compute = Self> + PartialOrd + num_traits::Bounded + std::ops::Div<Output = Self> {
+    /// Infinity, or an integer type's maximum.
+    const GREATEST: Self;
 
-impl Ordered for f32 {}
-impl Ordered for f64 {}
-impl Ordered for i32 {}
-impl Ordered for i64 {}
+    /// The sum, or the nearest value to it that the type has.
+    fn saturating_plus(self, other: Self) -> Self;
+}
+
+macro_rules! ordered {
+    ($($type:ty: $greatest:ident, $sum:path;)*) => {$(
+        impl Ordered for $type {
+            const GREATEST: Self = Self::$greatest;
+
+            #[inline(always)]
+            fn saturating_plus(self, other: Self) -> Self {
+                $sum(self, other)
+            }
+        }
+    )*};
+}
+
+ordered! {
+    f32: INFINITY, std::ops::Add::add;
+    f64: INFINITY, std::ops::Add::add;
+    i32: MAX, i32::saturating_add;
+    i64: MAX, i64::saturating_add;
+}
 
 /// The wider of two types that can meet in one product.
 ///

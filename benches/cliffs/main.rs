@@ -6,6 +6,7 @@ mod observed;
 mod support;
 
 mod growth;
+mod traps;
 
 use clap::Parser;
 use sparsile::generate::{random_values, with_random_values};
@@ -34,6 +35,8 @@ enum Vary {
     Strategies,
     /// Time and memory for each entry at ten times the size
     Size,
+    /// Searches, selections and siblings at ten times the size, on inputs of their own
+    Traps,
 }
 
 const TYPES: [&str; 7] = ["f64", "f32", "f16", "complex f64", "64-bit indices", "transposed", "packed"];
@@ -42,11 +45,15 @@ const STRATEGIES: [&str; 5] = ["classical", "load-balance", "merge-path", "autom
 fn main() -> Result<()> {
     let Args { common: args, executor: exec, vary } = Args::parse();
     let scale = if exec.is_host() { 0.25 } else { 1.0 };
+    if vary.iter().any(|vary| matches!(vary, Vary::Traps)) {
+        args.show(&traps::table(&exec, args.scale.unwrap_or(1.0))?)?;
+    }
     for &set in &args.sets {
         for vary in &vary {
             let (title, headers, row): (_, &[_], fn(&Pattern) -> _) = match vary {
                 Vary::Types => ("Types", &TYPES, types),
                 Vary::Strategies => ("Strategies in f64", &STRATEGIES, strategies),
+                Vary::Traps => continue,
                 Vary::Size => {
                     args.show(&growth::table(&args, &exec, set, scale)?)?;
                     continue;

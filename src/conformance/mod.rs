@@ -13,6 +13,7 @@
 // need are compiled only into programs that call them.
 
 mod dense;
+mod dijkstra;
 mod expressions;
 mod inputs;
 mod sample;
@@ -24,6 +25,7 @@ mod structure;
 mod vector;
 
 pub use dense::{sddmm, spmm};
+pub use dijkstra::dijkstra;
 pub use expressions::expressions;
 pub use sample::sample;
 pub use scatter_min::scatter_min;
@@ -52,6 +54,7 @@ pub fn all(exec: &Exec) -> Result<()> {
     spmm(exec)?;
     sddmm(exec)?;
     scatter_min(exec)?;
+    dijkstra(exec)?;
     spgemm(exec)?;
     spgemm_types(exec)?;
     spgemm_semirings(exec)?;

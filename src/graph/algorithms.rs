@@ -1,14 +1,17 @@
 //! Graph algorithms as semiring products on an adjacency matrix, whose entry (`u`, `v`) is an edge
 //! from `u` to `v`.
 
+mod bfs;
 mod components;
+mod frontier;
 mod pagerank;
 mod paths;
 mod triangles;
 
+pub use bfs::{Levels, bfs};
 pub use components::{Components, connected_components};
 pub use pagerank::{PageRank, PageRankOptions, pagerank};
-pub use paths::{Levels, bfs, shortest_paths};
+pub use paths::shortest_paths;
 pub use triangles::count_triangles;
 
 use super::convert::ensure_square;

@@ -9,6 +9,7 @@ mod csc;
 mod csr;
 mod dense;
 mod dense_view;
+mod dijkstra;
 mod display;
 pub mod expr;
 mod foreign;

@@ -139,6 +139,11 @@ impl<'a, T: Value, I: Index> CsrView<'a, T, I> {
         Self { transposed: false, conjugated: false, ..self.clone() }
     }
 
+    /// The values as they are stored.
+    pub(crate) fn stored_values(&self) -> super::DenseView<'_, T> {
+        super::DenseView::wrap(self.exec(), self.values.into())
+    }
+
     /// The stored arrays, and how the view reads them.
     #[inline]
     pub(crate) fn storage(&self) -> Storage<'_, I> {

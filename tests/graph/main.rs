@@ -11,6 +11,7 @@ mod loader;
 #[cfg(all(feature = "metis", unix))]
 mod metis;
 mod partition;
+mod paths;
 mod query;
 mod sample;
 

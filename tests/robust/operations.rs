@@ -24,7 +24,7 @@ pub fn named<I: Index>(words: &[&str]) -> Vec<(&'static str, Operation<I>)> {
 /// What takes factors of any shape.
 pub const ANY_SHAPE: &[&str] = &["spmv", "dense", "spgemm", "spgeam", "build", "structure", "vector"];
 /// What takes a square matrix with a full diagonal.
-pub const SQUARE: &[&str] = &["solve", "sample"];
+pub const SQUARE: &[&str] = &["solve", "sample", "paths"];
 /// The usual variant of each main operation.
 pub const MAIN: &[&str] = &[
     "spmv",
@@ -203,6 +203,10 @@ fn systems<I: Index>() -> Vec<(&'static str, Operation<I>)> {
             let fixed = of.a.rows() / 9;
             let mut conditions = Dirichlet::new(of.a.pattern(), of.row_order.view().slice(0..fixed)?.to_vector()?)?;
             conditions.apply(&of.x.view().slice(0..fixed)?, &mut out.a, &mut out.y).map(nothing)
+        }),
+        ("paths", |of, _| {
+            let lengths = Csr::from_pattern(of.a.pattern(), sparsile::expr::map(of.a.values(), |value| value.abs())?)?;
+            if lengths.rows() == 0 { Ok(Bits::new()) } else { reals(&sparsile::graph::shortest_paths(&lengths, 0)?) }
         }),
         ("sample, neighbours", |of, _| sample(of, SampleOptions::neighbours([3, 2]).self_loops(true))),
         ("sample, weighted", |of, _| sample(of, SampleOptions::neighbours([2, 40]).weighted(true))),

@@ -84,6 +84,7 @@ mod compact;
 mod compress;
 mod convert;
 mod copy;
+mod dijkstra;
 mod gather;
 pub(crate) mod lookup;
 mod map;
@@ -107,6 +108,7 @@ pub use compact::*;
 pub use compress::*;
 pub use convert::*;
 pub use copy::*;
+pub use dijkstra::*;
 pub use gather::*;
 pub use lookup::*;
 pub use map::*;
@@ -231,6 +233,9 @@ executor! {
     }
     solvers {
         block_inverse(BlockInverse) -> ();
+    }
+    dijkstra {
+        dijkstra(Dijkstra) -> ();
     }
     sample {
         classify_items(ClassifyItems) -> Option<usize>;

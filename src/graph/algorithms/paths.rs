@@ -1,62 +1,18 @@
-//! Distances from one node, by min-plus products with the nodes that last came closer.
+//! Shortest paths from one node.
 
-use super::{all_nodes, node_count};
-use crate::error::{ensure, error};
+mod signed;
+
+use super::frontier::{Search, least_offers};
+use crate::error::error;
+use crate::executor::Backend;
 use crate::graph::{Direction, Graph};
-use crate::semiring::{MinPlus, Semiring};
-use crate::{Csr, CsrView, Index, MulOptions, Ordered, Pattern, Result, SpgemmOptions, ValueFor, Vector, Widest};
-
-/// What [`bfs`] found.
-#[derive(Clone, Debug)]
-pub struct Levels {
-    levels: Vector<i64>,
-    depth: usize,
-    reached: usize,
-}
-
-impl Levels {
-    /// The level of a node that no path leads to.
-    pub const UNREACHED: i64 = i64::MAX;
-
-    /// For each node, the fewest edges on a path to it.
-    pub fn levels(&self) -> &Vector<i64> {
-        &self.levels
-    }
-
-    /// The greatest level of a node that was reached. The source has level 0.
-    pub fn depth(&self) -> usize {
-        self.depth
-    }
-
-    /// The number of nodes that were reached, the source included.
-    pub fn reached(&self) -> usize {
-        self.reached
-    }
-}
-
-/// Breadth-first search from `source`, along the edges' direction.
-///
-/// A level costs what its own edges do, so deep graphs such as road networks are no slower.
-///
-/// ```
-/// use sparsile::graph::{Graph, Levels, bfs};
-///
-/// let graph = Graph::new(4, vec![0, 1, 3], vec![1, 2, 0])?;
-/// let found = bfs(&graph.to_pattern()?, 0)?;
-/// assert_eq!(found.levels().to_vec()?, [0, 1, 2, Levels::UNREACHED]);
-/// # Ok::<(), sparsile::Error>(())
-/// ```
-pub fn bfs<'a, I: Index>(adjacency: impl Into<CsrView<'a, (), I>>, source: usize) -> Result<Levels> {
-    let (mut frontiers, mut reached) = (0, 0);
-    let levels = relax(&adjacency.into(), source, |size| (frontiers, reached) = (frontiers + 1, reached + size))?;
-    Ok(Levels { levels, depth: frontiers - 1, reached })
-}
+use crate::{Csr, CsrView, Index, Ordered, Pattern, Result, Value, Vector, Widest, expr};
 
 /// The length of a shortest path from `source` to each node: infinity, or an integer type's
 /// maximum, where there is none. For a [`Graph`], pass [`Graph::to_lengths`].
 ///
-/// An edge of length NaN counts as absent. Lengths may be negative, but a cycle of negative length
-/// within reach is an error, which takes a round for each node to find.
+/// An edge of that length, or of NaN, counts as absent. A distance that `T` cannot hold is an error.
+/// Lengths may be negative, but a cycle within reach whose exact length is negative is an error.
 ///
 /// ```
 /// use sparsile::graph::{Graph, shortest_paths};
@@ -68,48 +24,60 @@ pub fn bfs<'a, I: Index>(adjacency: impl Into<CsrView<'a, (), I>>, source: usize
 pub fn shortest_paths<'a, T, I: Index>(lengths: impl Into<CsrView<'a, T, I>>, source: usize) -> Result<Vector<T>>
 where
     T: Ordered + Widest<T, T, Arithmetic = T>,
-    MinPlus: Semiring<T>,
 {
-    relax::<T, T, I>(&lengths.into(), source, |_| {})
+    let edges = lengths.into();
+    let (mut search, lengths) = (Search::new(&edges, source)?, edges.stored_values());
+    // No path of edges up to this length overflows.
+    let safe: T = (T::max_value().convert::<f64>() / (2.0 * edges.rows() as f64)).convert();
+    let is_plain = expr::position(&lengths, |x| x.lt(T::ZERO) | (x.gt(safe) & x.lt(T::GREATEST)))?.is_none();
+    if !is_plain && expr::position(&lengths, |x| x.lt(T::ZERO))?.is_some() {
+        return signed::distances(&edges, search.distances, source);
+    }
+    settle(&mut search, &edges)?;
+    if !is_plain {
+        let reached = expr::map(&search.distances, |distance| distance.lt(T::GREATEST).select(T::ZERO, distance))?;
+        let inputs = (&least_offers(&edges, &reached)?, &search.distances);
+        if let Some(node) =
+            expr::position(inputs, |(offer, distance)| offer.lt(T::GREATEST) & distance.eq(T::GREATEST))?
+        {
+            return Err(overflow::<T>(node));
+        }
+    }
+    Ok(search.distances)
 }
 
-/// Bellman and Ford's rounds, over only the edges that can shorten a path. `observe` gets the size
-/// of each frontier.
-fn relax<A, T: Ordered, I: Index>(
-    edges: &CsrView<'_, A, I>,
-    source: usize,
-    mut observe: impl FnMut(usize),
-) -> Result<Vector<T>>
+fn overflow<T: Value>(node: usize) -> crate::Error {
+    error!(Overflow, "the distance to node {node} overflows {}; cast the lengths to a wider type", T::TYPE)
+}
+
+/// Rounds are parallel, but may follow an edge many times, and be many. So once they have cost what Dijkstra's
+/// serial algorithm would, that takes over. The distances are the same: a rounded sum rises with both its terms.
+fn settle<T, I: Index>(search: &mut Search<T, I>, edges: &CsrView<'_, T, I>) -> Result<()>
 where
-    A: ValueFor<T> + Widest<T, T, Arithmetic = T>,
-    MinPlus: Semiring<T>,
+    T: Ordered + Widest<T, T, Arithmetic = T>,
 {
-    let (exec, nodes) = (edges.exec(), node_count(edges)?);
-    ensure!(source < nodes, OutOfRange, "node {source} is out of range: there are {nodes}, counted from 0");
-    // From this size, one parallel pass over all edges beats following the frontier's own.
-    let large = (nodes / 16).max(256);
-    let ids = |ids: &[usize]| Vector::from_iter(ids.iter().map(|&id| I::from_usize(id)));
-    let mut offers = Csr::<T, I>::new(1, nodes, ids(&[0, 1]), ids(&[source]), vec![T::ZERO])?.to(exec)?;
-    let mut distances = Vector::filled(exec, nodes, <MinPlus as Semiring<T>>::ZERO)?;
-    for _ in 0..=nodes {
-        let frontier = offers.filter(&distances.scatter_min(&offers.pattern().column_ids(), offers.values())?)?;
-        if frontier.nnz() == 0 {
-            return Ok(distances);
+    // Costs are counted in Dijkstra's time for an edge: that of a round, and of an edge in a sparse and a dense one.
+    let (round, sparse, dense) = match edges.exec().backend() {
+        Backend::Device(_) => (512.0, 1.0 / 256.0, 1.0 / 1024.0),
+        Backend::Rayon(threads) => (8192.0, 2.0, 0.125 / threads.threads() as f64),
+        _ => (8192.0, 2.0, 0.125),
+    };
+    let (whole, offsets) = (edges.nnz() as f64 + 4.0 * edges.rows() as f64, edges.resolve()?.pattern.offsets());
+    let (ends, mut budget) = (offsets.view().slice(1..offsets.len())?, whole);
+    while search.frontier.nnz() > 0 {
+        let nodes = search.frontier.pattern().column_ids();
+        let degrees = expr::sum((&nodes, expr::table(&offsets), expr::table(&ends)), |(node, starts, ends)| {
+            let at = |offsets: expr::Table<I>| offsets.get_or(node, I::default()).convert::<u64>();
+            at(ends).wrapping_sub(at(starts)).convert::<f32>()
+        })?;
+        let is_dense = f64::from(degrees) > whole / 16.0;
+        budget -= round + if is_dense { whole * dense } else { f64::from(degrees) * sparse };
+        if budget < 0.0 {
+            return edges.dijkstra(&nodes, &mut search.distances);
         }
-        observe(frontier.nnz());
-        offers = if frontier.nnz() < large {
-            frontier.multiply_with(edges, &SpgemmOptions::new().semiring(MinPlus))?
-        } else {
-            let mut least = Vector::<T>::zeros(exec, nodes)?;
-            edges.t().mul_with::<Vector<T>, Vector<T>, _>(
-                &distances,
-                &mut least,
-                &MulOptions::new().semiring(MinPlus),
-            )?;
-            Csr::from_pattern(&all_nodes(exec, nodes)?, least)?
-        };
+        search.advance(edges, is_dense)?;
     }
-    Err(error!(Invalid, "a cycle of negative length can be reached from node {source}, so no path is shortest"))
+    Ok(())
 }
 
 impl<I: Index> Graph<I> {
