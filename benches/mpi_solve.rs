@@ -27,7 +27,7 @@ struct Args {
 fn main() -> Result<()> {
     let Args { side, iterations, executor, .. } = Args::parse();
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().expect("it is the first pool");
-    let universe = mpi::initialize().expect("MPI starts only once");
+    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts only once");
     let ranks = Ranks::open(&universe.world(), &executor)?;
     let ((mut a, jacobi), set_up) = once(ranks.exec(), || {
         let a = Matrix::generate(&ranks, Family::Poisson, poisson::scale(side), &Split::new())?;

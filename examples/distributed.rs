@@ -4,15 +4,16 @@
 //! `mpirun -n 4 target/release/examples/distributed [EXECUTOR]`. Any number of ranks prints the same.
 
 use sparsile::Result;
-use sparsile::distributed::{Matrix, Ranks, Split, mpi};
+use sparsile::distributed::{Matrix, Ranks, Split};
 use sparsile::solve::{Method, Solver};
 
 const ELEMENTS: usize = 2000;
 
 fn main() -> Result<()> {
-    let universe = mpi::initialize().expect("MPI starts only once");
-    let ranks = Ranks::open(&universe.world(), std::env::args().nth(1).as_deref().unwrap_or("rayon"))?;
+    Ranks::run(std::env::args().nth(1).as_deref().unwrap_or("rayon"), bar)
+}
 
+fn bar(ranks: &Ranks) -> Result<()> {
     // -k u'' = 1 on (0, 1), with u = 0 at both ends. Unknown `i` lies between elements `i` and `i + 1`.
     // Nobody needs to know which rank will own a row.
     let (h, unknowns) = (1.0 / ELEMENTS as f64, ELEMENTS - 1);
@@ -28,7 +29,7 @@ fn main() -> Result<()> {
             }
         }
     }
-    let mut a = Matrix::from_triplets(&ranks, (unknowns, unknowns), &rows, &cols, &stiffness, &Split::new())?;
+    let mut a = Matrix::from_triplets(ranks, (unknowns, unknowns), &rows, &cols, &stiffness, &Split::new())?;
     let b = a.row_distribution().assemble(&loaded, &vec![h / 2.0; loaded.len()])?;
 
     for k in [1.0, 2.0] {

@@ -16,3 +16,12 @@ KERNEL(TEAMS * TEAM) pack_values(u64 count, u64 pieces_len, IN(Header) headers, 
             if (first + step < lane.len) packed[(first + step) * lane.value_stride] = loaded[step];
     }
 }
+
+KERNEL(TEAMS * TEAM) unpack_values(u64 count, u64 pieces_len, IN(Header) headers, IN(u16) lanes, IN(Piece) pieces,
+                                   IN(W) offsets, IN(A) packed, OUT(A) values) {
+    if (TEAM_ID >= count) return;
+    const Header header = headers[TEAM_ID];
+    const Lane lane = LANE_OF(TEAM_ID, header);
+    for (u32 step = 0; step < lane.len; step++)
+        values[offsets[lane.row] + lane.skipped + step] = packed[(u64)header.values * TEAM + LANE + step * lane.value_stride];
+}

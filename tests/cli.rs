@@ -272,6 +272,11 @@ fn solve_takes_its_options() {
         assert_eq!(serde_json::from_slice::<Json>(&output.stdout).unwrap()["converged"], false);
         assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("not converged"));
     }
+    let shell = shell.with("singular.mtx", "array real general/2 2/4/6/6/9");
+    let output = shell.run("solve singular.mtx --method gmres --json");
+    let report: Json = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(report["converged"] == false && (0.196..0.197).contains(&report["residual"].as_f64().unwrap()), "{report}");
+    assert!(report["advice"].is_string() && String::from_utf8_lossy(&output.stderr).contains("matrix is singular"));
     shell.fails("solve a.mtx", 1, "not square");
     shell.fails("solve gen:poisson:1/8000 --rhs b.mtx", 1, "1000 and 2");
     shell.fails("solve square.mtx --tol nan", 2, "--tol");

@@ -1,4 +1,4 @@
-//! Distributed matrices on one to four ranks, against one process.
+//! Distributed matrices on one to seven ranks, against one process.
 //!
 //! Each test starts this program again under `mpirun`, where it runs `one_rank`.
 
@@ -7,15 +7,19 @@ mod common;
 use common::assert_refused;
 use sparsile::distributed::{Distribution, Matrix, Ranks, Split, mpi};
 use sparsile::generate::{Family, random_values};
-use sparsile::solve::{self, Jacobi, LinearOperator, Method, Solver, Stop};
+use sparsile::solve::{self, Jacobi, LinearOperator, Method, Report, Solver, Stop};
 use sparsile::{Complex, Csr, Dense, Error, ErrorKind, Float, Permutation, Result, Triplets, Vector, io, vector};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::{Command, Output};
 
-fn mpirun(ranks: usize, folder: &Path) -> Command {
+/// For jobs that once hung, and take under a second.
+const LIMIT: u32 = 60;
+
+/// The job is ended after `seconds`, with status 110.
+fn mpirun(ranks: usize, seconds: u32, folder: &Path) -> Command {
     let mut command = common::command("mpirun");
-    command.args(["--oversubscribe", "--bind-to", "none", "--timeout", "600", "-n", &ranks.to_string()]);
+    command.args(["--oversubscribe", "--bind-to", "none", "--timeout", &seconds.to_string(), "-n", &ranks.to_string()]);
     command.env("OMPI_ALLOW_RUN_AS_ROOT", "1").env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
     // Launches at the same time would race for one session folder.
     command.env("OMPI_MCA_orte_tmpdir_base", folder);
@@ -28,7 +32,7 @@ fn text_of(output: &Output) -> String {
 
 /// Ranks take the `executors` in turn.
 fn this_program(ranks: usize, executors: &str, folder: &Path) -> Command {
-    let mut command = mpirun(ranks, folder);
+    let mut command = mpirun(ranks, 600, folder);
     command.arg(std::env::current_exe().unwrap()).args(["--exact", "one_rank", "--ignored", "--nocapture"]);
     command.env("RANK_EXECUTORS", executors).env("RANK_FOLDER", folder);
     command
@@ -42,15 +46,67 @@ fn launch(ranks: usize, executors: &str) {
 }
 
 #[test]
-fn on_one_to_four_ranks() {
-    (1..=4).for_each(|ranks| launch(ranks, "rayon,reference"));
+fn on_one_to_seven_ranks() {
+    [1, 2, 3, 4, 7].into_iter().for_each(|ranks| launch(ranks, "rayon,reference"));
+}
+
+/// Runs `one_rank_leaves` on three ranks.
+fn leaving(how: &str, others_do: &str) -> (Option<i32>, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = mpirun(3, LIMIT, folder.path());
+    command.arg(std::env::current_exe().unwrap()).args(["--exact", "one_rank_leaves", "--ignored", "--nocapture"]);
+    let output = command.env("RANK_LEAVES", how).env("RANKS_DO", others_do).output().unwrap();
+    (output.status.code(), text_of(&output))
 }
 
 #[test]
-fn a_panic_on_one_rank_ends_all() {
-    let folder = tempfile::tempdir().unwrap();
-    let output = this_program(2, "rayon", folder.path()).env("RANK_THAT_PANICS", "1").output().unwrap();
-    assert_eq!(output.status.code(), Some(101), "{}", text_of(&output));
+fn a_rank_that_fails_ends_all_and_says_why() {
+    let in_our_calls = ["agree", "generate", "sum", "product", "solve", "write", "unwrap"].map(|call| ("error", call));
+    for (how, others_do) in
+        in_our_calls.into_iter().chain([("panic", "solve"), ("panic", "barrier"), ("run", "barrier")])
+    {
+        let (status, text) = leaving(how, others_do);
+        assert!(status == Some(101) && text.contains("the true cause"), "{how}, {others_do}: {status:?}, {text}");
+    }
+    for (how, words) in [("quietly", "left while"), ("astray", "different calls")] {
+        let (status, text) = leaving(how, "solve");
+        assert!(status == Some(101) && text.contains(words), "{how}: {status:?}, {text}");
+    }
+}
+
+#[test]
+#[ignore = "another test runs it under mpirun"]
+fn one_rank_leaves() -> Result<()> {
+    use mpi::traits::CommunicatorCollectives;
+    let (Ok(how), Ok(others_do)) = (std::env::var("RANK_LEAVES"), std::env::var("RANKS_DO")) else {
+        common::skip("it is not under mpirun");
+        return Ok(());
+    };
+    let work = |ranks: &Ranks| {
+        // Its halo is too long for MPI to send unless it is being received.
+        let generate = || Matrix::<f64>::generate(ranks, Family::Poisson, 0.004, &Split::new());
+        let a = generate()?;
+        let (b, mut x) = (a.row_distribution().filled(1.0)?, a.row_distribution().filled(0.0)?);
+        match if ranks.rank() == 1 { &how } else { &others_do }.as_str() {
+            "error" | "run" => Err(Error::new(ErrorKind::Io, "the true cause")),
+            "panic" => panic!("the true cause"),
+            "quietly" => Ok(()),
+            "astray" => ranks.max(0).map(drop),
+            "agree" => ranks.agree(Ok(())),
+            "generate" => generate().map(drop),
+            "sum" => a.row_distribution().norm(&b).map(drop),
+            "product" => a.apply(&b, &mut x),
+            "write" => a.row_distribution().write(tempfile::tempdir()?.path().join("x.mtx"), &b),
+            "unwrap" => panic!("{:?}", ranks.max(0)),
+            "barrier" => Ok(mpi::topology::SimpleCommunicator::world()).map(|world| world.barrier()),
+            _ => Solver::new(Method::Cg).solve(&a, &b, &mut x).map(drop),
+        }
+    };
+    if how == "run" {
+        return Ranks::run("reference", work);
+    }
+    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+    work(&Ranks::open(&universe.world(), "reference")?)
 }
 
 /// Two ranks share the device, and one between them is on the host.
@@ -73,11 +129,13 @@ fn one_rank() {
     let (Ok(executors), Some(folder)) = (std::env::var("RANK_EXECUTORS"), std::env::var_os("RANK_FOLDER")) else {
         return common::skip("it is not under mpirun");
     };
-    let universe = mpi::initialize().unwrap();
+    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let executor = executors.split(',').cycle().nth(universe.world().rank() as usize).unwrap();
     let ranks = Ranks::open(&universe.world(), executor).unwrap();
-    assert!(std::env::var("RANK_THAT_PANICS") != Ok(ranks.rank().to_string()), "as asked");
-    for case in [by_hand, generated, from_triplets_and_rows, solves, assignments, files, bad_input_on_one_rank] {
+    let small = [by_hand, empty_ranks, own_solver, other_threads];
+    let large =
+        [generated, from_triplets_and_rows, solves, closures, failures, assignments, files, bad_input_on_one_rank];
+    for case in small.into_iter().chain(large.into_iter().filter(|_| ranks.size() <= 4)) {
         case(&ranks, Path::new(&folder)).unwrap();
     }
     println!("this rank passed");
@@ -221,6 +279,128 @@ fn solves(ranks: &Ranks, _: &Path) -> Result<()> {
     check::<Complex<f32>>(ranks, &[(Method::BiCgStab, 3)])
 }
 
+/// Ranks with no rows, and lists and messages with nothing in them.
+fn empty_ranks(ranks: &Ranks, folder: &Path) -> Result<()> {
+    assert_refused(ranks.agree::<()>(Err(Error::new(ErrorKind::Limit, ""))), ErrorKind::Limit, "rank 0: ");
+    assert!(ranks.broadcast::<i32>(&[])?.is_empty() && ranks.broadcast(&[-1, ranks.rank() as i32])? == [-1, 0]);
+    for size in [0, 3] {
+        let ids = Vec::from_iter((0..size).filter(|_| ranks.rank() + 1 == ranks.size()));
+        for split in [Split::new(), Split::new().assignment(&vec![ranks.size() / 2; size])] {
+            let mut a = Matrix::from_triplets(ranks, (size, size), &ids, &ids, &vec![1.0; ids.len()], &split)?;
+            a.pack()?;
+            a.update(&vec![2.0; ids.len()])?;
+            let (rows, path) = (a.row_distribution(), folder.join("small.mtx"));
+            rows.write(&path, &rows.assemble(&ids, &vec![4.0; ids.len()])?)?;
+            let b = rows.read_vector(&path)?;
+            for method in [Method::Cg, Method::BiCgStab, Method::Gmres] {
+                let (mut x, mut solver) = (rows.filled(1.0)?, Solver::new(method).preconditioner(a.jacobi(2)?));
+                assert!(solver.solve(&a.transpose()?, &b, &mut x)?.converged());
+                assert!(whole(rows, &x)?.iter().all(|x: &f64| (x - 2.0).abs() < 1e-12));
+            }
+            for width in [0, 2] {
+                let mut y = Dense::<f64>::zeros(ranks.exec(), rows.range().len(), width)?;
+                a.mul_into(&y.clone(), &mut y)?;
+                rows.write(&path, &y)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A grid of 1,000 unknowns on the ranks and on one process, and a right side for each.
+fn both_ways(ranks: &Ranks) -> Result<(Matrix<f64>, Vector<f64>, Csr<f64>, Vector<f64>)> {
+    let (a, b) = (Matrix::generate(ranks, Family::Poisson, 1.0 / 8000.0, &Split::new())?, signed(1000, 5)?);
+    let own = part(a.row_distribution(), &b)?;
+    Ok((a, own, Family::Poisson.matrix(1.0 / 8000.0)?, b.into()))
+}
+
+fn closures(ranks: &Ranks, _: &Path) -> Result<()> {
+    fn all(a: &(dyn LinearOperator<f64> + Sync), b: &Vector<f64>) -> Result<Vec<(Report, Vector<f64>)>> {
+        let closure = solve::from_fn(a.exec(), b.len(), |x, y| a.apply(x, y));
+        let shifted =
+            solve::sum(solve::diagonal(Vector::filled(a.exec(), b.len(), 0.5)?), solve::product(a, &closure)?)?;
+        let inner = Solver::new(Method::Cg).tolerance(0.1).approximate_inverse(&closure);
+        let cases: [(Solver<'_, f64>, &dyn LinearOperator<f64>); 3] = [
+            (Solver::new(Method::Cg), &closure),
+            (Solver::new(Method::Cg), &shifted),
+            (Solver::new(Method::Gmres).preconditioner(&inner), a),
+        ];
+        let solve = |(solver, a): (Solver<'_, f64>, &dyn LinearOperator<f64>)| {
+            let mut x = Vector::zeros(a.exec(), b.len())?;
+            Ok((solver.tolerance(1e-4).solve(a, b, &mut x)?, x))
+        };
+        cases.into_iter().map(solve).collect()
+    }
+    let (a, own_b, serial, b) = both_ways(ranks)?;
+    for ((report, x), expected) in all(&a, &own_b)?.into_iter().zip(all(&serial, &b)?) {
+        assert!(report.converged() && (report, whole(a.row_distribution(), &x)?) == (expected.0, expected.1.to_vec()?));
+    }
+    let (len, mut x) = (own_b.len(), a.row_distribution().filled(0.0)?);
+    let checked = solve::from_fn(ranks.exec(), len, |x, y| a.mul_into(x, y));
+    assert!(Solver::new(Method::Cg).tolerance(1e-2).solve(&checked, &own_b, &mut x)?.converged());
+    assert_refused(
+        solve::Blocks::new(ranks.exec(), &[len], &[len])?.with(0, 0, &a),
+        ErrorKind::Unsupported,
+        "distributed",
+    );
+    Ok(())
+}
+
+/// Penalty rows, and a singular matrix, end as they do on one process.
+fn failures(ranks: &Ranks, _: &Path) -> Result<()> {
+    const ROWS: usize = 600;
+    for penalty in [1e30, 0.0] {
+        let mut entries = vec![(0, 0, penalty)];
+        for (at, to) in (1..ROWS).flat_map(|at| [(at, at / 2), (at, at * 7 % ROWS)]) {
+            entries.extend([(at, at, 1.0), (to, to, 1.0), (at, to, -1.0), (to, at, -1.0)]);
+        }
+        let mut serial = Triplets::new(ROWS, ROWS)?;
+        serial.extend(entries.iter().copied())?;
+        let own = entries.into_iter().filter(|_| ranks.rank() == 0);
+        let (rows, cols, values): (Vec<_>, Vec<_>, Vec<_>) = own.collect();
+        let (a, mut b) =
+            (Matrix::from_triplets(ranks, (ROWS, ROWS), &rows, &cols, &values, &Split::new())?, signed(ROWS, 1)?);
+        b[0] += 0.3 * penalty;
+        let serial: Csr<f64> = serial.to_csr()?;
+        for method in [Method::Cg, Method::Gmres] {
+            let (mut x, mut expected) = (a.row_distribution().filled(0.0)?, vec![0.0; ROWS]);
+            let mut solver = Solver::new(method).restart(8);
+            let report = solver.solve(&a, &part(a.row_distribution(), &b)?, &mut x)?;
+            assert_eq!((report, report.converged()), (solver.solve(&serial, &b, &mut expected)?, penalty > 0.0));
+            assert!(whole(a.row_distribution(), &x)? == expected);
+        }
+    }
+    Ok(())
+}
+
+fn own_solver(ranks: &Ranks, _: &Path) -> Result<()> {
+    fn descend(a: &dyn LinearOperator<f64>, b: &Vector<f64>) -> Result<Vector<f64>> {
+        let (all, zeros) = (solve::collective(a)?, |len| Vector::zeros(a.exec(), len));
+        let (mut x, mut r, mut q, mut sums) = (zeros(b.len())?, b.clone(), zeros(b.len())?, zeros(2)?);
+        for _ in 0..5 {
+            all.agree(a.apply(&r, &mut q))?;
+            let mut pass = vector::Pass::new();
+            let (rs, qs) = (pass.read(&r)?, pass.read(&q)?);
+            all.run(pass.dot(rs, rs, 0).dot(rs, qs, 1), &mut sums)?;
+            let step = sums.get(0)? / sums.get(1)?;
+            vector::axpy(step, &r, &mut x).and(vector::axpy(-step, &q, &mut r))?;
+        }
+        Ok(x)
+    }
+    let (a, own_b, serial, b) = both_ways(ranks)?;
+    assert!(whole(a.row_distribution(), &descend(&a, &own_b)?)? == descend(&serial, &b)?.to_vec()?);
+    Ok(())
+}
+
+/// MPI was started as `Funneled`.
+fn other_threads(ranks: &Ranks, _: &Path) -> Result<()> {
+    let outcome = std::thread::scope(|scope| scope.spawn(|| ranks.agree(Ok(()))).join().unwrap());
+    if ranks.size() > 1 {
+        assert_refused(outcome, ErrorKind::Invalid, "only the thread");
+    }
+    Ok(())
+}
+
 fn assignments(ranks: &Ranks, folder: &Path) -> Result<()> {
     let serial: Csr<f64> = Family::Mesh.matrix(0.001)?;
     let parts = Vec::from_iter((0..serial.rows()).map(|row| row / 5 % ranks.size()));
@@ -333,7 +513,7 @@ fn the_command_line_gives_the_same_files() {
         command.args(arguments.split(' ')).current_dir(&folder).output().unwrap()
     };
     let on_ranks = |arguments: String| {
-        let mut command = mpirun(3, folder.path());
+        let mut command = mpirun(3, LIMIT, folder.path());
         command.arg(&program);
         run(command, arguments + " --distributed")
     };
@@ -359,4 +539,53 @@ fn the_command_line_gives_the_same_files() {
     let assigned = on_ranks("solve gen:poisson:1/2000 --assignment parts.txt".into());
     assert!(assigned.status.code() == Some(1) && text_of(&assigned).matches("4000 of 4096 nodes").count() == 1);
     assert!(on_ranks("spmv a.mtx --assignment parts.txt".into()).status.success());
+}
+
+/// Starts the command line on a rank for each folder and list of arguments.
+#[cfg(feature = "cli")]
+fn each_with(ranks: &[(&Path, &str)]) -> (Option<i32>, String) {
+    let program = std::env::var_os("SPARSILE_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_sparsile").into());
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = mpirun(1, LIMIT, folder.path());
+    for (rank, (folder, arguments)) in ranks.iter().enumerate() {
+        command.args([":", "-n", "1"].into_iter().filter(|_| rank > 0)).arg("--wdir").arg(folder);
+        command.arg(std::fs::canonicalize(&program).unwrap()).args(arguments.split(' ')).arg("--distributed");
+    }
+    let output = command.output().unwrap();
+    (output.status.code(), text_of(&output))
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_command_line_always_ends() {
+    let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let (full, bare) = (folders[0].path(), folders[1].path());
+    for (first, second, words) in [
+        ("--max-iterations 3", "--max-iterations 3", "not converged: the iterations ran out after 3"),
+        ("--precision f64", "--precision f32", "disagree on --precision"),
+        ("-o x.mtx", "--threads 1", "disagree on --output"),
+        ("--method cg", "--method gmres", "disagree on --method"),
+        ("--json", "--threads 1", "disagree on --json"),
+        ("--rhs absent.mtx", "--rhs absent.mtx", "absent.mtx"),
+        ("--threads 1", "--executor opencl:99", "rank 1: "),
+    ] {
+        let [first, second] = [first, second].map(|options| format!("solve gen:poisson:0.001 {options}"));
+        let (status, text) = each_with(&[(full, &first), (full, &second)]);
+        assert!(status == Some(1) && text.matches(words).count() == 1, "{second}: {status:?}, {text}");
+    }
+    let (status, text) = each_with(&[(full, "solve gen:poisson:0.001"), (full, "spmv gen:poisson:0.001")]);
+    assert!(status == Some(1) && text.contains("disagree on the command"), "{text}");
+
+    // Only rank 0 has the files, and only one rank has rows.
+    io::write(full.join("a.mtx"), &Csr::<f64>::from_diagonal([2.0, 4.0]).unwrap()).unwrap();
+    io::write_dense(full.join("b.mtx"), &[2.0, 4.0]).unwrap();
+    std::fs::write(full.join("parts"), "1\n1\n").unwrap();
+    for (arguments, expected) in
+        [("solve a.mtx --rhs b.mtx --assignment parts", [1.0; 2]), ("spmv a.mtx --x b.mtx", [4.0, 16.0])]
+    {
+        let arguments = format!("{arguments} -o out.mtx");
+        let (status, text) = each_with(&[(full, &arguments), (bare, &format!("{arguments} --executor reference"))]);
+        assert_eq!(status, Some(0), "{text}");
+        assert_eq!(io::read_vector::<f64>(full.join("out.mtx")).unwrap().to_vec().unwrap(), expected);
+    }
 }

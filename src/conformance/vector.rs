@@ -105,7 +105,8 @@ fn systems<T: Float, I: Index>(exec: &Exec) -> Result<()> {
             Dirichlet::new(a.pattern(), Vector::from_slice(exec, &ids)?)?.apply(&fixed, &mut a, &mut b)?;
             let (jacobi, mut x) = (Jacobi::with_blocks(&a, size)?, Vector::zeros(exec, ROWS)?);
             let mut solver = Solver::new(method).preconditioner(&jacobi).tolerance(1e-3).restart(3).max_iterations(20);
-            let report = solver.solve(&a, &b, &mut x)?;
+            // A packed matrix gives its values back for the last residual.
+            let report = if size == 1 { solver.solve(&a, &b, &mut x) } else { solver.solve(&a.pack()?, &b, &mut x) }?;
             Ok(((a, b.to_vec()?), (x.to_vec()?, vec![report.iterations() as f64, report.residual()])))
         })?;
     }

@@ -5,7 +5,7 @@ use super::vectors::{ensure_below, in_order, open, stream};
 use super::{Distribution, Matrix, Ranks, Split};
 use crate::error::ensure;
 use crate::generate::{Family, assemble};
-use crate::io::ReadOptions;
+use crate::io::{ReadOptions, Reader};
 use crate::{AssemblyPlan, Csr, Float, Result};
 use std::path::Path;
 
@@ -39,7 +39,7 @@ impl Positions {
     /// Sends these positions to their owners, and appends those that arrive.
     fn add(&mut self, (rows, cols): &Layout, row_ids: &[usize], column_ids: &[usize]) -> Result<(Route, Vec<usize>)> {
         let row_ids = Vec::from_iter(row_ids.iter().map(|&row| rows.renumbered(row)));
-        let ((route, order), first) = (rows.route(&row_ids), rows.range().start);
+        let ((route, order), first) = (rows.route(&row_ids)?, rows.range().start);
         let columns = Vec::from_iter(order.iter().map(|&at| cols.renumbered(column_ids[at]) as i64));
         let arrived = rows.ranks().deliver(&route, &in_order(&row_ids, &order))?;
         self.local_rows.extend(arrived.into_iter().map(|row| (row - first) as i64));
@@ -98,7 +98,7 @@ impl<T: Float> Matrix<T> {
             ensure!(is_valid, Invalid, "offsets must ascend from 0 to the {} columns", columns.len());
             Ok(offsets.len() - 1)
         };
-        let counts = ranks.gather(ranks.agree(check())?);
+        let counts = ranks.gather(ranks.agree(check())?)?;
         let numbered = (counts[..ranks.rank()].iter().sum()..).zip(offsets.windows(2));
         let row_ids = Vec::from_iter(numbered.flat_map(|(row, ends)| std::iter::repeat_n(row, ends[1] - ends[0])));
         Self::from_triplets(ranks, (counts.iter().sum(), cols), &row_ids, columns, values, split)
@@ -106,8 +106,9 @@ impl<T: Float> Matrix<T> {
 
     /// The matrix that [`Family::matrix`] gives. Each rank generates its own rows.
     pub fn generate(ranks: &Ranks, family: Family, scale: f64, split: &Split) -> Result<Self> {
-        ranks.ensure_same(family as usize, "the family")?;
-        ranks.ensure_same(usize::from(split.renumbers()), "whether there is an assignment")?;
+        ranks.ensure_same(family, "the family")?;
+        ranks.ensure_same(scale.to_string(), "the scale")?;
+        ranks.ensure_same(split.renumbers(), "whether there is an assignment")?;
         let recipe = ranks.agree(family.recipe::<i64>(scale))?;
         let size = recipe.rows();
         let by_entries = if split.renumbers() { &Split::new() } else { split };
@@ -119,7 +120,7 @@ impl<T: Float> Matrix<T> {
         })?;
         let range = layout.0.range();
         let pattern = ranks.agree(assemble::<i64>(&*recipe, range.clone()))?;
-        let before = ranks.gather(pattern.nnz())[..ranks.rank()].iter().sum();
+        let before = ranks.gather(pattern.nnz())?[..ranks.rank()].iter().sum();
         let own = ranks.agree(family.with_values::<T, i64>(&pattern, range.start, before))?;
         if !split.renumbers() {
             return Self::new(layout, &own, None);
@@ -138,6 +139,7 @@ impl<T: Float> Matrix<T> {
     /// As [`Self::read`], with other limits.
     pub fn read_with(ranks: &Ranks, path: impl AsRef<Path>, split: &Split, options: &ReadOptions) -> Result<Self> {
         let (file, shape) = open(ranks, path.as_ref(), options)?;
+        ranks.agree(file.as_ref().map_or(Ok(()), Reader::ensure_matrix))?;
         let layout = split.distribute(ranks, shape, |grain, weights| {
             let Some(file) = file else { return Ok(()) };
             file.for_each_batch::<T>(&mut |entries| {

@@ -6,22 +6,21 @@ use super::sums::Branches;
 use crate::error::{ensure, error};
 use crate::executor::op::SUM_BLOCK;
 use crate::index::ensure_fits;
-use crate::solve::Collective;
+use crate::solve::{Collective, discovery};
 use crate::vector::MAX_SUMS;
 use crate::vector::Pass;
-use crate::{DenseView, Element, Float, Operand, OperandMut, Result, Vector};
+use crate::{Complex, DenseView, Element, Float, Operand, OperandMut, Result, Vector};
 use std::any::Any;
-use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Gives each rank a run of a vector's elements, or of a matrix's rows.
 ///
 /// After a [`Split`](super::Split) by assignment, the runs are of renumbered rows. Files and the ids
 /// that methods take keep the original numbers.
 #[derive(Clone)]
-pub struct Distribution(Rc<Shared>);
+pub struct Distribution(Arc<Shared>);
 
 struct Shared {
     ranks: Ranks,
@@ -29,7 +28,7 @@ struct Shared {
     cuts: Vec<usize>,
     new_ids: Option<Vec<usize>>,
     /// The [`BlockSums`] of the type last used.
-    scratch: RefCell<Box<dyn Any>>,
+    scratch: Mutex<Box<dyn Any + Send>>,
 }
 
 struct BlockSums<T> {
@@ -53,7 +52,7 @@ impl Distribution {
     pub(super) fn with_cuts(ranks: &Ranks, cuts: Vec<usize>, new_ids: Option<Vec<usize>>) -> Result<Self> {
         let longest = cuts.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
         fits_a_rank(longest, "rows")?;
-        Ok(Self(Rc::new(Shared { ranks: ranks.clone(), cuts, new_ids, scratch: RefCell::new(Box::new(())) })))
+        Ok(Self(Arc::new(Shared { ranks: ranks.clone(), cuts, new_ids, scratch: Mutex::new(Box::new(())) })))
     }
 
     /// The ranks.
@@ -84,6 +83,23 @@ impl Distribution {
     /// This rank's part of the vector whose elements are all `value`.
     pub fn filled<T: Element>(&self, value: T) -> Result<Vector<T>> {
         self.ranks().agree(Vector::filled(self.ranks().exec(), self.range().len(), value))
+    }
+
+    /// As [`Pass::run_with`], on each rank's parts, with each sum taken over the whole vectors.
+    pub fn run<T: Float>(&self, pass: &mut Pass<'_, T>, scalars: &mut Vector<T>) -> Result<()> {
+        Collective::run(self, pass, scalars)
+    }
+
+    /// Tells a solver that is looking for it that an operator is spread like this.
+    pub(super) fn announce(&self) {
+        fn shared<T: Float>(of: &Distribution) -> Box<dyn Any> {
+            Box::new(Collective::<T>::share(of))
+        }
+        if self.ranks().size() > 1 {
+            discovery::note(|| {
+                [shared::<f32>, shared::<f64>, shared::<Complex<f32>>, shared::<Complex<f64>>].map(|of| of(self))
+            });
+        }
     }
 
     /// The [dot product](crate::vector::dot) of two whole vectors, from each rank's parts.
@@ -120,7 +136,7 @@ impl Distribution {
 
     /// Plans to send an element for each of these renumbered ids to its owner. Returns the order in
     /// which to send them, which keeps the order of those with one owner.
-    pub(super) fn route(&self, ids: &[usize]) -> (Route, Vec<usize>) {
+    pub(super) fn route(&self, ids: &[usize]) -> Result<(Route, Vec<usize>)> {
         let owner = |&id: &usize| self.0.cuts.partition_point(|&cut| cut <= id) - 1;
         let mut counts = vec![0; self.ranks().size()];
         ids.iter().for_each(|id| counts[owner(id)] += 1);
@@ -130,7 +146,7 @@ impl Distribution {
             order[next[rank]] = at;
             next[rank] += 1;
         }
-        (self.ranks().route(&counts), order)
+        Ok((self.ranks().route(&counts)?, order))
     }
 
     /// Refuses, on this rank alone, an operand that is not its part. The message calls it `what`.
@@ -148,7 +164,8 @@ impl Distribution {
         count: usize,
         branches: &mut Branches,
     ) -> Result<()> {
-        let (len, exec, mut scratch) = (self.range().len(), self.ranks().exec(), self.0.scratch.borrow_mut());
+        let (len, exec, mut scratch) =
+            (self.range().len(), self.ranks().exec(), self.0.scratch.lock().unwrap_or_else(PoisonError::into_inner));
         ensure!(
             pass.length() == Some(len),
             Shape,
@@ -194,7 +211,9 @@ impl<T: Float> Collective<T> for Distribution {
         let mut branches = Branches::new(first, count * reals_in::<T>(), size_of::<T::Real>() == size_of::<f32>());
         let outcome = self.sum_blocks(pass, scalars, count, &mut branches).inspect_err(|_| branches.fail());
         let blocks = self.total().div_ceil(SUM_BLOCK);
-        self.ranks().reduce(|reducer, communicator| reducer.reduce(communicator, blocks, &mut branches));
+        if let Err(lost) = branches.reduce(self.ranks(), blocks) {
+            return outcome.and(Err(lost));
+        }
         let Some(reals) = branches.totals() else { return self.ranks().agree(outcome) };
 
         let mut totals = [T::ZERO; MAX_SUMS];
@@ -206,12 +225,20 @@ impl<T: Float> Collective<T> for Distribution {
         pass.publish(exec, on_device.as_ref().map_or(totals[..].into(), Vector::array), scalars.array().into())
     }
 
-    fn max(&self, value: u64) -> u64 {
+    fn max(&self, value: u64) -> Result<u64> {
         self.ranks().max(value)
     }
 
     fn agree(&self, outcome: Result<()>) -> Result<()> {
         self.ranks().agree(outcome)
+    }
+
+    fn part(&self) -> Option<(Range<usize>, usize)> {
+        Some((self.range(), self.total()))
+    }
+
+    fn share(&self) -> Arc<dyn Collective<T>> {
+        Arc::new(self.clone())
     }
 }
 

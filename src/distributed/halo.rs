@@ -24,7 +24,7 @@ pub(super) struct Buffers<T> {
 
 impl Halo {
     pub fn new(cols: &Distribution, columns: Vec<usize>) -> Result<Self> {
-        let (ranks, range, (route, _)) = (cols.ranks(), cols.range(), cols.route(&columns));
+        let (ranks, range, (route, _)) = (cols.ranks(), cols.range(), cols.route(&columns)?);
         let asked =
             Vector::from_iter(ranks.deliver(&route, &columns)?.into_iter().map(|col| (col - range.start) as i32));
         let sent = ranks.agree(asked.to(ranks.exec()).and_then(|asked| IndexMap::new(range.len(), asked)))?;
@@ -55,10 +55,10 @@ impl Halo {
         ranks: &Ranks,
         x: Result<DenseView<'_, T>>,
         buffers: &mut Buffers<T>,
-        meanwhile: impl FnOnce() -> Result<()>,
+        mut meanwhile: impl FnMut() -> Result<()>,
     ) -> Result<()> {
         let Buffers { outgoing, incoming, staged } = buffers;
-        let ready = x.and_then(|x| {
+        let mut ready = x.and_then(|x| {
             self.sent.gather(&x, outgoing)?;
             crate::OperandMut::as_dense_mut(&mut staged.0)?.copy_from(outgoing.elements())
         });
@@ -66,7 +66,12 @@ impl Halo {
             staged.0.fill(f64::NAN.convert());
         }
         let (rows, width) = (incoming.rows(), incoming.cols());
-        ranks.exchange(&self.route, width, &staged.0, &mut staged.1, || ready.and_then(|()| meanwhile()))?;
+        ranks.exchange(&self.route, width, &staged.0, &mut staged.1, &mut || {
+            if ready.is_ok() {
+                ready = meanwhile();
+            }
+        })?;
+        ready?;
         incoming.copy_from(&DenseView::new(&staged.1, rows, width, (width, 1))?)
     }
 }

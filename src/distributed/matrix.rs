@@ -5,14 +5,14 @@ use super::build::Refill;
 use super::distribution::fits_a_rank;
 use super::halo::{Buffers, Halo};
 use crate::error::ensure;
-use crate::solve::{Collective, Jacobi, LinearOperator};
+use crate::solve::{Collective, Jacobi, LinearOperator, Sealed, Stored};
 use crate::vector::IndexMap;
 use crate::{
     Csr, Dense, DenseView, DenseViewMut, Exec, Float, MulOptions, Operand, OperandMut, Packed, Result, Strategy, Vector,
 };
-use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A sparse matrix whose rows are spread over ranks. Global ids have 64 bits, and local ones 32.
 ///
@@ -33,7 +33,7 @@ pub struct Matrix<T> {
     refill: Option<Refill>,
     strategy: Strategy,
     /// For products with one vector, and with the last dense matrix.
-    work: RefCell<(Work<T>, Option<Work<T>>)>,
+    work: Mutex<(Work<T>, Option<Work<T>>)>,
 }
 
 struct Block<T> {
@@ -115,13 +115,13 @@ impl<T: Float> Matrix<T> {
         refill: Option<Refill>,
     ) -> Result<Self> {
         let ranks = rows.ranks();
-        ranks.ensure_same(T::TYPE as usize, "the number of the value type")?;
+        ranks.ensure_same(T::TYPE, "the type of the values")?;
         let Sorted { blocks, boundary_rows, boundary_entries, halo_columns } =
             ranks.agree(Sorted::new(own, cols.range(), ranks.exec()))?;
         let (halo, [interior, boundary]) =
             (Halo::new(&cols, halo_columns)?, blocks.map(|csr| Block { csr, packed: None }));
-        let work = RefCell::new((ranks.agree(Work::new(&halo, &boundary.csr, 1))?, None));
-        let (nnz, strategy) = (ranks.sum_each(&[own.nnz()])[0], Strategy::Automatic);
+        let work = Mutex::new((ranks.agree(Work::new(&halo, &boundary.csr, 1))?, None));
+        let (nnz, strategy) = (ranks.sum_each(&[own.nnz()])?[0], Strategy::Automatic);
         Ok(Self { rows, cols, nnz, interior, boundary, boundary_rows, boundary_entries, halo, refill, strategy, work })
     }
 
@@ -248,7 +248,7 @@ impl<T: Float> Matrix<T> {
         X: Operand<Element = T> + ?Sized,
         Y: OperandMut<Element = T> + ?Sized,
     {
-        let (ranks, x, mut work) = (self.rows.ranks(), x.as_dense(), self.work.borrow_mut());
+        let (ranks, x, mut work) = (self.rows.ranks(), x.as_dense(), self.work());
         let (for_vector, for_dense) = &mut *work;
         let y = ranks.agree(y.as_dense_mut().and_then(|y| self.check(x, y.as_dense()).map(|()| y)))?;
         ranks.ensure_same(x.cols(), "the number of dense columns")?;
@@ -262,6 +262,10 @@ impl<T: Float> Matrix<T> {
         ranks.agree(self.multiply(Ok(x), y, work, |matrix, block, x, mut y| {
             block.csr.mul_with(&x, &mut y, &MulOptions::new().strategy(matrix.strategy))
         }))
+    }
+
+    fn work(&self) -> MutexGuard<'_, (Work<T>, Option<Work<T>>)> {
+        self.work.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn check(&self, x: DenseView<'_, T>, y: DenseView<'_, T>) -> Result<()> {
@@ -284,6 +288,7 @@ impl<T: Float> Matrix<T> {
         work: &mut Work<T>,
         times: Times<T>,
     ) -> Result<()> {
+        self.rows.announce();
         let own = x.as_ref().ok().copied();
         let interior = || own.map_or(Ok(()), |x| times(self, &self.interior, x, y.reborrow()));
         self.halo.exchange(self.rows.ranks(), x, &mut work.buffers, interior)?;
@@ -306,11 +311,44 @@ impl<T: Float> LinearOperator<T> for Matrix<T> {
     /// A rank with unfit vectors gets an error, and its neighbours get NaNs.
     fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
         let x = self.check(x.as_dense(), y.as_dense()).map(|()| x.as_dense());
-        self.multiply(x, y.as_dense_mut()?, &mut self.work.borrow_mut().0, Self::times_vector)
+        self.multiply(x, y.as_dense_mut()?, &mut self.work().0, Self::times_vector)
+    }
+
+    fn apply_dense(&self, x: DenseView<'_, T>, mut y: DenseViewMut<'_, T>) -> Result<()> {
+        if x.cols() != 1 {
+            return self.mul_into(&x, &mut y);
+        }
+        let x = self.check(x, y.as_dense()).map(|()| x);
+        self.multiply(x, y, &mut self.work().0, Self::times_vector)
+    }
+
+    fn is_fixed(&self) -> bool {
+        true
+    }
+
+    fn as_stored(&self) -> Option<&dyn Stored<T>> {
+        Some(self)
     }
 
     fn collective(&self) -> Option<&dyn Collective<T>> {
         Some(&self.rows)
+    }
+}
+
+impl<T> Sealed for Matrix<T> {}
+
+impl<T: Float> Stored<T> for Matrix<T> {
+    fn residual(&self, x: &Vector<T>, r: &mut Vector<T>, scales: &mut Vector<T>) -> Result<bool> {
+        let (buffers, own) =
+            (&mut self.work().0.buffers, self.check(x.as_dense(), r.as_dense()).map(|()| x.as_dense()));
+        self.halo.exchange(self.rows.ranks(), own, buffers, || Ok(()))?;
+        let zeros = || Vector::zeros(self.rows.ranks().exec(), self.boundary.csr.rows());
+        let (mut outer_r, mut outer_scales) = (zeros()?, zeros()?);
+        self.boundary_rows.gather(r, &mut outer_r)?;
+        self.interior.csr.residual(x, r, scales)?;
+        self.boundary.csr.residual(buffers.incoming.elements(), &mut outer_r, &mut outer_scales)?;
+        self.boundary_rows.scatter(&outer_r, r)?;
+        self.boundary_rows.scatter(&outer_scales, scales).map(|()| true)
     }
 }
 

@@ -1,16 +1,17 @@
 //! Matrices and vectors spread by rows over MPI ranks, with the same bits as on one process.
 //!
 //! ```no_run
-//! use sparsile::distributed::{Matrix, Ranks, Split, mpi};
+//! use sparsile::distributed::{Matrix, Ranks, Split};
 //! use sparsile::solve::{Method, Solver};
 //!
-//! let universe = mpi::initialize().expect("MPI starts only once");
-//! let ranks = Ranks::open(&universe.world(), "cuda")?; // a GPU for each rank
-//! let a = Matrix::<f64>::read(&ranks, "a.mtx", &Split::new())?;
-//! let b = a.row_distribution().read_vector("b.mtx")?;
-//! let mut x = a.column_distribution().filled(0.0)?;
-//! let report = Solver::new(Method::Cg).preconditioner(a.jacobi(1)?).solve(&a, &b, &mut x)?;
-//! a.column_distribution().write("x.mtx", &x)?;
+//! // A GPU for each rank.
+//! Ranks::run("cuda", |ranks| {
+//!     let a = Matrix::<f64>::read(ranks, "a.mtx", &Split::new())?;
+//!     let b = a.row_distribution().read_vector("b.mtx")?;
+//!     let mut x = a.column_distribution().filled(0.0)?;
+//!     let report = Solver::new(Method::Cg).preconditioner(a.jacobi(1)?).solve(&a, &b, &mut x)?;
+//!     a.column_distribution().write("x.mtx", &x)
+//! })?;
 //! # Ok::<(), sparsile::Error>(())
 //! ```
 //!
@@ -18,9 +19,11 @@
 //! a [`Distribution`] gives that rank.
 //!
 //! Calls that return a `Result` are collective: every rank makes them, in one order, and an error on
-//! any rank is an error on all. Drop everything from this module before MPI is finalized.
+//! any rank is an error on all. If you start MPI yourself, drop everything from this module before
+//! it is finalized.
 
 mod build;
+mod channel;
 mod distribution;
 mod halo;
 mod matrix;

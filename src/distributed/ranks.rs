@@ -1,201 +1,192 @@
 //! The processes, and the few ways in which they talk.
 
-use super::sums::Reducer;
+use super::channel::{Channel, Message, Topic};
 use crate::error::{ensure, error};
 use crate::executor::{self, zeroed};
-use crate::{Element, Error, ErrorKind, Exec, Result};
-use mpi::collective::SystemOperation;
-use mpi::ffi;
-use mpi::topology::SimpleCommunicator;
-use mpi::traits::*;
-use std::cell::RefCell;
+use crate::{Element, Error, ErrorKind, Exec, Index, Result};
+use mpi::traits::Communicator;
 use std::fmt;
-use std::mem::MaybeUninit;
-use std::ops::Range;
-use std::rc::Rc;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The ranks of a communicator, and this one's executor. Each rank may have any executor.
 ///
-/// It works on a duplicate of the communicator, so its messages never meet the caller's. A panic that
-/// drops it aborts all ranks, which would otherwise wait for this one for ever.
+/// It works on a duplicate of the communicator, so its messages never meet the caller's. Once a rank has
+/// dropped it, and all that was made from it, calls that wait for that rank return an error. A panic that
+/// drops it aborts all ranks.
 #[derive(Clone)]
-pub struct Ranks(Rc<Shared>);
-
-struct Shared {
-    communicator: SimpleCommunicator,
+pub struct Ranks {
+    channel: Arc<Mutex<Channel>>,
     exec: Exec,
-    reducer: Reducer,
-    /// Kept for its capacity.
-    requests: RefCell<Vec<ffi::MPI_Request>>,
+    rank: usize,
+    size: usize,
 }
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        // Unwinding goes on to `MPI_Finalize`, which would wait for ranks that wait for this one.
-        if std::thread::panicking() && self.communicator.size() > 1 {
-            self.communicator.abort(101);
-        }
-    }
-}
-
-/// For each of some ranks, in order, the rows of a buffer that go to it or come from it.
-pub(super) type Messages = Vec<(usize, Range<usize>)>;
 
 impl Ranks {
+    /// Starts MPI, [opens](Self::open) the executor on all its ranks, runs `work` and ends MPI.
+    ///
+    /// After an error it does not wait for the other ranks, which may be in MPI calls of your own. Return
+    /// that error from `main`: it is printed, and the launcher ends the job.
+    pub fn run<R, E: From<Error>>(executor: &str, work: impl FnOnce(&Self) -> Result<R, E>) -> Result<R, E> {
+        let started = mpi::initialize_with_threading(mpi::Threading::Funneled);
+        let (universe, _) = started.ok_or_else(|| error!(Invalid, "MPI has been started before; use `Ranks::open`"))?;
+        let universe = std::mem::ManuallyDrop::new(universe);
+        let done = work(&Self::open(&universe.world(), executor)?)?;
+        drop(std::mem::ManuallyDrop::into_inner(universe));
+        Ok(done)
+    }
+
     /// Runs this rank's work on `exec`. Collective.
+    ///
+    /// Executors have threads, so start MPI with `Threading::Funneled` or more.
     pub fn new(communicator: &impl Communicator, exec: &Exec) -> Self {
-        let (communicator, exec) = (communicator.duplicate(), exec.clone());
-        Self(Rc::new(Shared { communicator, exec, reducer: Reducer::new(), requests: RefCell::default() }))
+        let (rank, size) = (communicator.rank() as usize, communicator.size() as usize);
+        Self { channel: Arc::new(Mutex::new(Channel::new(communicator))), exec: exec.clone(), rank, size }
     }
 
     /// Opens the [executor](Exec) of this name. With plain `cuda` or `opencl`, the ranks of a machine
     /// take its GPUs in turn.
     pub fn open(communicator: &impl Communicator, executor: &str) -> Result<Self> {
         let local_rank = communicator.split_shared(communicator.rank()).rank() as usize;
-        let mut ranks = Self::new(communicator, &Exec::default());
-        let exec = ranks.agree(open_nth(executor, local_rank))?;
-        Rc::get_mut(&mut ranks.0).expect("it has no clone yet").exec = exec;
-        Ok(ranks)
+        let ranks = Self::new(communicator, &Exec::default());
+        Ok(Self { exec: ranks.agree(open_nth(executor, local_rank))?, ..ranks })
     }
 
     /// This rank's number.
     pub fn rank(&self) -> usize {
-        self.0.communicator.rank() as usize
+        self.rank
     }
 
     /// The number of ranks.
     pub fn size(&self) -> usize {
-        self.0.communicator.size() as usize
+        self.size
     }
 
     /// This rank's executor.
     pub fn exec(&self) -> &Exec {
-        &self.0.exec
+        &self.exec
     }
 
     /// Returns `outcome` if every rank's is `Ok`, and otherwise the first rank's error on all of them.
     ///
-    /// Pass your own fallible steps through this, so that no rank leaves the others waiting.
+    /// Pass your own fallible steps through this, so that all ranks learn the cause and can go on.
     pub fn agree<R>(&self, outcome: Result<R>) -> Result<R> {
-        let after_failed = self.max(if outcome.is_err() { (self.size() - self.rank()) as u64 } else { 0 });
-        if after_failed == 0 { outcome } else { Err(self.share(self.size() - after_failed as usize, outcome.err())) }
+        match self.first_error(outcome.as_ref().err()) {
+            Ok(first) => first.map_or(outcome, Err),
+            Err(lost) => outcome.and(Err(lost)),
+        }
     }
 
-    fn share(&self, failed: usize, cause: Option<Error>) -> Error {
-        let (kind, mut text) = cause.map_or((0, Vec::new()), |cause| (cause.kind() as usize, cause.to_string().into()));
-        let (root, mut header) = (self.0.communicator.process_at_rank(failed as i32), [kind, text.len()]);
-        root.broadcast_into(&mut header[..]);
-        text.resize(header[1], 0);
-        root.broadcast_into(&mut text[..]);
-        let kind = ErrorKind::ALL.into_iter().find(|&kind| kind as usize == header[0]).unwrap_or(ErrorKind::Invalid);
-        Error::new(kind, String::from_utf8_lossy(&text)).within(format_args!("rank {failed}"))
-    }
-
-    pub(super) fn max(&self, value: u64) -> u64 {
-        let mut largest = 0;
-        self.0.communicator.all_reduce_into(&value, &mut largest, SystemOperation::max());
-        largest
+    fn first_error(&self, own: Option<&Error>) -> Result<Option<Error>> {
+        let mut from_the_end = [own.map_or(0, |_| self.size - self.rank) as u64];
+        self.join_each(Topic::Agreement, &mut from_the_end, u64::max)?;
+        let failed = self.size - from_the_end[0] as usize;
+        if failed == self.size {
+            return Ok(None);
+        }
+        let kind = self.max(own.filter(|_| self.rank == failed).map_or(0, |cause| cause.kind() as u64))?;
+        let kind = ErrorKind::ALL.into_iter().find(|&known| known as u64 == kind).unwrap_or(ErrorKind::Invalid);
+        let text = self.text_of(failed, &own.map(Error::to_string).unwrap_or_default())?;
+        Ok(Some(Error::new(kind, text).within(format_args!("rank {failed}"))))
     }
 
     /// Refuses a value, called `what` in the message, that is not the same on every rank.
-    pub(super) fn ensure_same(&self, value: usize, what: &str) -> Result<()> {
-        let (least, most) = (!self.max(!(value as u64)), self.max(value as u64));
-        ensure!(least == most, Invalid, "the ranks disagree on {what}: it goes from {least} to {most}");
-        Ok(())
+    pub fn ensure_same(&self, value: impl Hash + fmt::Debug, what: &str) -> Result<()> {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&value);
+        let mut ends = [hash, !hash];
+        self.join_each(Topic::Comparison, &mut ends, u64::max)?;
+        if ends[0] == !ends[1] {
+            return Ok(());
+        }
+        let own = format!("{value:?}");
+        let first = self.text_of(0, &own)?;
+        let check = || {
+            ensure!(own == first, Invalid, "the ranks disagree on {what}: it is {own} here, but {first} on rank 0");
+            Ok(())
+        };
+        self.agree(check())
     }
 
-    pub(super) fn sum_each(&self, values: &[usize]) -> Vec<usize> {
-        let mut sums = vec![0; values.len()];
-        self.0.communicator.all_reduce_into(values, &mut sums[..], SystemOperation::sum());
-        sums
+    /// The largest of the ranks' values.
+    pub fn max(&self, value: u64) -> Result<u64> {
+        let mut largest = [value];
+        self.join_each(Topic::Counts, &mut largest, u64::max).map(|()| largest[0])
+    }
+
+    /// Rank 0's list, on every rank.
+    pub fn broadcast<I: Index>(&self, list: &[I]) -> Result<Vec<I>> {
+        let words = self.words_of(0, list.iter().map(|id| id.to_usize() as u64).collect())?;
+        Ok(words.into_iter().map(|word| I::from_usize(word as usize)).collect())
+    }
+
+    fn text_of(&self, root: usize, text: &str) -> Result<String> {
+        let words = self.words_of(root, text.chars().map(u64::from).collect())?;
+        Ok(words.into_iter().filter_map(|word| char::from_u32(word as u32)).collect())
+    }
+
+    fn words_of(&self, root: usize, mut words: Vec<u64>) -> Result<Vec<u64>> {
+        if self.rank != root {
+            words.clear();
+        }
+        words.resize(self.max(words.len() as u64)? as usize, 0);
+        self.join_each(Topic::Counts, &mut words, u64::max).map(|()| words)
+    }
+
+    pub(super) fn sum_each(&self, values: &[usize]) -> Result<Vec<usize>> {
+        let mut sums = Vec::from_iter(values.iter().map(|&value| value as u64));
+        self.join_each(Topic::Counts, &mut sums, u64::saturating_add)?;
+        Ok(sums.into_iter().map(|sum| sum as usize).collect())
     }
 
     /// Every rank's value.
-    pub(super) fn gather(&self, value: usize) -> Vec<usize> {
-        let mut all = vec![0; self.size()];
-        self.0.communicator.all_gather_into(&value, &mut all[..]);
-        all
+    pub(super) fn gather(&self, value: usize) -> Result<Vec<usize>> {
+        self.sum_each(&Vec::from_iter((0..self.size).map(|rank| if rank == self.rank { value } else { 0 })))
     }
 
-    pub(super) fn reduce(&self, work: impl FnOnce(&Reducer, &SimpleCommunicator)) {
-        work(&self.0.reducer, &self.0.communicator);
+    fn join_each(&self, topic: Topic, words: &mut [u64], join: fn(u64, u64) -> u64) -> Result<()> {
+        self.channel().reduce(topic, words, &|earlier, later| {
+            earlier.iter().zip(later).for_each(|(earlier, later)| *later = join(*earlier, *later));
+        })
+    }
+
+    pub(super) fn channel(&self) -> MutexGuard<'_, Channel> {
+        self.channel.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Tells each rank how many elements it will get from this one.
-    pub(super) fn route(&self, counts: &[usize]) -> Route {
-        let mut incoming = vec![0usize; counts.len()];
-        self.0.communicator.all_to_all_into(counts, &mut incoming[..]);
+    pub(super) fn route(&self, counts: &[usize]) -> Result<Route> {
         let messages = |counts: &[usize]| {
             let ranges = counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count)..*end));
-            ranges.enumerate().filter(|(_, range)| !range.is_empty()).collect()
+            Vec::from_iter(ranges.enumerate().filter(|(_, range)| !range.is_empty()))
         };
-        Route { sends: messages(counts), receives: messages(&incoming) }
+        let (one_each, mut incoming) = (messages(&vec![1; self.size]), vec![0; self.size]);
+        self.channel().exchange((Topic::Counts, 1), (&one_each, counts), (&one_each, &mut incoming), &mut || ())?;
+        Ok(Route { sends: messages(counts), receives: messages(&incoming) })
     }
 
     /// Sends elements that are sorted by rank, and returns those that arrive, sorted by rank.
     pub(super) fn deliver<T: Element>(&self, route: &Route, outgoing: &[T]) -> Result<Vec<T>> {
         let mut incoming = self.agree(zeroed(route.incoming()))?;
-        self.exchange(route, 1, outgoing, &mut incoming, || ());
-        Ok(incoming)
+        self.exchange(route, 1, outgoing, &mut incoming, &mut || ()).map(|()| incoming)
     }
 
     /// Runs `meanwhile` while rows of `width` elements travel. Only the route's ranks are waited for.
-    pub(super) fn exchange<T: Element, R>(
+    pub(super) fn exchange<T: Element>(
         &self,
         route: &Route,
         width: usize,
         outgoing: &[T],
         incoming: &mut [T],
-        meanwhile: impl FnOnce() -> R,
-    ) -> R {
-        /// MPI counts in `i32`.
-        const PIECE: usize = 1 << 30;
-        assert!(route.outgoing() * width == outgoing.len() && route.incoming() * width == incoming.len());
-        let (row, communicator) = (width * size_of::<T>(), self.0.communicator.as_raw());
-        let mut pending = Pending(self.0.requests.borrow_mut());
-        let (source, target) = (outgoing.as_ptr().cast::<u8>(), incoming.as_mut_ptr().cast::<u8>());
-        for (messages, is_send) in [(&route.receives, false), (&route.sends, true)] {
-            for (rank, rows) in messages {
-                for start in (rows.start * row..rows.end * row).step_by(PIECE) {
-                    let (len, rank) = ((rows.end * row - start).min(PIECE) as i32, *rank as i32);
-                    let (bytes, mut request) = (u8::equivalent_datatype().as_raw(), MaybeUninit::uninit());
-                    // SAFETY: the pieces lie in the slices without overlap, and `pending` waits for them
-                    // before the borrows end. Callers send numbers, for which any bytes are valid.
-                    unsafe {
-                        if is_send {
-                            ffi::MPI_Isend(
-                                source.add(start).cast(),
-                                len,
-                                bytes,
-                                rank,
-                                0,
-                                communicator,
-                                request.as_mut_ptr(),
-                            );
-                        } else {
-                            ffi::MPI_Irecv(
-                                target.add(start).cast(),
-                                len,
-                                bytes,
-                                rank,
-                                0,
-                                communicator,
-                                request.as_mut_ptr(),
-                            );
-                        }
-                        pending.0.push(request.assume_init());
-                    }
-                }
-            }
-        }
-        meanwhile()
+        meanwhile: &mut dyn FnMut(),
+    ) -> Result<()> {
+        self.channel().exchange((Topic::Rows, width), (&route.sends, outgoing), (&route.receives, incoming), meanwhile)
     }
 }
 
 /// Who sends how much to whom, as one rank sees it.
 pub(super) struct Route {
-    pub sends: Messages,
-    pub receives: Messages,
+    pub sends: Vec<Message>,
+    pub receives: Vec<Message>,
 }
 
 impl Route {
@@ -210,17 +201,6 @@ impl Route {
     /// The route of the answers.
     pub fn reversed(self) -> Self {
         Self { sends: self.receives, receives: self.sends }
-    }
-}
-
-/// Waits for its requests when it is dropped, by a panic too.
-struct Pending<'a>(std::cell::RefMut<'a, Vec<ffi::MPI_Request>>);
-
-impl Drop for Pending<'_> {
-    fn drop(&mut self) {
-        // SAFETY: these are active requests, and each is waited for once.
-        unsafe { ffi::MPI_Waitall(self.0.len() as i32, self.0.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE) };
-        self.0.clear();
     }
 }
 

@@ -67,7 +67,7 @@ impl Split {
         }
         let mut weights = ranks.agree(zeroed(rows.div_ceil(grain)))?;
         ranks.agree(weigh(grain, &mut weights))?;
-        let mut weights = ranks.sum_each(&weights);
+        let mut weights = ranks.sum_each(&weights)?;
         // A row costs about as much as an entry.
         weights.iter_mut().enumerate().for_each(|(run, weight)| *weight += grain.min(rows - run * grain));
         let cuts = even_cuts(&weights, ranks.size()).into_iter().map(|run| rows.min(run.saturating_mul(grain)));

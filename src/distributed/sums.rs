@@ -1,17 +1,12 @@
 //! Adds the sums of blocks across ranks, in the tree that one process uses.
 //!
 //! A rank's blocks make up a few whole branches of that tree. It sends their sums, and joining two
-//! neighbouring lists of branches is an associative operation, so MPI may group the ranks as it likes.
+//! neighbouring lists of branches is an associative operation, so the ranks may be grouped in any way.
 
+use super::Ranks;
+use super::channel::Topic;
+use crate::Result;
 use crate::vector::MAX_SUMS;
-use mpi::collective::UnsafeUserOperation;
-use mpi::datatype::{MutView, UserDatatype, View};
-use mpi::ffi;
-use mpi::topology::SimpleCommunicator;
-use mpi::traits::*;
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
 /// The real numbers in the sums of one pass.
@@ -95,54 +90,17 @@ impl Branches {
         // SAFETY: every field is made of eight-byte numbers, for which any bits are valid.
         unsafe { std::slice::from_raw_parts_mut(std::ptr::from_mut(self).cast(), size_of::<Self>() / size_of::<u64>()) }
     }
-}
-
-pub(super) struct Reducer {
-    operation: UnsafeUserOperation,
-    /// By its words. A message is one element, so that MPI never cuts it.
-    datatypes: RefCell<BTreeMap<usize, UserDatatype>>,
-}
-
-impl Reducer {
-    pub fn new() -> Self {
-        // SAFETY: only `reduce` uses the operation, with messages that `append_message` can read.
-        Self { operation: unsafe { UnsafeUserOperation::associative(append_message) }, datatypes: RefCell::default() }
-    }
 
     /// Replaces each rank's branches by those of all `blocks`.
-    pub fn reduce(&self, communicator: &SimpleCommunicator, blocks: usize, branches: &mut Branches) {
-        let words = HEADER_WORDS + 2 * (blocks.max(1).ilog2() as usize + 1) * branches.width as usize;
-        let mut datatypes = self.datatypes.borrow_mut();
-        let new = || UserDatatype::contiguous(words as i32, &u64::equivalent_datatype());
-        let datatype = &*datatypes.entry(words).or_insert_with(new);
-        let mut own = std::mem::replace(branches, Branches::new(0, 0, false));
-        // SAFETY: each slice is one element of the type.
-        let (own, mut all) = unsafe {
-            (
-                View::with_count_and_datatype(&own.words()[..words], 1, datatype),
-                MutView::with_count_and_datatype(&mut branches.words()[..words], 1, datatype),
-            )
-        };
-        communicator.all_reduce_into(&own, &mut all, &self.operation);
-    }
-}
-
-/// # Safety
-/// Both buffers must hold one message of this type, the first from lower ranks than the second.
-unsafe extern "C" fn append_message(
-    earlier: *mut c_void,
-    later: *mut c_void,
-    _: *mut c_int,
-    datatype: *mut ffi::MPI_Datatype,
-) {
-    let (mut left, mut right, mut bytes) = (Branches::new(0, 0, false), Branches::new(0, 0, false), 0);
-    // SAFETY: the caller vouches for the buffers, and a message is no longer than a `Branches`.
-    unsafe {
-        ffi::MPI_Type_size(*datatype, &mut bytes);
-        earlier.cast::<u8>().copy_to(left.words().as_mut_ptr().cast(), bytes as usize);
-        later.cast::<u8>().copy_to(right.words().as_mut_ptr().cast(), bytes as usize);
-        left.append(&right);
-        later.cast::<u8>().copy_from(left.words().as_ptr().cast(), bytes as usize);
+    pub fn reduce(&mut self, ranks: &Ranks, blocks: usize) -> Result<()> {
+        let len = HEADER_WORDS + 2 * (blocks.max(1).ilog2() as usize + 1) * self.width as usize;
+        ranks.channel().reduce(Topic::Sums, &mut self.words()[..len], &|earlier, later| {
+            let (mut left, mut right) = (Self::new(0, 0, false), Self::new(0, 0, false));
+            left.words()[..len].copy_from_slice(earlier);
+            right.words()[..len].copy_from_slice(later);
+            left.append(&right);
+            later.copy_from_slice(&left.words()[..len]);
+        })
     }
 }
 

@@ -40,7 +40,7 @@ impl Distribution {
 
     fn fetch_with<T: Float>(&self, ids: Range<usize>, element: impl Fn(usize) -> T) -> Result<Vec<T>> {
         let (ids, first) = (Vec::from_iter(ids.map(|id| self.renumbered(id))), self.range().start);
-        let (route, order) = self.route(&ids);
+        let (route, order) = self.route(&ids)?;
         let asked = self.ranks().deliver(&route, &in_order(&ids, &order))?;
         let answers = Vec::from_iter(asked.iter().map(|id| element(id - first)));
         let mut elements = vec![T::ZERO; ids.len()];
@@ -83,13 +83,12 @@ impl Distribution {
         let fetch = |col: usize, ids| self.fetch_with(ids, |at| own[at * cols + col]);
         let outcome = if ranks.rank() == 0 {
             let outcome = io::write_in_batches(path.as_ref(), (total, cols), WRITE_BATCH, &mut |col, ids| {
-                ranks.max(col as u64 + 1);
+                ranks.max(col as u64 + 1)?;
                 fetch(col, ids)
             });
-            ranks.max(0);
-            outcome
+            outcome.and(ranks.max(0).map(drop))
         } else {
-            while let Some(col) = ranks.max(0).checked_sub(1) {
+            while let Some(col) = ranks.max(0)?.checked_sub(1) {
                 // Rank 0 gets the same error, and ends the loop.
                 let _ = fetch(col as usize, 0..0);
             }
@@ -115,7 +114,7 @@ impl<'a, T: Float> Part<'a, T> {
 
     fn add(&mut self, renumbered: Vec<usize>, values: &[T]) -> Result<()> {
         let (ranks, first) = (self.distribution.ranks(), self.distribution.range().start);
-        let (route, order) = self.distribution.route(&renumbered);
+        let (route, order) = self.distribution.route(&renumbered)?;
         let ids = ranks.deliver(&route, &in_order(&renumbered, &order))?;
         for (id, value) in ids.into_iter().zip(ranks.deliver(&route, &in_order(values, &order))?) {
             let (sum, is_begun) = (&mut self.values[id - first], &mut self.is_begun[id - first]);
@@ -149,7 +148,7 @@ pub(super) fn open(ranks: &Ranks, path: &Path, options: &ReadOptions) -> Result<
     let open = || Reader::open_with(path, options).and_then(Reader::within_limits);
     let file = ranks.agree((ranks.rank() == 0).then(open).transpose())?;
     let (rows, cols) = file.as_ref().map_or((0, 0), |file| (file.header().rows(), file.header().cols()));
-    Ok((file, (ranks.max(rows as u64) as usize, ranks.max(cols as u64) as usize)))
+    Ok((file, (ranks.max(rows as u64)? as usize, ranks.max(cols as u64)? as usize)))
 }
 
 /// Calls the collective `visit` for each batch of the file: on rank 0 with its entries, and on the
@@ -160,16 +159,15 @@ pub(super) fn stream<T: Float>(
     visit: &mut dyn FnMut(&[Entry<T>]) -> Result<()>,
 ) -> Result<()> {
     let Some(file) = file else {
-        while ranks.max(0) == 1 {
+        while ranks.max(0)? == 1 {
             // Rank 0 gets the same error, and ends the loop.
             let _ = visit(&[]);
         }
         return ranks.agree(Ok(()));
     };
     let outcome = file.for_each_batch(&mut |entries| {
-        ranks.max(1);
+        ranks.max(1)?;
         visit(entries)
     });
-    ranks.max(0);
-    ranks.agree(outcome)
+    ranks.agree(outcome.and(ranks.max(0).map(drop)))
 }

@@ -36,6 +36,10 @@ pub fn read_vector<T: Scalar>(path: impl AsRef<Path>) -> Result<Vector<T>> {
     Reader::open(path)?.read_vector()
 }
 
+fn no_banner() -> crate::Error {
+    error!(Parse, "the file has no %%MatrixMarket banner, which only a vector may lack")
+}
+
 /// Limits on what a file may declare. A file past one gets [`ErrorKind::Limit`](crate::ErrorKind)
 /// before any entry is read.
 #[derive(Clone, Copy, Debug)]
@@ -163,6 +167,12 @@ impl Reader {
         })
     }
 
+    /// Refuses a file that can only be a vector.
+    #[cfg(feature = "mpi")]
+    pub(crate) fn ensure_matrix(&self) -> Result<()> {
+        if matches!(self.source, Source::Plain(_)) { Err(no_banner().within(self.path.display())) } else { Ok(()) }
+    }
+
     /// Checks the header against the limits and the value type `T`, then reads on.
     pub(super) fn finish<T: Stored, R>(self, read: impl FnOnce(Source) -> Result<R>) -> Result<R> {
         let header = self.header();
@@ -225,7 +235,7 @@ impl Source {
     fn sparse<T: Stored, I: Index>(self) -> Result<Csr<T, I>> {
         let header @ Header { rows, cols, .. } = self.header();
         match self {
-            Self::Plain(_) => Err(error!(Parse, "the file has no %%MatrixMarket banner, which only a vector may lack")),
+            Self::Plain(_) => Err(no_banner()),
             Self::Market(source) if !header.dense => source.coordinate(),
             #[cfg(feature = "npz")]
             Self::Npz(source) => source.read(),

@@ -20,6 +20,7 @@ mod operand;
 mod pattern;
 mod permutation;
 mod pinned;
+mod residual;
 mod rows;
 mod scale;
 mod scatter_min;

@@ -3,7 +3,7 @@
 use crate::executor::op::{self, PackedLayout, Product, ProductTypes};
 use crate::executor::{Array, StridedMut};
 use crate::matrix::{Multiply, products};
-use crate::{Csr, CsrView, Exec, Index, Operand, Pattern, Result, Strategy, Value, Vector};
+use crate::{Csr, CsrView, ErrorKind, Exec, Float, Index, Operand, Pattern, Result, Strategy, Value, Vector};
 use std::fmt;
 use std::sync::Arc;
 
@@ -63,6 +63,21 @@ impl<T: Value, I: Index> Packed<T, I> {
         }
         self.conjugate = conjugate;
         Ok(())
+    }
+
+    /// [`CsrView::residual`], through a copy of the values in CSR order. Returns false, having done nothing,
+    /// if the layout is an outside executor's own.
+    pub(crate) fn residual<X: Float>(&self, x: &Vector<X>, outputs: [&mut Vector<X>; 2]) -> Result<bool> {
+        let (exec, pattern) = (self.exec(), self.pattern.operand());
+        let mut values = Vector::<T>::unwritten(exec, pattern.nnz())?;
+        if size_of::<T>() > 0 {
+            let (layout, packed, host) = (&self.layout, self.values.array(), op::UnpackValues::host::<T, I::Word>());
+            match exec.unpack_values(op::UnpackValues { pattern, layout, packed, values: values.array_mut()?, host }) {
+                Err(cause) if cause.kind() == ErrorKind::WrongDevice => return Ok(false),
+                outcome => outcome?,
+            }
+        }
+        self.pattern.residual::<T, X>((1, values.array(), self.conjugate), x, outputs).map(|()| true)
     }
 
     /// The executor that holds the matrix.

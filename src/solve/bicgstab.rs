@@ -1,7 +1,6 @@
 //! BiCGStab, preconditioned from the right. The host waits once in an iteration.
 
-use super::Stop;
-use super::system::{Krylov, System, is_finite, real};
+use super::system::{End, Krylov, Preconditioning, System, epsilon, is_finite, real, weighing};
 use crate::vector::{Coefficient, Pass};
 use crate::{Float, Result, Vector};
 
@@ -9,50 +8,62 @@ use crate::{Float, Result, Vector};
 const SIGMA: usize = 2;
 const TS: usize = 3;
 const TT: usize = 4;
-const RR: usize = 5;
+const SS: usize = 5;
+const PP: usize = 6;
+const RR: usize = 7;
 
 pub(super) struct BiCgStab<T> {
     shadow: Vector<T>,
     p: Vector<T>,
     v: Vector<T>,
     t: Vector<T>,
+    /// The iterate with the least residual, once a later one is worse.
+    best: Vector<T>,
     /// For `p` and `s` with the preconditioner applied.
-    spares: [Vector<T>; 2],
+    spares: [Option<Vector<T>>; 2],
 }
 
 impl<T: Float> BiCgStab<T> {
     pub const SCALARS: usize = RR + 1;
 
-    pub fn new(zeros: impl Fn() -> Result<Vector<T>>, spare: impl Fn() -> Result<Vector<T>>) -> Result<Self> {
-        Ok(Self { shadow: zeros()?, p: zeros()?, v: zeros()?, t: zeros()?, spares: [spare()?, spare()?] })
+    pub fn new(zeros: impl Fn() -> Result<Vector<T>>, kind: Preconditioning) -> Result<Self> {
+        let spare = || (kind != Preconditioning::None).then(&zeros).transpose();
+        Ok(Self {
+            shadow: zeros()?,
+            p: zeros()?,
+            v: zeros()?,
+            t: zeros()?,
+            best: zeros()?,
+            spares: [spare()?, spare()?],
+        })
     }
 
-    /// Updates `e` and `r`, from the `rho` in this place to the next.
-    fn step(&mut self, system: &mut System<'_, '_, T>, rho: usize, r: &mut Vector<T>, e: &mut Vector<T>) -> Result<()> {
-        let (alpha, omega) = (Coefficient::ratio(rho, SIGMA), Coefficient::ratio(TS, TT));
-        let [p_spare, s_spare] = &mut self.spares;
-        let direction = system.precondition(&self.p, p_spare)?;
+    /// Updates `r`, from the `rho` in this place to the next, and leaves `s` in `t`.
+    fn step(&mut self, system: &mut System<'_, '_, T>, rho: usize, r: &mut Vector<T>) -> Result<()> {
+        let ([p_spare, s_spare], weights) = (&mut self.spares, system.weights.clone());
+        let direction = system.precondition(&self.p, p_spare.as_mut())?;
         system.multiply(direction, &mut self.v)?;
         let mut pass = Pass::new();
-        let (shadow, v) = (pass.read(&self.shadow)?, pass.read(&self.v)?);
-        system.run(pass.dot(shadow, v, SIGMA).backwards())?;
+        let (shadow, v, w) = (pass.read(&self.shadow)?, pass.read(&self.v)?, weighing(&mut pass, &weights)?);
+        let p = w(pass.read(&self.p)?);
+        system.run(pass.dot(shadow, w(v), SIGMA).dot(p, p, PP).backwards())?;
 
-        // Until the last pass, `r` holds `s`.
+        // Until the swap, `r` holds `s`.
         let mut pass = Pass::new();
         let (s, v) = (pass.write(r)?, pass.read(&self.v)?);
-        system.run(pass.axpy(-alpha, v, s))?;
-        let correction = system.precondition(r, s_spare)?;
+        system.run(pass.axpy(-Coefficient::ratio(rho, SIGMA), v, s))?;
+        let correction = system.precondition(r, s_spare.as_mut())?;
         system.multiply(correction, &mut self.t)?;
         let mut pass = Pass::new();
-        let (t, s) = (pass.read(&self.t)?, pass.read(r)?);
-        system.run(pass.dot(t, s, TS).dot(t, t, TT).backwards())?;
+        let (t, s, w) = (pass.read(&self.t)?, pass.read(r)?, weighing(&mut pass, &weights)?);
+        system.run(pass.dot(w(t), w(s), TS).dot(w(t), w(t), TT).dot(w(s), w(s), SS).backwards())?;
 
+        std::mem::swap(r, &mut self.t);
         let mut pass = Pass::new();
-        let (e, r, direction) = (pass.write(e)?, pass.write(r)?, pass.read(direction)?);
-        let (t, shadow) = (pass.read(&self.t)?, pass.read(&self.shadow)?);
-        let correction = if system.preconditioner.is_some() { pass.read(s_spare)? } else { r };
-        pass.axpy(alpha, direction, e).axpy(omega, correction, e).axpy(-omega, t, r);
-        system.run(pass.dot(r, r, RR).dot(shadow, r, 1 - rho))
+        let (r, s, shadow) = (pass.write(r)?, pass.read(&self.t)?, pass.read(&self.shadow)?);
+        let w = weighing(&mut pass, &weights)?;
+        pass.combine(r, -Coefficient::ratio(TS, TT), r, T::ONE, s);
+        system.run(pass.dot(w(r), w(r), RR).dot(shadow, w(r), 1 - rho))
     }
 }
 
@@ -61,28 +72,48 @@ impl<T: Float> Krylov<T> for BiCgStab<T> {
         &mut self,
         system: &mut System<'_, '_, T>,
         r: &mut Vector<T>,
-        _size: f64,
         goal: f64,
         e: &mut Vector<T>,
-    ) -> Result<Stop> {
-        let (mut pass, mut rho) = (Pass::new(), 0);
+    ) -> Result<End> {
+        let (weights, mut pass, mut rho) = (system.weights.clone(), Pass::new(), 0);
         let (shadow, p, first) = (pass.write(&mut self.shadow)?, pass.write(&mut self.p)?, pass.read(r)?);
-        system.run(pass.assign(shadow, T::ONE, first).assign(p, T::ONE, first).dot(first, first, rho))?;
+        let weighted = weighing(&mut pass, &weights)?(first);
+        system.run(pass.assign(shadow, T::ONE, weighted).assign(p, T::ONE, first).dot(shadow, shadow, rho))?;
+        // The most that the preconditioned matrix has stretched a vector, and the length of all steps.
+        let (mut stretch, mut path) = (0f64, 0.0);
         loop {
-            self.step(system, rho, r, e)?;
+            self.step(system, rho, r)?;
             let seen = system.fetch()?;
             let (next_rho, sigma, omega) = (seen[1 - rho], seen[SIGMA], seen[TS].over(seen[TT]));
             let (size, beta) = (real(seen[RR]).sqrt(), next_rho.over(sigma).over(omega));
-            match system.count(size) {
-                Some(stop) => return Ok(stop),
-                None if !size.is_finite() => return Ok(Stop::NotFinite),
-                None if size <= goal => return Ok(Stop::Stagnated),
-                None if beta == T::ZERO || !is_finite(beta) => return Ok(Stop::Breakdown),
-                None => rho = 1 - rho,
+            let [pp, ss, tt] = [PP, SS, TT].map(|place| real(seen[place]));
+            let alpha = seen[rho].over(sigma);
+            stretch = if ss > 0.0 { stretch.max((tt / ss).sqrt()) } else { stretch };
+            let length = |factor: T, squares: f64| (real(factor * factor.conjugate()) * squares).sqrt();
+            path += length(alpha, pp).max(length(omega, ss));
+            system.watch.noise = epsilon::<T>() * stretch * path;
+            let end = system.count(size)?.or((size <= goal).then_some(End::Goal));
+            let end = end.or((beta == T::ZERO || !is_finite(beta)).then_some(End::Breakdown));
+            if system.watch.since_least == 1 {
+                self.best.copy_from(e)?;
             }
-            let mut pass = Pass::new();
-            let (p, v, r) = (pass.write(&mut self.p)?, pass.read(&self.v)?, pass.read(r)?);
+
+            // `e` lags until here, so that it is copied only when it is about to get worse.
+            let (alpha, omega, mut pass) = (Coefficient::ratio(rho, SIGMA), Coefficient::ratio(TS, TT), Pass::new());
+            let (sum, p, v, r) = (pass.write(e)?, pass.write(&mut self.p)?, pass.read(&self.v)?, pass.read(r)?);
+            let direction = self.spares[0].as_ref().map_or(Ok(p), |spare| pass.read(spare))?;
+            let correction = pass.read(self.spares[1].as_ref().unwrap_or(&self.t))?;
+            pass.axpy(alpha, direction, sum).axpy(omega, correction, sum);
             system.run(pass.axpy(-omega, v, p).combine(p, T::ONE, r, beta, p).backwards())?;
+            rho = 1 - rho;
+            if let Some(end) = end {
+                system.watch.keeps_last = end == End::Monitor;
+                if system.watch.since_least > 0 && !system.watch.keeps_last {
+                    std::mem::swap(e, &mut self.best);
+                    system.watch.settle(system.watch.least);
+                }
+                return Ok(end);
+            }
         }
     }
 }

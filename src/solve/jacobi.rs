@@ -1,7 +1,8 @@
 //! The Jacobi and block-Jacobi preconditioners.
 
 use super::LinearOperator;
-use crate::{Csr, CsrView, Exec, Float, Index, Result, Vector, vector};
+use super::compose::Diagonal;
+use crate::{Csr, CsrView, DenseView, DenseViewMut, Exec, Float, Index, Result, Vector};
 
 /// Multiplies by the inverse of a matrix's diagonal, or of the blocks along it.
 ///
@@ -11,7 +12,7 @@ pub struct Jacobi<T: Float, I: Index = i32>(Inverse<T, I>);
 
 #[derive(Clone, Debug)]
 enum Inverse<T: Float, I: Index> {
-    Diagonal(Vector<T>),
+    Diagonal(Diagonal<T>),
     Blocks(Box<Csr<T, I>>),
 }
 
@@ -24,36 +25,47 @@ impl<T: Float, I: Index> Jacobi<T, I> {
     /// Inverts blocks of `size` rows, up to 64. The unknowns of one node make a good block.
     pub fn with_blocks<'a>(matrix: impl Into<CsrView<'a, T, I>>, size: usize) -> Result<Self> {
         let inverse = matrix.into().invert_diagonal_blocks(size)?;
-        Ok(Self(if size == 1 { Inverse::Diagonal(inverse.into_arrays().2) } else { Inverse::Blocks(inverse.into()) }))
+        Ok(Self(if size == 1 {
+            Inverse::Diagonal(Diagonal(inverse.into_arrays().2))
+        } else {
+            Inverse::Blocks(inverse.into())
+        }))
+    }
+
+    fn inverse(&self) -> &dyn LinearOperator<T> {
+        match &self.0 {
+            Inverse::Diagonal(diagonal) => diagonal,
+            Inverse::Blocks(blocks) => &**blocks,
+        }
     }
 }
 
 impl<T: Float, I: Index> LinearOperator<T> for Jacobi<T, I> {
     fn exec(&self) -> &Exec {
-        match &self.0 {
-            Inverse::Diagonal(diagonal) => diagonal.exec(),
-            Inverse::Blocks(blocks) => blocks.exec(),
-        }
+        self.inverse().exec()
     }
 
     fn shape(&self) -> (usize, usize) {
-        match &self.0 {
-            Inverse::Diagonal(diagonal) => (diagonal.len(), diagonal.len()),
-            Inverse::Blocks(blocks) => (blocks.rows(), blocks.cols()),
-        }
+        self.inverse().shape()
     }
 
     fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        match &self.0 {
-            Inverse::Diagonal(diagonal) => vector::multiply_elements(diagonal, x, y),
-            Inverse::Blocks(blocks) => blocks.mul_into(x, y),
-        }
+        self.inverse().apply(x, y)
+    }
+
+    fn apply_dense(&self, x: DenseView<'_, T>, y: DenseViewMut<'_, T>) -> Result<()> {
+        self.inverse().apply_dense(x, y)
+    }
+
+    fn apply_adjoint(&self, x: DenseView<'_, T>, y: DenseViewMut<'_, T>) -> Result<()> {
+        self.inverse().apply_adjoint(x, y)
+    }
+
+    fn is_fixed(&self) -> bool {
+        true
     }
 
     fn as_diagonal(&self) -> Option<&Vector<T>> {
-        match &self.0 {
-            Inverse::Diagonal(diagonal) => Some(diagonal),
-            Inverse::Blocks(_) => None,
-        }
+        self.inverse().as_diagonal()
     }
 }

@@ -11,22 +11,38 @@
 //! # Ok::<(), sparsile::Error>(())
 //! ```
 //!
-//! They use only the public API, and so serve as a model for solvers of your own.
+//! Matrices, preconditioners and [solvers](Solver::inverse) are all [`LinearOperator`]s, which compose: see
+//! [`sum`], [`scaled`], [`product`], [`adjoint`], [`narrow`] and [`Blocks`]. For a solver of your own, see
+//! [`Collective`].
 
 mod bicgstab;
+mod blocks;
 mod cg;
+mod check;
+mod closure;
+mod collective;
+mod compose;
+mod diagnosis;
 mod gmres;
+mod inverse;
 mod jacobi;
 mod operator;
 mod report;
 mod restarts;
 mod system;
 
+pub use blocks::Blocks;
+pub use closure::{FromFn, from_fn};
+#[cfg(feature = "mpi")]
+pub(crate) use collective::discovery;
+pub use collective::{Collective, collective};
+pub use compose::{adjoint, diagonal, narrow, product, scaled, sum};
+pub use inverse::Inverse;
 pub use jacobi::Jacobi;
 #[cfg(feature = "mpi")]
 pub(crate) use operator::sealed::Sealed;
-pub use operator::{Collective, LinearOperator, from_fn};
-pub use report::{Progress, Report, Stop};
+pub use operator::{LinearOperator, Stored};
+pub use report::{Cause, Progress, Report, Stop};
 
 use crate::{Float, Operand, OperandMut, Result};
 use std::fmt;
@@ -45,17 +61,18 @@ pub enum Method {
     Gmres,
 }
 
-type Monitor<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>;
+type Monitor<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>;
 
-/// A method and its settings.
+/// A method, its settings and its work space.
 pub struct Solver<'a, T> {
     method: Method,
     tolerance: f64,
     max_iterations: usize,
     restart: usize,
-    preconditioner: Option<Box<dyn LinearOperator<T> + 'a>>,
+    preconditioner: Option<Box<dyn LinearOperator<T> + Send + 'a>>,
     monitor: Option<Monitor<'a>>,
     check_every: usize,
+    work: Option<restarts::Work<T>>,
 }
 
 impl<'a, T: Float> Solver<'a, T> {
@@ -72,10 +89,12 @@ impl<'a, T: Float> Solver<'a, T> {
             preconditioner: None,
             monitor: None,
             check_every: 1,
+            work: None,
         }
     }
 
-    /// The solve has converged once `|b - A x| <= tolerance |b|`.
+    /// The solve has converged once `r = b - A x` has `|r| <= tolerance |b|`, and also
+    /// `|D r| <= tolerance (|D b| + |x|)`, where `D` scales each row of `A` to norm 1.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
@@ -90,9 +109,9 @@ impl<'a, T: Float> Solver<'a, T> {
         Self { restart, ..self }
     }
 
-    /// An operator close to the inverse of `A`, such as [`Jacobi`], or a reference to one. It does not
-    /// change the residual that the tolerance applies to.
-    pub fn preconditioner(self, preconditioner: impl LinearOperator<T> + 'a) -> Self {
+    /// An operator close to the inverse of `A`, such as [`Jacobi`] or [another solver](Self::approximate_inverse),
+    /// or a reference to one. It does not change the residual that the tolerance applies to.
+    pub fn preconditioner(self, preconditioner: impl LinearOperator<T> + Send + 'a) -> Self {
         Self { preconditioner: Some(Box::new(preconditioner)), ..self }
     }
 
@@ -114,7 +133,7 @@ impl<'a, T: Float> Solver<'a, T> {
     /// assert_eq!((report.stop(), history.len()), (Stop::Monitor, 2));
     /// # Ok::<(), sparsile::Error>(())
     /// ```
-    pub fn monitor(self, monitor: impl FnMut(Progress) -> ControlFlow<()> + 'a) -> Self {
+    pub fn monitor(self, monitor: impl FnMut(Progress) -> ControlFlow<()> + Send + 'a) -> Self {
         Self { monitor: Some(Box::new(monitor)), ..self }
     }
 
@@ -128,15 +147,16 @@ impl<'a, T: Float> Solver<'a, T> {
 
     /// Improves `x`, which starts as the first guess.
     ///
-    /// Not converging is no error: see the report. `x` is only ever replaced by a finite iterate.
-    /// Memory is allocated before the first iteration.
+    /// Not converging is no error: `x` is then the best iterate seen, and the report names the likely cause.
+    /// Several columns are solved in turn, and the report is the worst one's. The work space is kept for
+    /// the next solve of the same size.
     pub fn solve(
         &mut self,
         a: &dyn LinearOperator<T>,
         b: &(impl Operand<Element = T> + ?Sized),
         x: &mut (impl OperandMut<Element = T> + ?Sized),
     ) -> Result<Report> {
-        restarts::solve(self, a, b.as_dense(), x.as_dense_mut()?)
+        restarts::solve(self, a, b.as_dense(), x.as_dense_mut()?, restarts::Purpose::Improve)
     }
 }
 

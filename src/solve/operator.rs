@@ -1,11 +1,15 @@
 //! What a solver needs of a matrix or a preconditioner.
 
-use crate::vector::Pass;
-use crate::{BlockCsr, Csc, Csr, CsrView, Exec, Float, Index, Packed, Pattern, Result, Vector, Widest};
+use super::Collective;
+use crate::error::{ensure, error};
+use crate::{BlockCsr, Csc, Csr, CsrView, DenseView, DenseViewMut, Exec, Float, Index, Operand, OperandMut, Packed};
+use crate::{Pattern, Result, Vector, Widest};
+use std::sync::Mutex;
 
-/// A linear map on vectors of `T`: any matrix, view or packed plan, a preconditioner, or your own.
+/// A linear map on vectors of `T`: any matrix, view or packed plan, a preconditioner, a solver, or your own.
 ///
-/// A matrix may hold a narrower type than the vectors. For a closure, see [`from_fn`].
+/// Only `exec`, `shape` and `apply` are required. A matrix may hold a narrower type than the vectors. For a
+/// closure, see [`from_fn`](super::from_fn).
 pub trait LinearOperator<T: Float> {
     /// The executor that the vectors must be on.
     fn exec(&self) -> &Exec;
@@ -16,12 +20,45 @@ pub trait LinearOperator<T: Float> {
     /// `y = A x`. The old `y` is not read.
     fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()>;
 
+    /// `y = A x`, for slices, views and dense matrices too.
+    fn apply_to(
+        &self,
+        x: &(impl Operand<Element = T> + ?Sized),
+        y: &mut (impl OperandMut<Element = T> + ?Sized),
+    ) -> Result<()>
+    where
+        Self: Sized,
+    {
+        self.apply_dense(x.as_dense(), y.as_dense_mut()?)
+    }
+
+    /// What [`Self::apply_to`] calls. The default takes each column through a copy.
+    fn apply_dense(&self, x: DenseView<'_, T>, y: DenseViewMut<'_, T>) -> Result<()> {
+        by_columns(self.exec(), self.shape(), &Default::default(), x, y, &|x, y| self.apply(x, y))
+    }
+
+    /// `y = A^H x`. The default is an error.
+    fn apply_adjoint(&self, _x: DenseView<'_, T>, _y: DenseViewMut<'_, T>) -> Result<()> {
+        Err(no_adjoint())
+    }
+
+    /// Whether this is one linear map, up to the rounding of `T`. A nested solve is not. Unless a
+    /// preconditioner says that it is, CG and GMRES take their flexible forms, which need more vectors.
+    fn is_fixed(&self) -> bool {
+        self.as_diagonal().is_some()
+    }
+
     /// The diagonal, if `apply` just multiplies by it. A solver then does so within its own passes.
     fn as_diagonal(&self) -> Option<&Vector<T>> {
         None
     }
 
-    /// The processes that share the vectors, if there are several.
+    /// The entries, if `apply` just multiplies by a stored matrix. A solver's verdict is then exact.
+    fn as_stored(&self) -> Option<&dyn Stored<T>> {
+        None
+    }
+
+    /// The processes that share the output, if the operator knows. See [`collective`](super::collective()).
     fn collective(&self) -> Option<&dyn Collective<T>> {
         None
     }
@@ -31,25 +68,86 @@ pub(crate) mod sealed {
     pub trait Sealed {}
 }
 
-/// Processes that each hold a part of every vector. Sealed: an operator that wraps a distributed
-/// matrix passes on that matrix's.
-// All processes make each call, and get one answer.
-pub trait Collective<T: Float>: sealed::Sealed {
-    /// As [`Pass::run_with`], with each sum taken over the whole vectors.
+/// A matrix whose entries are at hand. Sealed: an operator that wraps one passes on that matrix's.
+pub trait Stored<T: Float>: sealed::Sealed {
+    /// `r -= A x`, in twice the precision and never too small, and the reciprocal of each row's norm.
+    /// Returns false, having done nothing, if the entries cannot be read after all.
     #[doc(hidden)]
-    fn run(&self, pass: &mut Pass<'_, T>, scalars: &mut Vector<T>) -> Result<()>;
+    fn residual(&self, x: &Vector<T>, r: &mut Vector<T>, scales: &mut Vector<T>) -> Result<bool>;
+}
 
-    /// The largest of the processes' values.
-    #[doc(hidden)]
-    fn max(&self, value: u64) -> u64;
+pub(super) fn no_adjoint() -> crate::Error {
+    error!(Unsupported, "this operator has no adjoint")
+}
 
-    /// The first error that any process has.
-    #[doc(hidden)]
-    fn agree(&self, outcome: Result<()>) -> Result<()>;
+/// Refuses operands that do not fit an operator of this shape.
+pub(super) fn check<T: Float>(
+    exec: &Exec,
+    (rows, cols): (usize, usize),
+    x: DenseView<'_, T>,
+    y: DenseView<'_, T>,
+) -> Result<()> {
+    let (given, wanted) = ([x.rows(), x.cols()], [y.rows(), y.cols()]);
+    let fits = given[0] == cols && wanted == [rows, given[1]];
+    ensure!(fits, Shape, "a {rows}x{cols} operator cannot take an input of shape {given:?} to an output of {wanted:?}");
+    exec.ensure_reaches(x.strided.span(), "the input").and(exec.ensure_reaches(y.strided.span(), "the output"))
+}
+
+/// A vector that an operator keeps between calls. Threads that find it in use make their own.
+#[derive(Default)]
+pub(super) struct Scratch<T>(Mutex<Option<Vector<T>>>);
+
+impl<T: Float> Scratch<T> {
+    pub fn vector(&self, exec: &Exec, len: usize, work: impl FnOnce(&mut Vector<T>) -> Result<()>) -> Result<()> {
+        let kept = self.0.lock().ok().and_then(|mut kept| kept.take()).filter(|kept| kept.len() == len);
+        let mut vector = kept.map_or_else(|| Vector::zeros(exec, len), Ok)?;
+        let outcome = work(&mut vector);
+        if let Ok(mut kept) = self.0.lock() {
+            *kept = Some(vector);
+        }
+        outcome
+    }
+
+    pub fn dense(
+        &self,
+        exec: &Exec,
+        (rows, cols): (usize, usize),
+        work: impl FnOnce(DenseViewMut<'_, T>) -> Result<()>,
+    ) -> Result<()> {
+        self.vector(exec, rows.saturating_mul(cols), |all| {
+            work(all.view_mut()?.into_matrix(rows, cols, (cols.max(1), 1))?)
+        })
+    }
+}
+
+pub(super) type Apply<'a, T> = dyn Fn(&Vector<T>, &mut Vector<T>) -> Result<()> + 'a;
+
+/// Calls `apply` for a copy of each column.
+pub(super) fn by_columns<T: Float>(
+    exec: &Exec,
+    shape: (usize, usize),
+    [output, input]: &[Scratch<T>; 2],
+    x: DenseView<'_, T>,
+    mut y: DenseViewMut<'_, T>,
+    apply: &Apply<'_, T>,
+) -> Result<()> {
+    check(exec, shape, x, y.as_dense())?;
+    (0..x.cols()).try_for_each(|col| {
+        input.vector(exec, shape.1, |input| {
+            output.vector(exec, shape.0, |output| {
+                input.copy_from(&x.column(col)?)?;
+                apply(input, output)?;
+                y.reborrow().column(col)?.copy_from(output)
+            })
+        })
+    })
 }
 
 macro_rules! matrices {
-    ($([$($value:ident: $bound:ident)?] $matrix:ty where $stored:ty;)*) => {$(
+    ($(
+        [$($value:ident: $bound:ident)?] $matrix:ty where $stored:ty,
+        |$this:ident, $x:ident, $outputs:ident| $residual:expr $(, adjoint $adjoint:expr)?;
+    )*) => {$(
         impl<T: Float, $($value: crate::$bound,)? I: Index> LinearOperator<T> for $matrix
         where
             $stored: Widest<T, T>,
@@ -65,17 +163,44 @@ macro_rules! matrices {
             fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
                 self.mul_into(x, y)
             }
+
+            fn apply_dense(&self, x: DenseView<'_, T>, mut y: DenseViewMut<'_, T>) -> Result<()> {
+                self.mul_into(&x, &mut y)
+            }
+
+            $(fn apply_adjoint(&self, x: DenseView<'_, T>, mut y: DenseViewMut<'_, T>) -> Result<()> {
+                let $this = self;
+                $adjoint.mul_into(&x, &mut y)
+            })?
+
+            fn is_fixed(&self) -> bool {
+                true
+            }
+
+            fn as_stored(&self) -> Option<&dyn Stored<T>> {
+                Some(self)
+            }
+        }
+
+        impl<$($value: crate::$bound,)? I: Index> sealed::Sealed for $matrix {}
+
+        impl<T: Float, $($value: crate::$bound,)? I: Index> Stored<T> for $matrix {
+            fn residual(&self, x: &Vector<T>, r: &mut Vector<T>, scales: &mut Vector<T>) -> Result<bool> {
+                let ($this, $x, $outputs) = (self, x, [r, scales]);
+                $residual
+            }
         }
     )*};
 }
 
 matrices! {
-    [A: Value] Csr<A, I> where A;
-    [A: Value] Csc<A, I> where A;
-    [A: Value] CsrView<'_, A, I> where A;
-    [A: Value] Packed<A, I> where A;
-    [A: Scalar] BlockCsr<A, I> where A;
-    [] Pattern<I> where ();
+    [A: Value] Csr<A, I> where A, |a, x, out| a.view().residual(x, out).map(|()| true), adjoint a.h();
+    [A: Value] Csc<A, I> where A, |a, x, out| a.view().residual(x, out).map(|()| true), adjoint a.h();
+    [A: Value] CsrView<'_, A, I> where A, |a, x, out| a.residual(x, out).map(|()| true), adjoint a.h();
+    [] Pattern<I> where (), |a, x, out| a.view().residual(x, out).map(|()| true), adjoint a.t();
+    [A: Value] Packed<A, I> where A, |a, x, out| a.residual(x, out);
+    [A: Scalar] BlockCsr<A, I> where A,
+        |a, x, out| a.pattern().residual::<A, T>((a.block_size(), a.values().array(), false), x, out).map(|()| true);
 }
 
 macro_rules! pointers {
@@ -93,6 +218,22 @@ macro_rules! pointers {
                 L::apply(self, x, y)
             }
 
+            fn apply_dense(&self, x: DenseView<'_, T>, y: DenseViewMut<'_, T>) -> Result<()> {
+                L::apply_dense(self, x, y)
+            }
+
+            fn apply_adjoint(&self, x: DenseView<'_, T>, y: DenseViewMut<'_, T>) -> Result<()> {
+                L::apply_adjoint(self, x, y)
+            }
+
+            fn is_fixed(&self) -> bool {
+                L::is_fixed(self)
+            }
+
+            fn as_stored(&self) -> Option<&dyn Stored<T>> {
+                L::as_stored(self)
+            }
+
             fn as_diagonal(&self) -> Option<&Vector<T>> {
                 L::as_diagonal(self)
             }
@@ -105,47 +246,3 @@ macro_rules! pointers {
 }
 
 pointers!(&L, Box<L>, std::rc::Rc<L>, std::sync::Arc<L>);
-
-/// The square operator of this size for which `apply(x, y)` sets `y = A x`.
-///
-/// ```
-/// use sparsile::solve::{self, Method, Solver};
-/// use sparsile::{Exec, Vector};
-///
-/// // Twice the identity. On a device, use `sparsile::vector` or a kernel in place of slices.
-/// let a = solve::from_fn(&Exec::rayon(), 2, |x: &Vector<f64>, y| {
-///     y.as_mut_slice()?.iter_mut().zip(x.as_slice()?).for_each(|(y, x)| *y = 2.0 * x);
-///     Ok(())
-/// });
-/// let mut x = [0.0; 2];
-/// assert!(Solver::new(Method::Cg).solve(&a, &[2.0, 4.0], &mut x)?.converged());
-/// assert_eq!(x, [1.0, 2.0]);
-/// # Ok::<(), sparsile::Error>(())
-/// ```
-pub fn from_fn<T, F>(exec: &Exec, size: usize, apply: F) -> impl LinearOperator<T> + use<T, F>
-where
-    T: Float,
-    F: Fn(&Vector<T>, &mut Vector<T>) -> Result<()>,
-{
-    Closure { exec: exec.clone(), size, apply }
-}
-
-struct Closure<F> {
-    exec: Exec,
-    size: usize,
-    apply: F,
-}
-
-impl<T: Float, F: Fn(&Vector<T>, &mut Vector<T>) -> Result<()>> LinearOperator<T> for Closure<F> {
-    fn exec(&self) -> &Exec {
-        &self.exec
-    }
-
-    fn shape(&self) -> (usize, usize) {
-        (self.size, self.size)
-    }
-
-    fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        (self.apply)(x, y)
-    }
-}

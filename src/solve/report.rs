@@ -6,20 +6,20 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stop {
-    /// The true residual is within the tolerance.
+    /// The true residual is within the [tolerance](super::Solver::tolerance).
     Converged,
     /// The iterations ran out.
     MaxIterations,
     /// The monitor asked for it.
     Monitor,
-    /// A restart brought no progress: the tolerance is too tight for the precision, the matrix is
-    /// singular, or GMRES restarts too soon.
+    /// The residual stopped falling.
     Stagnated,
-    /// The method met a zero divisor, and a restart did not help: the matrix is singular or does not
-    /// suit the method.
+    /// The method met a zero divisor, and a restart did not help.
     Breakdown,
     /// The input held NaN or infinity, or a number overflowed.
     NotFinite,
+    /// The residual grew far above its least.
+    Diverged,
 }
 
 impl fmt::Display for Stop {
@@ -31,7 +31,74 @@ impl fmt::Display for Stop {
             Self::Stagnated => "the residual stopped falling",
             Self::Breakdown => "the method broke down",
             Self::NotFinite => "a number is not finite",
+            Self::Diverged => "the method diverged",
         })
+    }
+}
+
+/// The likely reason why a solve did not converge. It is a guess, from how the iterations went and from a
+/// few products.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cause {
+    /// `A`, `b` or the first guess holds NaN or infinity, or is too large to have a norm.
+    Input,
+    /// A number overflowed, or the preconditioner gave one that is not finite.
+    Overflow,
+    /// CG was given a matrix that is not Hermitian.
+    NotHermitian,
+    /// CG was given a matrix or a preconditioner that is not definite.
+    Indefinite,
+    /// The matrix is singular, or nearly so, and `b` is not in its range.
+    Singular,
+    /// Rounding keeps the residual above the tolerance.
+    Precision,
+    /// The residual is small only beside the largest rows.
+    Scaling,
+    /// GMRES gains nothing between restarts.
+    ShortRestart,
+    /// BiCGStab does not suit the matrix.
+    Unstable,
+    /// The method needs more iterations than it was given.
+    Slow,
+}
+
+impl Cause {
+    /// What to try.
+    pub fn advice(self) -> &'static str {
+        self.texts().1
+    }
+
+    fn texts(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Input => ("the matrix, b or the first guess holds NaN or infinity", "check the input"),
+            Self::Overflow => ("a number overflowed", "scale the system, and check the preconditioner"),
+            Self::NotHermitian => ("the matrix is not symmetric or Hermitian, as CG needs", "try BiCGStab or GMRES"),
+            Self::Indefinite => ("the matrix or the preconditioner is not definite, as CG needs", "try GMRES"),
+            Self::Singular => (
+                "the matrix is singular or nearly so",
+                "check that the system has a solution, and that no boundary condition or equation is missing",
+            ),
+            Self::Precision => {
+                ("rounding keeps the residual above the tolerance", "try a looser tolerance, or double precision")
+            }
+            Self::Scaling => ("the rows differ widely in size, and the small ones are not solved", "scale the rows"),
+            Self::ShortRestart => (
+                "GMRES restarts too soon for this matrix, unless it is singular",
+                "try a longer restart, or a stronger preconditioner",
+            ),
+            Self::Unstable => (
+                "the matrix is too indefinite or ill-conditioned for BiCGStab, or singular",
+                "try GMRES with a long restart, or a stronger preconditioner",
+            ),
+            Self::Slow => ("convergence is slow", "try more iterations, or a stronger preconditioner"),
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.texts().0)
     }
 }
 
@@ -42,6 +109,7 @@ pub struct Report {
     pub(super) iterations: usize,
     pub(super) residual: f64,
     pub(super) stop: Stop,
+    pub(super) cause: Option<Cause>,
 }
 
 impl Report {
@@ -60,6 +128,11 @@ impl Report {
         self.stop
     }
 
+    /// The likely cause, unless it converged or the monitor stopped it.
+    pub fn cause(&self) -> Option<Cause> {
+        self.cause
+    }
+
     /// Whether the residual is within the tolerance.
     pub fn converged(&self) -> bool {
         self.stop == Stop::Converged
@@ -68,7 +141,8 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} after {} iterations, with a residual of {:.2e}", self.stop, self.iterations, self.residual)
+        write!(f, "{} after {} iterations, with a residual of {:.2e}", self.stop, self.iterations, self.residual)?;
+        self.cause.map_or(Ok(()), |cause| write!(f, "; likely cause: {cause}; {}", cause.advice()))
     }
 }
 
@@ -85,7 +159,7 @@ impl Progress {
         self.iteration
     }
 
-    /// The method's own estimate of `|b - A x| / |b|`.
+    /// The method's own estimate of `|b - A x| / |b|`, or of its scaled form once that is what is too large.
     pub fn residual(&self) -> f64 {
         self.residual
     }

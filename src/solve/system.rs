@@ -1,31 +1,128 @@
-//! What the methods share: the operators, the scalars, and the count of iterations.
+//! What the methods share: the operators, the scalars, and the watch on their progress.
 
-use super::{Collective, LinearOperator, Monitor, Progress, Stop};
-use crate::vector::Pass;
-use crate::{Error, Float, OperandMut, Result, Value, Vector};
+use super::{Collective, LinearOperator, Monitor, Progress};
+use crate::vector::{self, Pass, Slot};
+use crate::{Error, Float, OperandMut, Result, Scalar, Value, Vector, expr};
 
 /// A method with its work vectors.
-pub(super) trait Krylov<T> {
-    /// Iterates on `A e = r` from `e = 0`, until the residual's norm is at most `goal`. The norm of
-    /// `r` is `size`, which is near 1 and above `goal`. `r` may be overwritten.
+pub(super) trait Krylov<T>: Send {
+    /// Iterates on `A e = r` from `e = 0`, until the residual's norm is at most `goal`. The norm of `r` is
+    /// near 1 and above `goal`, and the watch starts from it. `r` may be overwritten.
     ///
-    /// Returns why the solve should end if the true residual has not fallen.
+    /// `e` should be the best iterate. If the watch says that it is not, the method is run again up to that.
     fn iterate(
         &mut self,
         system: &mut System<'_, '_, T>,
         r: &mut Vector<T>,
-        size: f64,
         goal: f64,
         e: &mut Vector<T>,
-    ) -> Result<Stop>;
+    ) -> Result<End>;
+}
+
+/// Why a method returned.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum End {
+    Goal,
+    /// It has no room for more.
+    Restart,
+    Breakdown,
+    Stalled,
+    Diverged,
+    NotFinite,
+    MaxIterations,
+    Monitor,
+}
+
+/// In the order of their cost.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Hash)]
+pub(super) enum Preconditioning {
+    None,
+    Diagonal,
+    Fixed,
+    Varying,
+}
+
+impl Preconditioning {
+    pub fn of<T: Float>(preconditioner: Option<&dyn LinearOperator<T>>) -> Self {
+        match preconditioner {
+            None => Self::None,
+            Some(inverse) if inverse.as_diagonal().is_some() => Self::Diagonal,
+            Some(inverse) if inverse.is_fixed() => Self::Fixed,
+            Some(_) => Self::Varying,
+        }
+    }
+}
+
+/// A method's estimates of its residual, since its last restart.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Watch {
+    /// That of the iterate in `e`.
+    pub last: f64,
+    pub least: f64,
+    /// The iterations since that, and how many of the last were far above it.
+    pub since_least: usize,
+    far_above: usize,
+    /// The last estimate that gained a hundredth, and the iterations since that.
+    gained: (f64, usize),
+    /// How far rounding may have taken the estimates from the truth, if the method knows.
+    pub noise: f64,
+    /// The least of an estimate plus its noise, and the iterations since that.
+    pub surest: (f64, usize),
+    /// Whether the error falls in another norm, whatever the residual does.
+    pub is_descending: bool,
+    /// Whether the last iterate is wanted, whatever its residual.
+    pub keeps_last: bool,
+    /// Whether the method has put its best iterate in `e`.
+    pub is_settled: bool,
+}
+
+impl Watch {
+    pub fn new(size: f64) -> Self {
+        Self { last: size, least: size, surest: (size, 0), gained: (size, 0), ..Self::default() }
+    }
+
+    /// Says that `e` is now the best iterate, and has this residual.
+    pub fn settle(&mut self, size: f64) {
+        (self.last, self.is_settled) = (size, true);
+    }
+
+    pub fn has_strayed(&self) -> bool {
+        self.last > 1e3 * self.least
+    }
+
+    /// Solves that converge in the end can spike by 1e7, or set no record for as many iterations as there
+    /// are unknowns. These limits lie well beyond that.
+    fn add(&mut self, size: f64, unknowns: usize) -> Option<End> {
+        self.last = size;
+        self.gained = if size < 0.99 * self.gained.0 { (size, 0) } else { (self.gained.0, self.gained.1 + 1) };
+        self.surest = if size + self.noise <= self.surest.0 {
+            (size + self.noise, 0)
+        } else {
+            (self.surest.0, self.surest.1 + 1)
+        };
+        (self.least, self.since_least) =
+            if size <= self.least { (size, 0) } else { (self.least, self.since_least + 1) };
+        self.far_above = if size > 1e5 * self.least && !self.is_descending { self.far_above + 1 } else { 0 };
+        let patience = unknowns.max(100).saturating_mul(if self.is_descending { 10 } else { 2 });
+        match size {
+            _ if !size.is_finite() => Some(End::NotFinite),
+            _ if size > 1e10 * self.least || self.far_above == 100 => Some(End::Diverged),
+            _ => (self.gained.1 == patience).then_some(End::Stalled),
+        }
+    }
 }
 
 pub(super) struct System<'a, 'm, T> {
     pub a: &'a dyn LinearOperator<T>,
     pub preconditioner: Option<&'a dyn LinearOperator<T>>,
-    pub scalars: Vector<T>,
+    pub collective: &'a dyn Collective<T>,
+    /// On all processes together.
+    pub unknowns: usize,
+    /// What each row counts for in a residual's norm, if not 1. They also stand in for a preconditioner.
+    pub weights: Option<Vector<T>>,
+    pub scalars: &'a mut Vector<T>,
     /// The scalars as [`Self::fetch`] last found them.
-    pub seen: Vec<T>,
+    pub seen: &'a mut [T],
     pub iterations: usize,
     pub max_iterations: usize,
     pub monitor: Option<&'a mut Monitor<'m>>,
@@ -34,64 +131,102 @@ pub(super) struct System<'a, 'm, T> {
     pub wants_to_stop: bool,
     /// Turns a norm of the scaled residual into a relative one.
     pub to_relative: f64,
+    pub watch: Watch,
+    /// Signs that a method has seen.
+    pub is_indefinite: bool,
+    pub is_singular: bool,
     /// What an operator returned on this process, while the others carry on.
     pub failure: Option<Error>,
 }
 
-impl<'a, T: Float> System<'a, '_, T> {
-    pub fn collective(&self) -> Option<&'a dyn Collective<T>> {
-        self.a.collective()
+impl<T: Float> System<'_, '_, T> {
+    pub fn preconditioning(&self) -> Preconditioning {
+        if self.diagonal().is_some() { Preconditioning::Diagonal } else { Preconditioning::of(self.preconditioner) }
+    }
+
+    /// The preconditioner, if it is a diagonal.
+    pub fn diagonal(&self) -> Option<&Vector<T>> {
+        self.preconditioner.map_or(self.weights.as_ref(), |inverse| inverse.as_diagonal())
     }
 
     pub fn multiply(&mut self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        self.apply(self.a, x, y)
+        let outcome = self.a.apply(x, y);
+        self.carry_on(outcome, y)
     }
 
     /// Returns `x` with the preconditioner applied: in `spare`, unless there is none.
-    pub fn precondition<'v>(&mut self, x: &'v Vector<T>, spare: &'v mut Vector<T>) -> Result<&'v Vector<T>> {
-        match self.preconditioner {
-            Some(preconditioner) => self.apply(preconditioner, x, spare).map(|()| &*spare),
-            None => Ok(x),
-        }
+    pub fn precondition<'v>(&mut self, x: &'v Vector<T>, spare: Option<&'v mut Vector<T>>) -> Result<&'v Vector<T>> {
+        let Some(spare) = spare else { return Ok(x) };
+        let outcome = match (self.preconditioner, &self.weights) {
+            (Some(inverse), _) => inverse.apply(x, spare),
+            (None, Some(weights)) => vector::multiply_elements(weights, x, spare),
+            (None, None) => return Ok(x),
+        };
+        self.carry_on(outcome, spare).map(|()| &*spare)
     }
 
-    fn apply(&mut self, operator: &dyn LinearOperator<T>, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        match operator.apply(x, y) {
-            // Leaving now would hang the others. The NaN reaches them in the next sum.
-            Err(cause) if self.collective().is_some() => {
+    /// Keeps this process in step with the others after an error. A NaN in `output` reaches them in the next sum.
+    pub fn carry_on(&mut self, outcome: Result<()>, output: &mut Vector<T>) -> Result<()> {
+        match outcome {
+            Err(cause) if !self.collective.is_alone() => {
                 self.failure.get_or_insert(cause);
-                y.view_mut()?.fill(f64::NAN.convert())
+                output.view_mut()?.fill(f64::NAN.convert())
             }
             outcome => outcome,
         }
     }
 
     pub fn run(&mut self, pass: &mut Pass<'_, T>) -> Result<()> {
-        match self.collective() {
-            Some(collective) => collective.run(pass, &mut self.scalars),
-            None => pass.run_with(&mut self.scalars),
-        }
+        self.collective.run(pass, self.scalars)
     }
 
     /// Waits for the scalars.
     pub fn fetch(&mut self) -> Result<&[T]> {
-        self.seen.as_dense_mut()?.copy_from(&self.scalars)?;
-        Ok(&self.seen)
+        self.seen.as_dense_mut()?.copy_from(self.scalars)?;
+        Ok(self.seen)
     }
 
-    /// Counts an iteration that left a residual of this norm, and says whether the settings end the solve.
-    pub fn count(&mut self, residual: f64) -> Option<Stop> {
+    /// Waits for the norm of `x`.
+    pub fn norm(&mut self, x: &(impl crate::Operand<Element = T> + ?Sized)) -> Result<f64> {
+        let mut pass = Pass::new();
+        let x = pass.read(x)?;
+        self.run(pass.norm(x, 0))?;
+        Ok(real(self.fetch()?[0]))
+    }
+
+    /// Fills `x` with numbers from -1 to 1 that look random, and are the same on any number of processes.
+    pub fn randomize(&self, x: &mut Vector<T>, seed: u64) -> Result<()> {
+        let first = self.collective.part().map_or(0, |(part, _)| part.start as u64) + (seed << 48);
+        let unit: T::Real = (1.0 / f64::from(1 << 22)).convert();
+        expr::update(x, expr::index(), |_, at| {
+            let digits = (at.convert::<u64>().wrapping_add(first).hash() >> 41u64).convert::<T::Real>();
+            (digits * unit - <T::Real>::ONE).convert()
+        })
+    }
+
+    /// Counts an iteration that left a residual of this norm, and says whether the method must return.
+    pub fn count(&mut self, residual: f64) -> Result<Option<End>> {
         self.iterations += 1;
+        let verdict = self.watch.add(residual, self.unknowns);
         if let Some(monitor) = &mut self.monitor {
             let progress = Progress { iteration: self.iterations, residual: residual * self.to_relative };
             self.wants_to_stop |= monitor(progress).is_break();
         }
-        let is_asked = |wish: bool| self.collective().map_or(wish, |collective| collective.max(wish.into()) == 1);
-        if self.check_every.is_some_and(|every| self.iterations.is_multiple_of(every)) && is_asked(self.wants_to_stop) {
-            return Some(Stop::Monitor);
+        let is_due = self.check_every.is_some_and(|every| self.iterations.is_multiple_of(every));
+        if is_due && self.collective.max(self.wants_to_stop.into())? == 1 {
+            return Ok(Some(End::Monitor));
         }
-        (self.iterations == self.max_iterations).then_some(Stop::MaxIterations)
+        Ok(verdict.or((self.iterations == self.max_iterations).then_some(End::MaxIterations)))
     }
+}
+
+/// Adds `weights` to the pass, and returns what multiplies a slot by them, if there are any.
+pub(super) fn weighing<'a, T: Float>(
+    pass: &mut Pass<'a, T>,
+    weights: &'a Option<Vector<T>>,
+) -> Result<impl Fn(Slot) -> Slot + use<T>> {
+    let weights = weights.as_ref().map(|weights| pass.read(weights)).transpose()?;
+    Ok(move |slot| weights.map_or(slot, |weights| weights.times(slot)))
 }
 
 pub(super) fn real<T: Float>(value: T) -> f64 {
@@ -101,4 +236,19 @@ pub(super) fn real<T: Float>(value: T) -> f64 {
 pub(super) fn is_finite<T: Float>(value: T) -> bool {
     let (re, im) = value.to_number().parts();
     re.is_finite() && im.is_finite()
+}
+
+pub(super) fn epsilon<T: Float>() -> f64 {
+    <T::Real as num_traits::Float>::epsilon().into()
+}
+
+/// The least normal number.
+pub(super) fn least<T: Float>() -> f64 {
+    <T::Real as num_traits::Float>::min_positive_value().into()
+}
+
+/// A scale that changes no digits, and that `T` holds together with its reciprocal.
+pub(super) fn power_of_two_near<T: Float>(size: f64) -> f64 {
+    const EXPONENT: u64 = 0x7ff << 52;
+    f64::from_bits(size.to_bits() & EXPONENT).clamp(least::<T>(), least::<T>().recip())
 }

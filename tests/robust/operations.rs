@@ -2,7 +2,7 @@
 
 use crate::operands::{Bits, Inputs, Outputs, entries, ids, reals, wide};
 use sparsile::graph::{Graph, SampleOptions, Sampler};
-use sparsile::solve::{Jacobi, Method, Solver};
+use sparsile::solve::{Jacobi, Method, Solver, Stored};
 use sparsile::vector::{self, IndexMap};
 use sparsile::{AssemblyPlan, Csr, Dense, Dirichlet, Exec, Index, MulOptions, Pattern, Permutation, Result};
 use sparsile::{SpgeamPlan, SpgemmAlgorithm, SpgemmOptions, SpgemmPlan, Strategy, Triplets, UnsortedCsr, Vector};
@@ -69,6 +69,11 @@ fn products<I: Index>() -> Vec<(&'static str, Operation<I>)> {
         ("spmv, strided", |of, out| of.a.mul_into(&of.xs.view().column(1)?, &mut out.y).map(nothing)),
         ("spmv, packed", |of, out| of.a.pack()?.mul_add(2.0, &of.x, 0.5, &mut out.y).map(nothing)),
         ("dense, spmm", |of, out| of.a.mul_add(2.0, &of.xs, 0.5, &mut out.ys).map(nothing)),
+        ("spmv, packed residual", |of, _| {
+            let (mut r, mut scales) = (of.y.clone(), of.y.clone());
+            Stored::residual(&of.a.pack()?, &of.x, &mut r, &mut scales)?;
+            Ok([reals(&r)?, reals(&scales)?].concat())
+        }),
         ("dense, packed", |of, out| of.a.pack()?.mul_add(2.0, &of.xs, 0.5, &mut out.ys).map(nothing)),
         ("dense, sddmm", |of, out| out.a.sddmm(2.0, &of.ys, &of.xs.t(), 0.5).map(nothing)),
         ("dense, padded sddmm", |of, out| {

@@ -2,7 +2,7 @@
 
 use crate::common::observed::Observed;
 use sparsile::generate::Family;
-use sparsile::solve::{Jacobi, Method, Solver};
+use sparsile::solve::{self, Blocks, Jacobi, Method, Solver};
 use sparsile::{AssemblyPlan, Csr, Dirichlet, Result};
 use std::cell::Cell;
 
@@ -32,6 +32,18 @@ fn iterations() -> Result<()> {
         solve(4)?;
         assert_eq!(solve(4)?, solve(20)?, "{method:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_second_nested_solve() -> Result<()> {
+    let a: Csr<f64> = Family::Poisson.matrix(1.0 / 64_000.0)?;
+    let inner = Solver::new(Method::Cg).max_iterations(3).approximate_inverse(solve::sum(&a, &a)?);
+    let blocks = Blocks::new(a.exec(), &[125], &[125])?.with(0, 0, solve::product(&a, &a)?)?;
+    let mut solver = Solver::new(Method::Gmres).preconditioner(solve::scaled(2.0, inner));
+    let mut solve = || solver.solve(&blocks, &[1.0; 125], &mut [0.0; 125]).map(|report| assert!(report.converged()));
+    solve()?;
+    assert_eq!(allocations(solve)?, 0);
     Ok(())
 }
 

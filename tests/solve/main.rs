@@ -6,7 +6,9 @@ mod common;
 mod allocation;
 mod assembly;
 mod krylov;
+mod operators;
 mod vectors;
+mod verdicts;
 
 use sparsile::conformance::{solvers as solvers_conform, vectors as vectors_conform};
 use sparsile::{Element, Exec, Result, Vector};

@@ -3,11 +3,12 @@
 use crate::input::MatrixName;
 use crate::report::Report;
 use crate::settings::Settings;
-use crate::{Command, exit};
+use crate::{Arguments, Command, exit};
+use clap::CommandFactory;
 use sparsile::distributed::mpi::traits::Communicator;
 use sparsile::distributed::{Distribution, Matrix, Ranks, Split, mpi};
 use sparsile::io::NodeIds;
-use sparsile::{Float, Result, Vector};
+use sparsile::{Error, Float, Result, Vector};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -18,20 +19,57 @@ pub fn main(command: Command, settings: &Settings) -> ExitCode {
     // The ranks of a machine share its cores.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let started = settings.start_threads((cores / world.split_shared(0).size() as usize).max(1));
+    let mut speaks = world.rank() == 0;
     let outcome = Ranks::open(&world, &settings.executor).and_then(|ranks| {
-        ranks.agree(started)?;
-        let outputs = ranks.agree((world.rank() == 0).then(|| command.files().check()).transpose())?;
-        let report = match command {
-            Command::Spmv(spmv) => spmv.run_on(&ranks, settings),
-            Command::Solve(solve) => solve.run_on(&ranks, settings),
-            _ => unreachable!("no other command has the option"),
-        }?;
-        let printed = outputs.map_or(Ok(()), |outputs| report.print(settings.json, &outputs));
-        // Rank 0 keeps its own message, which needs no rank in front.
-        let shared = ranks.agree(printed.as_ref().copied().map_err(|cause| sparsile::Error::new(cause.kind(), "")));
-        printed.and(shared)
+        let outcome = ranks.agree(started).and_then(|()| run(&ranks, command, settings));
+        // Rank 0 may not know the cause if one rank failed alone.
+        speaks |= ranks.ensure_same(outcome.is_ok(), "the outcome").is_err();
+        outcome
     });
-    if world.rank() == 0 || outcome.is_ok() { exit(outcome) } else { ExitCode::FAILURE }
+    if speaks || outcome.is_ok() { exit(outcome) } else { ExitCode::FAILURE }
+}
+
+fn run(ranks: &Ranks, command: Command, settings: &Settings) -> Result<()> {
+    ensure_same_options(ranks)?;
+    let outputs = ranks.agree((ranks.rank() == 0).then(|| command.files().check()).transpose())?;
+    let report = match command {
+        Command::Spmv(spmv) => spmv.run_on(ranks, settings),
+        Command::Solve(solve) => solve.run_on(ranks, settings),
+        _ => unreachable!("no other command has the option"),
+    }?;
+    let printed = outputs.map_or(Ok(()), |outputs| report.print(settings.json, &outputs));
+    // Rank 0 keeps its own message, which needs no rank in front.
+    let shared = ranks.agree(printed.as_ref().copied().map_err(|cause| Error::new(cause.kind(), cause.to_string())));
+    printed.and(shared)
+}
+
+/// Only the executor and the threads are a rank's own to choose.
+fn ensure_same_options(ranks: &Ranks) -> Result<()> {
+    let mut program = Arguments::command();
+    let matches = program.get_matches_mut();
+    let (name, given) = matches.subcommand().expect("a command is required");
+    ranks.ensure_same(name, "the command")?;
+    for option in program.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments) {
+        let id = option.get_id().as_str();
+        if !["executor", "threads"].contains(&id) {
+            let values = Vec::from_iter(given.try_get_raw(id).ok().flatten().into_iter().flatten());
+            ranks.ensure_same(values, &option.get_long().map_or(format!("the {id}"), |long| format!("--{long}")))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the arithmetic is complex, and whether the matrix is declared Hermitian. Only rank 0 opens files.
+pub fn kind_of(ranks: &Ranks, name: &MatrixName, vector: &Option<PathBuf>, settings: &Settings) -> Result<[bool; 2]> {
+    let facts = from_rank_0(ranks, || {
+        let input = name.open(settings)?;
+        Ok([input.is_complex_with(&settings.open(vector)?), crate::solve::is_hermitian(&input)].map(usize::from).into())
+    })?;
+    Ok([facts[0] == 1, facts[1] == 1])
+}
+
+fn from_rank_0(ranks: &Ranks, find: impl FnOnce() -> Result<Vec<usize>>) -> Result<Vec<usize>> {
+    ranks.broadcast(&ranks.agree(if ranks.rank() == 0 { find() } else { Ok(Vec::new()) })?)
 }
 
 impl crate::settings::Spread {
@@ -45,14 +83,13 @@ impl crate::settings::Spread {
     ) -> Result<Matrix<T>> {
         let mut split = Split::new().multiple_of(block);
         if let Some(path) = &self.assignment {
-            let rows = match name {
-                MatrixName::File(_) => {
-                    name.open(settings).map(|input| input.header().map_or(0, |header| header.rows()))
-                }
-                MatrixName::Generated(family, scale) => family.rows(*scale),
-            };
-            let parts = rows.and_then(|rows| NodeIds::counted(1, rows)?.read_parts::<usize>(path)?.into_vec());
-            split = split.assignment(&ranks.agree(parts)?);
+            split = split.assignment(&from_rank_0(ranks, || {
+                let rows = match name {
+                    MatrixName::File(_) => name.open(settings)?.header().map_or(0, |header| header.rows()),
+                    MatrixName::Generated(family, scale) => family.rows(*scale)?,
+                };
+                NodeIds::counted(1, rows)?.read_parts::<usize>(path)?.into_vec()
+            })?);
         }
         match *name {
             MatrixName::File(ref path) => Matrix::read_with(ranks, path, &split, &settings.read_options()),

@@ -10,8 +10,8 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use sparsile::generate::Family;
 use sparsile::io::{self, Reader, Symmetry};
-use sparsile::solve::{self, Jacobi, LinearOperator, Solver};
-use sparsile::{Csr, Error, ErrorKind, Exec, Float, Index, Result, Vector};
+use sparsile::solve::{self, Cause, Jacobi, LinearOperator, Solver, Stored};
+use sparsile::{Csr, Error, ErrorKind, Exec, Float, Index, Packed, Result, Vector};
 use std::cell::{Cell, OnceCell};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -48,7 +48,7 @@ pub struct Solve {
     /// Draw the residual of each iteration
     #[arg(long, value_name = "OUT.svg", value_parser = svg_name)]
     history: Option<PathBuf>,
-    /// Write x as a Matrix Market array, even if it has not converged
+    /// Write x as a Matrix Market array; if it has not converged, the best one seen
     #[arg(short, long, value_name = "X")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -90,18 +90,30 @@ impl Solve {
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let (input, b) = (self.matrix.open(settings)?, settings.open(&self.rhs)?);
         let is_complex = input.is_complex_with(&b);
-        let method = self.method(&input);
+        let method = self.method(is_hermitian(&input));
         with_types!(settings, input, is_complex, |T, I| self.solve::<T, I>(method, input.load(exec)?, b))
     }
 
-    fn method(&self, input: &Input) -> Method {
-        let is_hermitian = match input.header().map(|header| header.symmetry()) {
-            Some(symmetry) => {
-                symmetry == Symmetry::Hermitian || (symmetry == Symmetry::Symmetric && !input.is_complex())
-            }
-            None => matches!(input, Input::Generated(Family::Poisson, _)),
-        };
+    fn method(&self, is_hermitian: bool) -> Method {
         self.method.unwrap_or(if is_hermitian { Method::Cg } else { Method::Bicgstab })
+    }
+
+    /// What to try, in this command's options.
+    fn advice(&self, cause: Cause) -> String {
+        let stronger = match self.preconditioner {
+            Preconditioner::None => "--preconditioner jacobi",
+            Preconditioner::Jacobi => "--preconditioner block-jacobi",
+            Preconditioner::BlockJacobi => "another --block-size",
+        };
+        match cause {
+            Cause::NotHermitian => "try --method bicgstab or --method gmres".into(),
+            Cause::Indefinite => "try --method gmres".into(),
+            Cause::Precision => "try a larger --tol, or --precision f64 in place of f32".into(),
+            Cause::ShortRestart => format!("try a larger --restart, or {stronger}"),
+            Cause::Unstable => format!("try --method gmres with a large --restart, or {stronger}"),
+            Cause::Slow => format!("try a larger --max-iterations, or {stronger}"),
+            other => other.advice().into(),
+        }
     }
 
     fn block_size(&self) -> Option<usize> {
@@ -120,25 +132,14 @@ impl Solve {
         let b = b.map_or_else(|| Vector::filled(exec, rows, T::ONE), |file| file.read_vector()?.to(exec))?;
         let jacobi = self.block_size().map(|size| Jacobi::with_blocks(&matrix, size)).transpose()?;
 
-        let (products, packed) = (Cell::new(0), OnceCell::new());
-        let a = solve::from_fn(exec, rows, |x: &Vector<T>, y| {
-            if products.replace(products.get() + 1) == PRODUCTS_BEFORE_PACKING
-                && let Some(made) = was_packed(matrix.pack())?
-            {
-                packed.get_or_init(|| made);
-            }
-            match packed.get() {
-                Some(packed) => packed.mul_into(x, y),
-                None => matrix.mul_into(x, y),
-            }
-        });
+        let a = PackedLater { matrix: &matrix, products: Cell::new(0), packed: OnceCell::new() };
         let report = Report::of(&matrix).engine(&matrix);
         let (x, report) = self.iterate(method, &a, jacobi.as_ref().map(|jacobi| jacobi as _), &b, report, true)?;
         let x = x.into_vec()?;
         if let Some(path) = &self.output {
             io::write_dense(path, &x)?;
         }
-        Ok(report.key("packed", packed.get().is_some()).line("x", first_few(&x)))
+        Ok(report.key("packed", a.packed.get().is_some()).line("x", first_few(&x)))
     }
 
     /// Solves, and adds the outcome to `report`. Only a process that `shows` draws anything.
@@ -146,7 +147,7 @@ impl Solve {
         &self,
         method: Method,
         a: &dyn LinearOperator<T>,
-        preconditioner: Option<&dyn LinearOperator<T>>,
+        preconditioner: Option<&(dyn LinearOperator<T> + Sync)>,
         b: &Vector<T>,
         report: Report,
         shows: bool,
@@ -176,8 +177,15 @@ impl Solve {
             .line("residual", format!("{:.2e}", outcome.residual()))
             .key("residual", outcome.residual())
             .seconds("solve", start.elapsed().as_secs_f64());
-        if !outcome.converged() {
-            report = report.failing(Error::new(ErrorKind::Invalid, format!("not converged: {outcome}")));
+        if let Some(cause) = outcome.cause() {
+            let (advice, stop, steps) = (self.advice(cause), outcome.stop(), outcome.iterations());
+            let message = format!(
+                "not converged: {stop} after {steps} iterations, with a residual of {:.2e}",
+                outcome.residual()
+            );
+            report = report.key("likely_cause", cause.to_string()).key("advice", advice.as_str());
+            report =
+                report.failing(Error::new(ErrorKind::Invalid, format!("{message}; likely cause: {cause}; {advice}")));
         }
         if let Some(Err(cause)) = self.history.as_ref().filter(|_| shows).map(|path| history.draw(path)) {
             report = report.failing(cause);
@@ -189,9 +197,9 @@ impl Solve {
 #[cfg(feature = "mpi")]
 impl Solve {
     pub fn run_on(self, ranks: &sparsile::distributed::Ranks, settings: &Settings) -> Result<Report> {
-        use crate::distributed::{describe, input_vector, output_vector};
-        let (input, b) = (ranks.agree(self.matrix.open(settings))?, ranks.agree(settings.open(&self.rhs))?);
-        with_types!(settings, input.is_complex_with(&b), |T| {
+        use crate::distributed::{describe, input_vector, kind_of, output_vector};
+        let [is_complex, is_hermitian] = kind_of(ranks, &self.matrix, &self.rhs, settings)?;
+        with_types!(settings, is_complex, |T| {
             let mut a = self.spread.load::<T>(ranks, &self.matrix, self.block_size().unwrap_or(1), settings)?;
             let (b, jacobi) = (
                 input_vector(a.row_distribution(), &self.rhs, settings)?,
@@ -199,12 +207,53 @@ impl Solve {
             );
             // A matrix that is worth spreading takes many iterations, if it may.
             let packed = self.max_iterations > 2 * PRODUCTS_BEFORE_PACKING && was_packed(a.pack())?.is_some();
-            let (method, jacobi) = (self.method(&input), jacobi.as_ref().map(|jacobi| jacobi as _));
+            let (method, jacobi) = (self.method(is_hermitian), jacobi.as_ref().map(|jacobi| jacobi as _));
             let (x, report) = self.iterate(method, &a, jacobi, &b, describe(&a), ranks.rank() == 0)?;
             Ok(report
                 .key("packed", packed)
                 .line("x", first_few(&output_vector(a.column_distribution(), &x, &self.output)?)))
         })
+    }
+}
+
+/// Whether the matrix is declared real symmetric or Hermitian.
+pub fn is_hermitian(input: &Input) -> bool {
+    match input.header().map(|header| header.symmetry()) {
+        Some(symmetry) => symmetry == Symmetry::Hermitian || (symmetry == Symmetry::Symmetric && !input.is_complex()),
+        None => matches!(input, Input::Generated(Family::Poisson, _)),
+    }
+}
+
+/// A matrix that is packed once enough products have been asked of it.
+struct PackedLater<'a, T, I: Index> {
+    matrix: &'a Csr<T, I>,
+    products: Cell<usize>,
+    packed: OnceCell<Packed<T, I>>,
+}
+
+impl<T: Float, I: Index> LinearOperator<T> for PackedLater<'_, T, I> {
+    fn exec(&self) -> &Exec {
+        self.matrix.exec()
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        (self.matrix.rows(), self.matrix.cols())
+    }
+
+    fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+        if self.products.replace(self.products.get() + 1) == PRODUCTS_BEFORE_PACKING
+            && let Some(made) = was_packed(self.matrix.pack())?
+        {
+            self.packed.get_or_init(|| made);
+        }
+        match self.packed.get() {
+            Some(packed) => packed.mul_into(x, y),
+            None => self.matrix.mul_into(x, y),
+        }
+    }
+
+    fn as_stored(&self) -> Option<&dyn Stored<T>> {
+        Some(self.matrix)
     }
 }
 

@@ -14,6 +14,7 @@ pub(super) mod gather;
 pub(super) mod lookup;
 pub(super) mod map;
 pub(super) mod pack;
+pub(super) mod residual;
 pub(super) mod sample;
 pub(super) mod scatter;
 pub(super) mod sddmm;

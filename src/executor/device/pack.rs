@@ -12,7 +12,7 @@ use super::program::{TEAM, bits_of};
 use super::spmv::{Columns, by_tiles, tiles_for};
 use super::{Device, args, source};
 use crate::executor::op::{self, PackedLayout, PatternRef, RUN};
-use crate::executor::{Array, Strided};
+use crate::executor::{Array, ArrayMut, Strided};
 use crate::{ElementType, Result};
 use hot::HotColumns;
 use layout::Slices;
@@ -39,14 +39,28 @@ pub(crate) fn pack(device: &Device, op: op::Pack<'_>) -> Result<PackedLayout> {
     Ok(PackedLayout::new(Layout::Scattered(HotColumns::find(device, op.pattern)?), op.pattern.nnz()))
 }
 
-pub(crate) fn pack_values(device: &Device, mut op: op::PackValues<'_>) -> Result<()> {
-    let Layout::Sliced(slices) = op.layout.get()? else {
-        return op.packed.copy_from(op.values);
+pub(crate) fn pack_values(device: &Device, op: op::PackValues<'_>) -> Result<()> {
+    move_values(device, "pack_values", (op.pattern, op.layout), op.values, op.packed)
+}
+
+pub(crate) fn unpack_values(device: &Device, op: op::UnpackValues<'_>) -> Result<()> {
+    move_values(device, "unpack_values", (op.pattern, op.layout), op.packed, op.values)
+}
+
+fn move_values(
+    device: &Device,
+    kernel: &'static str,
+    (pattern, layout): (PatternRef<'_>, &PackedLayout),
+    source: Array<'_>,
+    mut target: ArrayMut<'_>,
+) -> Result<()> {
+    let Layout::Sliced(slices) = layout.get()? else {
+        return target.copy_from(source);
     };
     let Slices { count, pieces_len, headers, lanes, pieces, .. } = slices;
-    let defines = [("A", bits_of(op.values.element()).into()), ("W", op.pattern.word().into()), ("RUN", RUN.into())];
-    let args = args![*count, *pieces_len, headers, lanes, pieces, op.pattern.offsets, op.values, &mut op.packed];
-    device.program(source!("slices.cl", "pack_values.cl"), &defines).for_teams("pack_values", *count, args)
+    let defines = [("A", bits_of(source.element()).into()), ("W", pattern.word().into()), ("RUN", RUN.into())];
+    let args = args![*count, *pieces_len, headers, lanes, pieces, pattern.offsets, source, &mut target];
+    device.program(source!("slices.cl", "pack_values.cl"), &defines).for_teams(kernel, *count, args)
 }
 
 pub(crate) fn packed_spmv(device: &Device, op: op::PackedSpmv<'_>) -> Result<()> {

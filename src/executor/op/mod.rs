@@ -91,6 +91,7 @@ mod map;
 mod operands;
 mod pack;
 mod product;
+mod residual;
 pub(crate) mod sample;
 mod scatter;
 mod sddmm;
@@ -115,6 +116,7 @@ pub use map::*;
 pub use operands::*;
 pub use pack::*;
 pub use product::*;
+pub use residual::*;
 pub use sample::*;
 pub use scatter::*;
 pub use sddmm::*;
@@ -233,6 +235,8 @@ executor! {
     }
     solvers {
         block_inverse(BlockInverse) -> ();
+        residual(Residual) -> ();
+        unpack_values(UnpackValues) -> ();
     }
     dijkstra {
         dijkstra(Dijkstra) -> ();

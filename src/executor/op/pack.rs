@@ -80,3 +80,21 @@ descriptor! {
         y: StridedMut,
     }
 }
+
+descriptor! {
+    /// Moves values back from a packed layout into CSR order. Without it, solvers treat a matrix in an
+    /// executor's own layout as they do a closure.
+    pub UnpackValues = pack::unpack_values<A: Value, W: Word> -> ();
+    reads {
+        /// The pattern that was packed.
+        pattern: PatternRef<'a>,
+        /// Its layout.
+        layout: &'a PackedLayout,
+        /// The values, as [`PackValues`] left them.
+        packed: Array<'a>,
+    }
+    writes {
+        /// A value for each entry.
+        values: ArrayMut,
+    }
+}

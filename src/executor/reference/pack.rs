@@ -15,6 +15,12 @@ pub(crate) fn pack_values<A: Value, W: Word>(op: op::PackValues<'_>) -> Result<(
     Ok(())
 }
 
+pub(crate) fn unpack_values<A: Value, W: Word>(op: op::UnpackValues<'_>) -> Result<()> {
+    op.layout.get::<()>()?;
+    op.values.host::<A>()?.copy_from_slice(op.packed.host()?);
+    Ok(())
+}
+
 pub(crate) fn packed_spmv<K: ProductTypes>(op: op::PackedSpmv<'_>) -> Result<()> {
     op.layout.get::<()>()?;
     super::spmv::multiply::<K>(op.pattern, op.packed, op.product, op.y)

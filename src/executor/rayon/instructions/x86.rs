@@ -8,7 +8,7 @@ use std::any::TypeId;
 use std::arch::x86_64::*;
 use std::mem::transmute_copy as cast;
 
-#[target_feature(enable = "avx2,f16c")]
+#[target_feature(enable = "avx2,f16c,fma")]
 pub(super) fn with_avx2(kernel: impl Vectorized) {
     kernel.run(Avx::<false>);
 }

@@ -11,4 +11,4 @@ mod values;
 
 pub(crate) use build::pack;
 pub(crate) use multiply::packed_spmv;
-pub(crate) use values::pack_values;
+pub(crate) use values::{pack_values, unpack_values};

@@ -1,4 +1,4 @@
-//! Moving values from CSR order into a layout.
+//! Moving values between CSR order and a layout.
 
 use super::super::Rayon;
 use super::super::instructions::{lanes, prefetch};
@@ -32,6 +32,37 @@ pub(crate) fn pack_values<A: Value, W: Word>(threads: &Rayon, op: op::PackValues
     Ok(())
 }
 
+pub(crate) fn unpack_values<A: Value, W: Word>(threads: &Rayon, op: op::UnpackValues<'_>) -> Result<()> {
+    let (layout, pattern, packed) = (op.layout.get::<Layout>()?, op.pattern.host::<W>()?, op.packed.host::<A>()?);
+    let values = Disjoint::new(op.values.host::<A>()?);
+    // SAFETY: each entry lies in one block or piece, which belongs to one task.
+    let set = |entry: usize, slot: usize| unsafe { values.set(entry, packed[slot]) };
+    layout.for_blocks(threads, &|blocks| {
+        layout.slots.with::<W>(|starts| {
+            for block in blocks.map(|block| layout.block(block)) {
+                find_starts(pattern, &block, starts);
+                let mut first = block.values.start;
+                for (header, words) in steps(block.words) {
+                    if let Some((starts, lens)) = runs_of(header, words, starts) {
+                        for lane in 0..LANES {
+                            (0..lens[lane]).for_each(|at| set(starts[lane] + at, first + at * LANES + lane));
+                        }
+                    } else if header.kind == Kind::Sweep {
+                        for (slot, word) in (first..).zip(&words[1..]) {
+                            set(starts[*word as usize >> 16].to_usize(), slot);
+                            starts[*word as usize >> 16] += W::one();
+                        }
+                    }
+                    first += header.values();
+                }
+            }
+            Ok(())
+        })
+    })?;
+    layout.for_pieces(threads, &|piece| piece.entries.clone().zip(piece.value..).for_each(|(at, slot)| set(at, slot)));
+    Ok(())
+}
+
 /// Finds the first entry of each slot of a block.
 fn find_starts<W: Word>(pattern: HostPattern<'_, W>, block: &Block<'_>, starts: &mut [W]) {
     starts.iter_mut().zip(block.rows.clone()).for_each(|(start, row)| *start = W::from_usize(pattern.start(row)));
@@ -41,24 +72,31 @@ fn find_starts<W: Word>(pattern: HostPattern<'_, W>, block: &Block<'_>, starts: 
     }
 }
 
+/// For a slice, the first entry and the length of each lane.
+#[inline(always)]
+fn runs_of<W: Word>(header: Header, words: &[u32], starts: &[W]) -> Option<([usize; LANES], [usize; LANES])> {
+    match header.kind {
+        Kind::Diagonal | Kind::Shifted => {
+            Some((lanes(|lane| starts[header.slot + lane].to_usize()), [header.len; LANES]))
+        }
+        Kind::Narrow | Kind::Wide => {
+            let Runs { slots, lens } = Runs::view(words.first_chunk()?);
+            Some((lanes(|lane| starts[usize::from(slots[lane])].to_usize()), lanes(|lane| lens[lane].into())))
+        }
+        _ => None,
+    }
+}
+
 fn fill<A: Value, W: Word>(words: &[u32], starts: &mut [W], values: &[A], mut packed: &mut [A]) {
-    for (header @ Header { kind, len, slot }, words) in steps(words) {
+    for (header, words) in steps(words) {
         let target;
         (target, packed) = packed.split_at_mut(header.values());
-        let (starts, lens): ([usize; LANES], [usize; LANES]) = match (kind, words.first_chunk()) {
-            (Kind::Diagonal | Kind::Shifted, _) => (lanes(|lane| starts[slot + lane].to_usize()), [len; LANES]),
-            (Kind::Narrow | Kind::Wide, Some(words)) => {
-                let Runs { slots, lens } = Runs::view(words);
-                (lanes(|lane| starts[usize::from(slots[lane])].to_usize()), lanes(|lane| lens[lane].into()))
+        if let Some((starts, lens)) = runs_of(header, words, starts) {
+            for (at, target) in target.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+                *target = lanes(|lane| values[if at < lens[lane] { starts[lane] } else { starts[0] } + at]);
             }
-            (Kind::Sweep, _) => {
-                fill_sweep(&words[1..], starts, values, target);
-                continue;
-            }
-            _ => continue,
-        };
-        for (at, target) in target.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            *target = lanes(|lane| values[if at < lens[lane] { starts[lane] } else { starts[0] } + at]);
+        } else if header.kind == Kind::Sweep {
+            fill_sweep(&words[1..], starts, values, target);
         }
     }
 }
