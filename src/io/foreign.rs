@@ -26,7 +26,7 @@ const STARTS: [(&[u8], &str); 19] = [
 /// The format of a file that starts with these bytes.
 pub(super) fn format_of(start: &[u8]) -> Option<&'static str> {
     let all = start.split(|&byte| byte == b'\n');
-    let mut lines = all.clone().map(<[u8]>::trim_ascii).filter(|line| !matches!(line, [] | [b'#' | b'%', ..]));
+    let lines = all.clone().map(<[u8]>::trim_ascii).filter(|line| !matches!(line, [] | [b'#' | b'%', ..]));
     let words =
         |line: &[u8]| Vec::from_iter(String::from_utf8_lossy(line).split_whitespace().take(6).map(str::to_owned));
     let are_counts = |words: &[String]| words.iter().all(|word| word.parse::<u64>().is_ok());
@@ -44,9 +44,11 @@ pub(super) fn format_of(start: &[u8]) -> Option<&'static str> {
         );
     }
     let first = lines.clone().next()?.to_ascii_lowercase();
-    let problem = lines.find(|line| !matches!(line, [b'c'] | [b'c', b' ' | b'\t', ..])).map(words);
-    let is_dimacs = matches!(problem.as_deref(), Some([p, kind, sizes @ ..])
-        if p == "p" && kind.len() > 1 && sizes.len() == 2 && are_counts(sizes));
+    let mut problems = lines.filter(|line| !matches!(line, [b'c'] | [b'c', b' ' | b'\t', ..])).take(2).map(words);
+    let is_dimacs = problems.any(|problem| {
+        matches!(&problem[..], [p, kind, sizes @ ..]
+            if p.eq_ignore_ascii_case("p") && kind.len() > 1 && sizes.len() == 2 && are_counts(sizes))
+    });
     let is_bzip = start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY");
     let known = STARTS.iter().find(|(start, _)| first.starts_with(start)).map(|&(_, name)| name);
     known.or(is_dimacs.then_some("DIMACS")).or(is_bzip.then_some("bzip2; unpack it first"))

@@ -1,5 +1,6 @@
 //! What the comments above an edge list declare, as KONECT and SNAP write them.
 
+use super::fields::is_remark;
 use super::sample::lines;
 use crate::Result;
 use crate::error::ensure;
@@ -15,9 +16,11 @@ pub(super) struct Declared {
 }
 
 impl Declared {
-    pub fn of(start: &[u8]) -> Result<Self> {
+    /// The first lines of `start`, up to `preamble`, are titles or the header.
+    pub fn of(start: &[u8], preamble: usize) -> Result<Self> {
         let (mut declared, mut is_konect) = (Self::default(), false);
-        for line in lines(start).take_while(|line| is_marked(line)) {
+        let above = lines(start).enumerate().take_while(|&(at, line)| at < preamble || is_marked(line));
+        for (_, line) in above.filter(|(_, line)| is_remark(line) || line.starts_with(b"%")) {
             let text = String::from_utf8_lossy(line).to_lowercase();
             let words = Vec::from_iter(
                 text.split(|c: char| c.is_whitespace() || "#%:,;".contains(c)).filter(|word| !word.is_empty()),

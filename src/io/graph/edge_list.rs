@@ -29,8 +29,8 @@ pub(super) fn read(mut text: Text, options: &GraphOptions) -> Result<GraphFile> 
             return Err(error!(Unsupported, "this is not an edge list: it looks like {name}"));
         }
     }
-    let mut declared = if options.as_listed { Declared::default() } else { Declared::of(start)? };
     let layout = Layout::of(start, options)?;
+    let mut declared = if options.as_listed { Declared::default() } else { Declared::of(start, layout.preamble)? };
     for _ in 0..layout.preamble {
         text.next_line(|_| Ok(()))?;
     }
@@ -125,8 +125,9 @@ impl Part {
                     ensure!(
                         fits(row),
                         Parse,
-                        "the rows are uneven: this one has {} fields and the first has {}; quote what holds a separator, \
-                         or to pass over the extra fields set the uneven option",
+                        "the rows are uneven: this one has {} fields and the first has {}; quote what holds a \
+                         separator, or to pass over the extra fields set the uneven option; \
+                         if the first is no edge, set the header option",
                         row.len(),
                         layout.width.1
                     );
@@ -270,11 +271,12 @@ fn number_nodes(parts: &mut [Part]) -> Result<NodeIds> {
 }
 
 /// The counts of nodes and edges, if `row` holds them for so many `edges`, as a graph's or a square matrix's.
+/// Each edge may be listed from both ends.
 fn counts_in(row: &[String], edges: u64) -> Option<[u64; 2]> {
     let filled = Vec::from_iter(row.iter().filter(|cell| !cell.is_empty()));
     let ([nodes, last] | [nodes, _, last]) = filled[..] else { return None };
-    counts(nodes, last)
-        .filter(|&[nodes, count]| nodes > 0 && count == edges && (filled.len() == 2 || filled[0] == filled[1]))
+    let ([nodes, count], is_square) = (counts(nodes, last)?, filled.len() == 2 || filled[0] == filled[1]);
+    (nodes > 0 && is_square && [count, count.saturating_mul(2)].contains(&edges)).then_some([nodes, edges])
 }
 
 /// Refuses a `first` row that the rest of the file shows may be a header, or a line of counts.

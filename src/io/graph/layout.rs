@@ -80,9 +80,15 @@ impl Layout {
         let is_settled = names.is_some() || options.header.is_some();
         // Names with spaces in them would look like this.
         let may_be_cut = has_names && separator == BLANKS && !first.cell(2).starts_with('{') && next.is_none();
-        if may_be_cut && first.filled() > 2 && names.is_none() && options.ends.iter().all(Option::is_none) {
-            let cause = "the rows have over two words, so names may hold spaces; separate them with tabs or quote them";
-            return Err(error!(Parse, "{cause}, or set the source_column and target_column options"));
+        let has_syntax = first.cell(0).ends_with(':') || ["->", "--", "-", "=>", ">"].contains(&first.cell(1));
+        if (may_be_cut || has_syntax)
+            && first.filled() > 2
+            && names.is_none()
+            && options.ends.iter().all(Option::is_none)
+        {
+            let cause = "the rows have over two words, so the first two may not be the ends";
+            let advice = "quote names that hold spaces, or set the source_column and target_column options";
+            return Err(error!(Parse, "{cause}; {advice}"));
         }
         Ok(Self {
             separator,

@@ -51,7 +51,7 @@ fn write(
     let may_be_counts = || {
         let last = weights
             .map_or_else(|| ids.id(ends(0)[1]).and_then(|id| id.to_string().parse().ok()), |weights| Some(weights[0]));
-        last == Some((edges - 1) as f64)
+        last.is_some_and(|last| [last, 2.0 * last].contains(&((edges - 1) as f64)))
     };
     // Quoting can double a name.
     let longest = LONGEST_ENTRY + 4 * (0..ids.len()).map(|node| text(node).len()).max().unwrap_or(0);
