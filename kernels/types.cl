@@ -72,6 +72,34 @@ typedef u8 flag;
 #define i64_times(a, b) ((i64)((u64)(a) * (u64)(b)))
 #define i64_load(hint, pointer) ((i64)u64_load(hint, pointer))
 
+// Integer semirings whose overflows leave a mark. src/semiring/exact.rs has the rules.
+#define I64_MAX ((i64)(~(u64)0 >> 1))
+#define I64_MIN (-I64_MAX - 1)
+FUNCTION i64 i64_plus_or(i64 a, i64 b, i64 mark) {
+    i64 sum = i64_plus(a, b);
+    return ((a ^ sum) & (b ^ sum)) < 0 ? mark : sum;
+}
+FUNCTION i64 i64_times_or(i64 a, i64 b, i64 mark) {
+    // A wrapped product is off by at least 2^64, which a rough one shows.
+    i64 product = i64_times(a, b);
+    float miss = (float)a * (float)b - (float)product;
+    return miss > 1e19f || miss < -1e19f ? mark : product;
+}
+FUNCTION i64 exact_plus(i64 a, i64 b) { return a == I64_MIN || b == I64_MIN ? I64_MIN : i64_plus_or(a, b, I64_MIN); }
+FUNCTION i64 exact_times(i64 a, i64 b) { return i64_times_or(a, b, I64_MIN); }
+FUNCTION i64 min_plus_times(i64 a, i64 b) {
+    if (a == I64_MAX || b == I64_MAX) return I64_MAX;
+    if (a == I64_MIN || b == I64_MIN || a == I64_MAX - 1 || b == I64_MAX - 1) return I64_MIN;
+    i64 sum = i64_plus_or(a, b, a < 0 ? I64_MIN : I64_MAX);
+    return sum == I64_MAX ? I64_MAX - 1 : sum;
+}
+FUNCTION i64 max_times_times(i64 a, i64 b) {
+    if (a == I64_MIN || b == I64_MIN) return I64_MIN;
+    if (a == I64_MAX || b == I64_MAX || a == I64_MIN + 1 || b == I64_MIN + 1) return I64_MAX;
+    i64 product = i64_times_or(a, b, (a ^ b) < 0 ? I64_MIN : I64_MAX);
+    return product == I64_MIN ? I64_MIN + 1 : product;
+}
+
 #define u32_is_complex 0
 #define u32_is_unit 0
 #define u64_is_complex 0

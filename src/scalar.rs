@@ -68,7 +68,8 @@ pub trait Value: Element {
 }
 
 /// A number type: `f16`, `bf16`, `f32`, `f64`, `Complex<f32>`, `Complex<f64>`, `i32`, `i64` or
-/// `bool`. Integers wrap; for `bool`, plus is or and times is and. Sealed.
+/// `bool`. These methods wrap integers, which no matrix operation does. For `bool`, plus is or and
+/// times is and. Sealed.
 pub trait Scalar: Value + Promote<Self, Output = Self> {
     /// The type that arithmetic runs in: `f32` for the 16-bit floats, otherwise `Self`.
     type Compute: Scalar<Compute = Self::Compute>;
@@ -168,7 +169,7 @@ macro_rules! scalar {
 scalar!(bool, compute bool, zero false, one true, |a, b| plus a | b, times a & b, negate a,
     to Number::Integer(a.into()), from a.parts() != (0.0, 0.0));
 scalar!(i32, compute i32, zero 0, one 1, |a, b| plus a.wrapping_add(b), times a.wrapping_mul(b),
-    negate a.wrapping_neg(), to Number::Integer(a.into()), from a.to_i64() as i32);
+    negate a.wrapping_neg(), to Number::Integer(a.into()), from a.to_i64().clamp(i32::MIN.into(), i32::MAX.into()) as i32);
 scalar!(i64, compute i64, zero 0, one 1, |a, b| plus a.wrapping_add(b), times a.wrapping_mul(b),
     negate a.wrapping_neg(), to Number::Integer(a), from a.to_i64());
 scalar!(f16, compute f32, zero f16::ZERO, one f16::ONE, |a, b| plus a + b, times a * b, negate -a,

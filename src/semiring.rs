@@ -10,8 +10,13 @@
 //! assert_eq!(best, [3.0]);
 //! # Ok::<(), sparsile::Error>(())
 //! ```
+//!
+//! Over the semirings of this module, a product of integers is exact or an overflow error.
+
+pub(crate) mod exact;
 
 use crate::{Scalar, Value};
+use exact::Rule;
 
 /// The operations of a product in the arithmetic type `T`.
 ///
@@ -25,6 +30,8 @@ pub trait Semiring<T: Scalar>: 'static {
     const ONE: T;
     /// The same operations for GPUs. Without it, a GPU returns an error.
     const SOURCE: Option<Source> = None;
+    #[doc(hidden)]
+    const RULE: Option<Rule> = None;
 
     /// Adds `b`, the next term, to `a`, the sum so far.
     fn add(a: T, b: T) -> T;
@@ -74,7 +81,7 @@ pub struct PlusTimes;
 pub struct MinPlus;
 
 /// Most reliable paths: the greatest of the products. An empty row gives minus infinity, or an
-/// integer type's minimum. NaN terms are passed over.
+/// integer type's minimum, which stays the minimum whatever it is multiplied by. NaN terms are passed over.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MaxTimes;
 
@@ -86,6 +93,7 @@ impl<T: Scalar> Semiring<T> for PlusTimes {
     const ZERO: T = T::ZERO;
     const ONE: T = T::ONE;
     const SOURCE: Option<Source> = Some(Source { add: "plus(a, b)", mul: "times(a, b)" });
+    const RULE: Option<Rule> = Some(Rule::PlusTimes);
 
     #[inline(always)]
     fn add(a: T, b: T) -> T {
@@ -99,12 +107,13 @@ impl<T: Scalar> Semiring<T> for PlusTimes {
 }
 
 macro_rules! semiring {
-    ($name:ty, $type:ty, $zero:expr, $one:expr, |$a:ident, $b:ident|
+    ($name:ty, $rule:expr, $type:ty, $zero:expr, $one:expr, |$a:ident, $b:ident|
      $add:expr, $add_text:literal, $mul:expr, $mul_text:literal) => {
         impl Semiring<$type> for $name {
             const ZERO: $type = $zero;
             const ONE: $type = $one;
             const SOURCE: Option<Source> = Some(Source { add: $add_text, mul: $mul_text });
+            const RULE: Option<Rule> = $rule;
 
             #[inline(always)]
             fn add($a: $type, $b: $type) -> $type {
@@ -121,11 +130,11 @@ macro_rules! semiring {
 
 macro_rules! ordered {
     ($($type:ty: $least:expr, $greatest:expr, $saturates:literal, $sum_text:literal;)*) => {$(
-        semiring!(MinPlus, $type, $greatest, <$type>::ZERO, |a, b|
+        semiring!(MinPlus, Some(Rule::MinPlus), $type, $greatest, <$type>::ZERO, |a, b|
             if b < a { b } else { a }, "b < a ? b : a",
             if $saturates && (a == $greatest || b == $greatest) { $greatest } else { a.plus(b) },
             $sum_text);
-        semiring!(MaxTimes, $type, $least, <$type>::ONE, |a, b|
+        semiring!(MaxTimes, Some(Rule::MaxTimes), $type, $least, <$type>::ONE, |a, b|
             if b > a { b } else { a }, "b > a ? b : a", a.times(b), "times(a, b)");
     )*};
 }
@@ -139,7 +148,7 @@ ordered! {
 
 macro_rules! logical {
     ($($type:ty),*) => {$(
-        semiring!(OrAnd, $type, <$type>::ZERO, <$type>::ONE, |a, b|
+        semiring!(OrAnd, None, $type, <$type>::ZERO, <$type>::ONE, |a, b|
             (is_set(a) | is_set(b)).convert(), "a != 0 || b != 0",
             (is_set(a) & is_set(b)).convert(), "a != 0 && b != 0");
     )*};

@@ -198,6 +198,20 @@ fn multiply_transposes_and_chooses_its_types() {
     assert_eq!(shell.text("c.mtx"), "coordinate complex general/2 1 1/1 1 0.0 2.0");
 }
 
+#[test]
+fn integer_files_multiply_exactly() {
+    let shell = Shell::new()
+        .with("n.mtx", "coordinate integer general/1 1 1/1 1 94906267")
+        .with("x.mtx", "array integer general/1 1/94906267");
+    shell.succeed("multiply n.mtx n.mtx -o c.mtx");
+    assert_eq!(shell.text("c.mtx"), "coordinate integer general/1 1 1/1 1 9007199515875289");
+    shell.succeed("spmv n.mtx --x x.mtx -o y.mtx");
+    assert_eq!(shell.text("y.mtx"), "array integer general/1 1/9007199515875289");
+    shell.reports("spmv n.mtx", json!({ "values": "f64", "norm": 94_906_267.0 }));
+    shell.fails("multiply c.mtx c.mtx -o d.mtx", 1, "overflows i64");
+    shell.fails("spmv c.mtx --x y.mtx", 1, "overflows i64");
+}
+
 common::on_every_executor!(multiply_and_its_benchmark);
 common::on_every_executor!(spmv_with_every_strategy, bench_reports_what_it_achieved);
 

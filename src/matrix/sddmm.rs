@@ -1,11 +1,11 @@
 //! Updates of a matrix's stored entries from dense operands.
 
-use super::{Csc, Csr, Operand, Pattern};
+use super::{Csc, Csr, DenseView, Operand, Pattern};
 use crate::error::ensure;
 use crate::executor::op::{self, Arithmetic, Blend, Factor};
 use crate::executor::{Layout, Strided};
 use crate::semiring::PlusTimes;
-use crate::{Index, Result, Scalar, Widest};
+use crate::{Index, Result, Scalar, Widest, expr};
 
 macro_rules! dense_updates {
     () => {
@@ -84,6 +84,13 @@ impl<I: Index> Pattern<I> {
         result.sddmm::<X>(<X as Widest<X, X>>::Arithmetic::ONE, u, v, Scalar::ZERO)?;
         Ok(result)
     }
+
+    /// The elements of `dense`, or of its transpose, at this pattern's entries.
+    pub(super) fn elements_of<X: Scalar>(&self, dense: DenseView<'_, X>, transposed: bool) -> Result<Csr<X, I>> {
+        let mut picked = Csr::unwritten(self)?;
+        let dense = Stored::from((&mut picked, transposed)).checked(dense.strided)?;
+        pick::<X, X, X::Compute, I>(&mut picked, dense, plain::<X::Compute>()).map(|()| picked)
+    }
 }
 
 /// The rows of a matrix, or else of its transpose.
@@ -119,23 +126,34 @@ impl<T: Scalar, I: Index> Stored<'_, T, I> {
         self.matrix.exec().ensure_reaches(v.span(), "the right factor")?;
         // Multiplication commutes to the bit, so a transposed result just swaps the factors.
         let (left, right) = if self.by_columns { (v.transposed(), u) } else { (u, v.transposed()) };
-        let ((pattern, values), host) = (self.matrix.parts_mut()?, op::Sddmm::host::<T, X, C, I::Word>());
-        pattern.exec().sddmm(op::Sddmm { pattern: pattern.operand(), left, right, blend, values, host })
+        if const { C::TYPE.is_integer() } {
+            let products = exact_products::<X, I>(self.matrix.pattern(), left, right)?;
+            return blend_exactly(self.matrix, alpha.convert(), &products, beta.convert());
+        }
+        sample::<T, X, C, I>(self.matrix, left, right, blend)
     }
 
-    fn add_dense<X: Scalar, C: Scalar>(self, alpha: C, dense: Strided<'_>, beta: C) -> Result<()> {
-        let ((rows, cols), blend) = (self.shape(), blend::<T, C>(alpha, beta)?);
+    /// `dense` as the stored rows see it.
+    fn checked<'d>(&self, dense: Strided<'d>) -> Result<Strided<'d>> {
+        let (rows, cols) = self.shape();
         ensure!(
             (dense.rows(), dense.cols()) == (rows, cols),
             Shape,
-            "cannot add a dense {}x{} matrix to a {rows}x{cols} one",
+            "cannot combine a dense {}x{} matrix with a {rows}x{cols} one",
             dense.rows(),
             dense.cols()
         );
         self.matrix.exec().ensure_reaches(dense.span(), "the dense operand")?;
-        let dense = if self.by_columns { dense.transposed() } else { dense };
-        let ((pattern, values), host) = (self.matrix.parts_mut()?, op::AddDense::host::<T, X, C, I::Word>());
-        pattern.exec().add_dense(op::AddDense { pattern: pattern.operand(), dense, blend, values, host })
+        Ok(if self.by_columns { dense.transposed() } else { dense })
+    }
+
+    fn add_dense<X: Scalar, C: Scalar>(self, alpha: C, dense: Strided<'_>, beta: C) -> Result<()> {
+        let (blend, dense) = (blend::<T, C>(alpha, beta)?, self.checked(dense)?);
+        if const { C::TYPE.is_integer() } {
+            let picked = self.matrix.pattern().elements_of(DenseView::<X>::wrap(self.matrix.exec(), dense), false)?;
+            return blend_exactly(self.matrix, alpha.convert(), &picked, beta.convert());
+        }
+        pick::<T, X, C, I>(self.matrix, dense, blend)
     }
 
     fn add_column_bias<X: Scalar, C: Scalar>(self, scale: C, bias: Strided<'_>) -> Result<()> {
@@ -150,6 +168,71 @@ impl<T: Scalar, I: Index> Stored<'_, T, I> {
         let repeated = Layout { rows, cols, row_stride: 0, col_stride: bias.strides().0 };
         self.add_dense::<X, C>(scale, Strided::new(bias.span(), repeated)?, C::ONE)
     }
+}
+
+fn sample<T: Scalar, X: Scalar, C: Scalar, I: Index>(
+    matrix: &mut Csr<T, I>,
+    left: Strided<'_>,
+    right: Strided<'_>,
+    blend: Blend,
+) -> Result<()> {
+    let ((pattern, values), host) = (matrix.parts_mut()?, op::Sddmm::host::<T, X, C, I::Word>());
+    pattern.exec().sddmm(op::Sddmm { pattern: pattern.operand(), left, right, blend, values, host })
+}
+
+fn pick<T: Scalar, X: Scalar, C: Scalar, I: Index>(
+    matrix: &mut Csr<T, I>,
+    dense: Strided<'_>,
+    blend: Blend,
+) -> Result<()> {
+    let ((pattern, values), host) = (matrix.parts_mut()?, op::AddDense::host::<T, X, C, I::Word>());
+    pattern.exec().add_dense(op::AddDense { pattern: pattern.operand(), dense, blend, values, host })
+}
+
+/// The kernel wraps. Unless the factors are too small for that, an estimate shows whether it did.
+fn exact_products<X: Scalar, I: Index>(
+    pattern: &Pattern<I>,
+    left: Strided<'_>,
+    right: Strided<'_>,
+) -> Result<Csr<i64, I>> {
+    let largest = |factor| {
+        let found = expr::max(&DenseView::<X>::wrap(pattern.exec(), factor), |x| x.convert::<f32>().abs())?;
+        Ok::<_, crate::Error>(found.map_or(0.0, |(largest, _)| f64::from(largest)))
+    };
+    let (len, mut products) = (left.cols() as f64, Csr::unwritten(pattern)?);
+    sample::<i64, X, i64, I>(&mut products, left, right, plain::<i64>())?;
+    let bound = largest(left)? * largest(right)? * len;
+    if bound >= 9e18 {
+        let mut estimates = Csr::unwritten(pattern)?;
+        sample::<f64, X, f64, I>(&mut estimates, left, right, plain::<f64>())?;
+        let wrapped = expr::position((&products, &estimates), |(product, estimate)| {
+            (product.convert::<f64>() - estimate).abs().gt(1e19)
+        })?;
+        let is_telling = bound * (len + 8.0) * f64::EPSILON < 4e18;
+        ensure!(
+            wrapped.is_none() && is_telling,
+            Overflow,
+            "a product of the factors, or a step on the way to it, overflows i64"
+        );
+    }
+    Ok(products)
+}
+
+fn blend_exactly<T: Scalar, X: Scalar, I: Index>(
+    matrix: &mut Csr<T, I>,
+    alpha: i64,
+    new: &Csr<X, I>,
+    beta: i64,
+) -> Result<()> {
+    expr::update(matrix, new.values(), |old, new| {
+        let new = new.convert::<i64>() * alpha;
+        if beta == 0 { new } else { new + old.convert::<i64>() * beta }.cast()
+    })
+    .map_err(super::exact::named::<T>)
+}
+
+fn plain<C: Scalar>() -> Blend {
+    Blend { alpha: Factor::One, beta: Factor::Zero, arithmetic: Arithmetic::of::<C, PlusTimes>() }
 }
 
 fn blend<T: Scalar, C: Scalar>(alpha: C, beta: C) -> Result<Blend> {

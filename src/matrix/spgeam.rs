@@ -1,8 +1,9 @@
 //! Sums and element-wise products of two sparse matrices.
 
-use super::{Csr, CsrView, Pattern, ValueFor};
+use super::{Csr, CsrView, Pattern, ValueFor, exact};
 use crate::executor::Buffer;
 use crate::executor::op::{self, Arithmetic, Capacity, Factor, Merge, Sparse, SpgeamTerms, ValuesRef};
+use crate::semiring::exact::{Exact, Rule};
 use crate::semiring::{PlusTimes, Semiring};
 use crate::{Exec, Index, Result, Scalar, Value};
 use std::marker::PhantomData;
@@ -79,16 +80,25 @@ pub(super) fn merge_matrices<A: Value, B: Value, T: Scalar, I: Index, S: Semirin
     let exec = a.exec();
     b.ensure_operand(exec, (a.rows(), a.cols()), RIGHT_OPERAND)?;
     let (a, b) = (a.resolve()?, b.resolve()?);
-    let merged = exec.spgeam(op::Spgeam {
-        a: a.pattern.operand(),
-        b: b.pattern.operand(),
-        merge,
-        terms: options.terms(a.values_ref(), b.values_ref()),
-        element: T::TYPE,
-        capacity: Capacity::of::<T, I>(exec),
-        host: op::Spgeam::host::<Sparse<A, B, T, I::Word, S>>(),
-    })?;
-    Csr::from_valued(exec, a.pattern.cols(), merged)
+    let (patterns, terms) = ([&*a.pattern, &*b.pattern], options.terms(a.values_ref(), b.values_ref()));
+    if const { Rule::applies::<T::Compute, S>() } {
+        let wide = exact::sum_terms::<T::Compute, S, _>(exec, terms, |terms| {
+            run::<i64, i64, i64, I, Exact<T::Compute, S>>(exec, patterns, merge, terms)
+        })?;
+        return Csr::from_pattern(wide.pattern(), exact::stored(Rule::of::<T::Compute, S>(), wide.values())?);
+    }
+    run::<A, B, T, I, S>(exec, patterns, merge, terms)
+}
+
+fn run<A: Value, B: Value, T: Scalar, I: Index, S: Semiring<T::Compute>>(
+    exec: &Exec,
+    patterns: [&Pattern<I>; 2],
+    merge: Merge,
+    terms: SpgeamTerms<'_>,
+) -> Result<Csr<T, I>> {
+    let ([a, b], capacity) = (patterns.map(Pattern::operand), Capacity::of::<T, I>(exec));
+    let host = op::Spgeam::host::<Sparse<A, B, T, I::Word, S>>();
+    Csr::from_valued(exec, a.cols(), exec.spgeam(op::Spgeam { a, b, merge, terms, element: T::TYPE, capacity, host })?)
 }
 
 impl<I: Index> Pattern<I> {

@@ -1,11 +1,13 @@
 //! Products of two sparse matrices.
 
+use super::exact;
 use super::spgeam::{SpgeamOptions, merge_matrices};
 use super::view::Resolved;
 use super::{Csr, CsrView, Pattern};
 use crate::error::ensure;
 use crate::executor::op::{self, Arithmetic, Capacity, Constant, EntryMask, Factor, Merge, Sparse, SpgemmShape};
 use crate::executor::op::{SpgemmTerms, ValuesRef};
+use crate::semiring::exact::{Exact, Rule};
 use crate::semiring::{PlusTimes, Semiring};
 use crate::{Exec, Index, Result, Scalar, Value};
 use std::marker::PhantomData;
@@ -225,6 +227,23 @@ impl<A: Value, I: Index> CsrView<'_, A, I> {
 }
 
 fn product<A: Value, B: Value, T: Scalar, I: Index, S: Semiring<T::Compute>>(
+    exec: &Exec,
+    shape: SpgemmShape<'_>,
+    terms: SpgemmTerms<'_>,
+) -> Result<Csr<T, I>> {
+    if const { Rule::applies::<T::Compute, S>() } {
+        if const { size_of::<(A, B)>() == 0 } && exact::only_counts::<T>(&terms) {
+            return run::<A, B, T, I, S>(exec, shape, terms);
+        }
+        let wide = exact::product_terms::<T::Compute, S, _>(exec, terms, |terms| {
+            run::<i64, i64, i64, I, Exact<T::Compute, S>>(exec, shape, terms)
+        })?;
+        return Csr::from_pattern(wide.pattern(), exact::stored(Rule::of::<T::Compute, S>(), wide.values())?);
+    }
+    run::<A, B, T, I, S>(exec, shape, terms)
+}
+
+fn run<A: Value, B: Value, T: Scalar, I: Index, S: Semiring<T::Compute>>(
     exec: &Exec,
     shape: SpgemmShape<'_>,
     terms: SpgemmTerms<'_>,

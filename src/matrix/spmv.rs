@@ -1,11 +1,13 @@
 //! Products of a sparse matrix and a dense vector or matrix.
 
+use super::exact::{self, Wide};
 use super::{Csr, CsrView, Dense, DenseView, DenseViewMut, Operand, Pattern};
 use crate::error::{ensure, error};
 use crate::executor::op::{self, Arithmetic, Factor, Product, ProductTypes, RowMask};
 use crate::executor::{Strided, StridedMut};
+use crate::semiring::exact::{Exact, Rule};
 use crate::semiring::{PlusTimes, Semiring};
-use crate::{Exec, Index, Result, Scalar, Strategy, Value};
+use crate::{Element, ElementType, Exec, Index, Result, Scalar, Strategy, Value};
 use std::marker::PhantomData;
 
 /// The options of `y = alpha A x + beta y`, for arithmetic in `C` over the semiring `S`.
@@ -148,8 +150,45 @@ pub(crate) trait Multiply {
             arithmetic: Arithmetic::of::<C, S>(),
         };
         type Types<M, X, Y, C, S> = (<M as Multiply>::Value, X, Y, C, <<M as Multiply>::Index as Index>::Word, S);
-        self.run::<Types<Self, X::Element, Y, C, S>, X>(product, options.strategy, y.strided)
+        let (exec, strategy) = (self.frame().0, options.strategy);
+        if const { Rule::applies::<C, S>() } {
+            let (rule, arithmetic) = (Rule::of::<C, S>(), Arithmetic::of::<i64, Exact<C, S, Self::Value>>());
+            let product = Product { arithmetic, ..product };
+            return in_i64(exec, rule, Self::Value::TYPE, product, y.strided, &|product, y| {
+                self.run::<Types<Self, i64, i64, i64, Exact<C, S, Self::Value>>, X>(product, strategy, y)
+            });
+        }
+        if const { matches!((C::TYPE, Y::TYPE), (ElementType::I64, ElementType::I32)) } {
+            let mut wide = crate::expr::map(&y.as_dense(), |y| y.convert::<C>())?;
+            self.run::<Types<Self, X::Element, C, C, S>, X>(product, strategy, wide.view_mut()?.strided)?;
+            return exact::store(Rule::PlusTimes, DenseView::wrap(exec, wide.view().strided), y.strided);
+        }
+        self.run::<Types<Self, X::Element, Y, C, S>, X>(product, strategy, y.strided)
     }
+}
+
+/// Has `run` multiply a matrix of `values` in `i64`, and writes `y` if all of the result fits.
+fn in_i64(
+    exec: &Exec,
+    rule: Rule,
+    values: ElementType,
+    product: Product<'_>,
+    y: StridedMut<'_>,
+    run: &dyn Fn(Product<'_>, StridedMut<'_>) -> Result<()>,
+) -> Result<()> {
+    let (alpha, beta) = (exact::wide_factor(rule, product.alpha)?, exact::wide_factor(rule, product.beta)?);
+    // Factors stand on the left, where they would pass for the matrix's infinity.
+    let infinity = Factor::Other(i64::from(rule.zeros().0));
+    let is_misread =
+        rule != Rule::PlusTimes && values == ElementType::I32 && [alpha.typed()?, beta.typed()?].contains(&infinity);
+    ensure!(!is_misread, Overflow, "alpha or beta is finite, but would be infinite in the matrix's type");
+    let (x, old) = (Wide::new(exec, rule, product.x)?, y.strided());
+    let mut wide = match beta == Factor::Zero && product.mask.is_none() {
+        true => Dense::unwritten(exec, old.rows(), old.cols())?,
+        false => DenseView::wrap(exec, Wide::new(exec, rule, old)?.strided()?).to_dense()?,
+    };
+    run(Product { x: x.strided()?, alpha, beta, ..product }, wide.view_mut()?.strided)?;
+    exact::store(rule, wide.view(), y)
 }
 
 fn check_operands<'a>(

@@ -3,7 +3,9 @@
 use crate::executor::op::{self, Merge, Sparse, SpgeamTerms};
 use crate::executor::{ArrayMut, Buffer};
 use crate::matrix::RIGHT_OPERAND;
+use crate::matrix::exact;
 use crate::semiring::Semiring;
+use crate::semiring::exact::{Exact, Rule};
 use crate::{Csr, CsrView, Exec, Index, Pattern, Result, Scalar, SpgeamOptions, Value, ValueFor, Vector};
 use std::fmt;
 use std::sync::Arc;
@@ -78,6 +80,21 @@ impl<I: Index> SpgeamPlan<I> {
 
     /// Sums values that are known to have the planned patterns.
     pub(super) fn run<A: Value, B: Value, T: Scalar, S: Semiring<T::Compute>>(
+        &self,
+        terms: SpgeamTerms<'_>,
+        values: ArrayMut<'_>,
+    ) -> Result<()> {
+        if const { Rule::applies::<T::Compute, S>() } {
+            let mut wide = crate::Vector::unwritten(self.exec(), self.sum.nnz())?;
+            exact::sum_terms::<T::Compute, S, _>(self.exec(), terms, |terms| {
+                self.launch::<i64, i64, i64, Exact<T::Compute, S>>(terms, wide.array_mut()?)
+            })?;
+            return exact::store(Rule::of::<T::Compute, S>(), crate::Operand::as_dense(&wide), values.into());
+        }
+        self.launch::<A, B, T, S>(terms, values)
+    }
+
+    fn launch<A: Value, B: Value, T: Scalar, S: Semiring<T::Compute>>(
         &self,
         terms: SpgeamTerms<'_>,
         values: ArrayMut<'_>,

@@ -5,7 +5,9 @@ use super::spgeam::zeros;
 use crate::error::{ensure, error};
 use crate::executor::op::{self, Sparse, SpgemmSchedule, SpgemmShape, SpgemmTerms, ValuesRef};
 use crate::executor::{ArrayMut, Buffer};
+use crate::matrix::exact;
 use crate::semiring::Semiring;
+use crate::semiring::exact::{Exact, Rule};
 use crate::{Csr, CsrView, Element, Index, Pattern, Result, Scalar, SpgemmAlgorithm, SpgemmOptions, Value, ValueFor};
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -175,6 +177,21 @@ impl<I: Index> SpgemmPlan<I> {
 
     /// Multiplies values that are known to have the planned patterns.
     pub(super) fn run<A: Value, B: Value, T: Scalar, S: Semiring<T::Compute>>(
+        &self,
+        terms: SpgemmTerms<'_>,
+        values: ArrayMut<'_>,
+    ) -> Result<()> {
+        if const { Rule::applies::<T::Compute, S>() } {
+            let mut wide = crate::Vector::unwritten(self.product.exec(), self.product.nnz())?;
+            exact::product_terms::<T::Compute, S, _>(self.product.exec(), terms, |terms| {
+                self.launch::<i64, i64, i64, Exact<T::Compute, S>>(terms, wide.array_mut()?)
+            })?;
+            return exact::store(Rule::of::<T::Compute, S>(), crate::Operand::as_dense(&wide), values.into());
+        }
+        self.launch::<A, B, T, S>(terms, values)
+    }
+
+    fn launch<A: Value, B: Value, T: Scalar, S: Semiring<T::Compute>>(
         &self,
         terms: SpgemmTerms<'_>,
         values: ArrayMut<'_>,

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 /// A list of places in a vector, or of rows in a dense matrix, in any order and with repeats.
 ///
-/// The ids are checked once, so using the map neither waits for a device nor allocates.
+/// The ids are checked once, so using the map neither waits for a device nor allocates, but to
+/// check sums of integers.
 ///
 /// ```
 /// let map = sparsile::vector::IndexMap::new(3, vec![2, 0, 2])?;
@@ -77,7 +78,20 @@ impl<I: Index> IndexMap<I> {
         listed: &(impl Operand<Element = T> + ?Sized),
         whole: &mut (impl OperandMut<Element = T> + ?Sized),
     ) -> Result<()> {
-        self.send(listed.as_dense(), true, whole.as_dense_mut()?)
+        let (listed, whole) = (listed.as_dense(), whole.as_dense_mut()?);
+        if const { !T::TYPE.is_integer() } {
+            return self.send(listed, true, whole);
+        }
+        self.check(whole.strided.strided(), listed.strided)?;
+        let old = whole.as_dense().gather_rows(&self.ids)?;
+        // Only the listed places of this are used, so it needs no zeros.
+        let sums = crate::matrix::exact::sums::<T>(self.ids.len() + 1, &|part| {
+            let mut sums = crate::Dense::unwritten(self.ids.exec(), self.len, listed.cols())?;
+            self.send(part(old.view())?.view(), false, sums.view_mut()?)?;
+            self.send(part(listed)?.view(), true, sums.view_mut()?)?;
+            sums.view().gather_rows(&self.ids)
+        })?;
+        self.send(sums.view(), false, whole)
     }
 
     fn send<T: Scalar>(&self, listed: DenseView<'_, T>, adds: bool, whole: DenseViewMut<'_, T>) -> Result<()> {

@@ -94,7 +94,7 @@ fn more_rows_than_a_grid_has(exec: &Exec) -> Result<()> {
 fn errors_leave_the_values_untouched(exec: &Exec) -> Result<()> {
     let (mut c, wide) = (sparse(exec, &[[1f32, 2.0], [0.0, 3.0]])?, Dense::<f32>::zeros(exec, 2, 3)?);
     assert_refused(c.sddmm(1.0, &wide, &wide, 0.0), ErrorKind::Shape, "factors of 2xK and Kx2, not 2x3 and 2x3");
-    assert_refused(c.add_dense(1.0, &wide, 0.0), ErrorKind::Shape, "dense 2x3 matrix to a 2x2");
+    assert_refused(c.add_dense(1.0, &wide, 0.0), ErrorKind::Shape, "dense 2x3 matrix with a 2x2");
     assert_refused(c.add_column_bias(1.0, &wide), ErrorKind::Shape, "one element for each of 2 columns");
     if !exec.is_host() {
         let on_host = DenseView::new(&[0f32; 6], 3, 2, (2, 1))?;

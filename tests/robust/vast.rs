@@ -6,6 +6,7 @@
 
 use crate::common::on_every_executor;
 use rayon::prelude::*;
+use sparsile::semiring::{Semiring, Source};
 use sparsile::{Csr, Exec, Index, MulOptions, Result, Strategy, Vector};
 use std::ops::Range;
 use std::sync::PoisonError;
@@ -32,7 +33,9 @@ fn products_and_transposes(exec: &Exec) -> Result<()> {
         transposed.check_arrays(&explicit)?;
         transposed.check_products(&explicit)?;
         drop(explicit);
-        assert!(a.t().mul(&transposed.input(exec)?)?.to_vec()? == transposed.product(), "{band:?}, as a view");
+        let mut y = Vector::<i32>::zeros(exec, a.cols())?;
+        a.t().mul_with(&transposed.input(exec)?, &mut y, &MulOptions::new().semiring(Wrapping))?;
+        assert!(y.to_vec()? == transposed.product(), "{band:?}, as a view");
     }
     // With 64-bit indices there is no space for a transpose.
     let band = Band { rows: entries.div_ceil(33), width: 33, slope: 1, is_transposed: false };
@@ -40,6 +43,24 @@ fn products_and_transposes(exec: &Exec) -> Result<()> {
     let peak = exec.device().map_or(0, |device| device.take_peak_memory());
     assert!(peak <= BYTES_AN_ENTRY * entries + (1 << 20), "{peak} bytes of the device");
     Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Wrapping;
+
+impl Semiring<i32> for Wrapping {
+    const ZERO: i32 = 0;
+    const ONE: i32 = 1;
+    // SAFETY: the text only calls the kernels' own arithmetic, which wraps.
+    const SOURCE: Option<Source> = Some(unsafe { Source::new("plus(a, b)", "times(a, b)") });
+
+    fn add(a: i32, b: i32) -> i32 {
+        a.wrapping_add(b)
+    }
+
+    fn mul(a: i32, b: i32) -> i32 {
+        a.wrapping_mul(b)
+    }
 }
 
 /// Row `r` has `width` entries from column `slope * r` on, and `r + 2 c` in column `c`. Or its transpose.
@@ -151,12 +172,12 @@ impl Band {
     }
 
     fn check_products<I: Index>(self, a: &Csr<i32, I>) -> Result<()> {
-        let (x, expected) = (self.input(a.exec())?, self.product());
+        let (x, expected, options) = (self.input(a.exec())?, self.product(), MulOptions::new().semiring(Wrapping));
         for strategy in [Some(Strategy::Classical), Some(Strategy::LoadBalance), Some(Strategy::MergePath), None] {
             let mut y = Vector::filled(a.exec(), a.rows(), -1)?;
             match strategy {
-                Some(strategy) => a.mul_with(&x, &mut y, &MulOptions::new().strategy(strategy))?,
-                None => a.pack()?.mul_into(&x, &mut y)?,
+                Some(strategy) => a.mul_with(&x, &mut y, &options.strategy(strategy))?,
+                None => a.pack()?.mul_with(&x, &mut y, &options)?,
             }
             assert!(y.to_vec()? == expected, "{self:?} by {strategy:?}");
         }

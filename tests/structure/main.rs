@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod compose;
 mod convert;
 mod csc;
 mod lookup;

@@ -71,6 +71,14 @@ impl Input {
         self.is_complex() || vector.as_ref().is_some_and(|vector| vector.header().field() == Field::Complex)
     }
 
+    /// Whether this and an operand of the field `other` are integers, and not both just patterns.
+    pub fn is_integer_with(&self, other: Field) -> bool {
+        matches!(
+            [self.field(), other],
+            [Field::Integer, Field::Integer | Field::Pattern] | [Field::Pattern, Field::Integer]
+        )
+    }
+
     /// The width that was asked for, or else the narrowest that is sure to fit.
     pub fn index_width(&self, settings: &Settings) -> IndexWidth {
         /// Past this scale, R-MAT rounds up to 2^27 rows of 16 entries.

@@ -51,7 +51,7 @@ enum Command {
     Multiply(multiply::Multiply),
     /// Work on a graph
     #[command(subcommand)]
-    Graph(graph::GraphCommand),
+    Graph(Box<graph::GraphCommand>),
     /// Time an operation
     Bench(bench::Bench),
 }

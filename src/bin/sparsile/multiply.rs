@@ -1,7 +1,7 @@
 //! `sparsile multiply`
 
 use crate::files::Files;
-use crate::input::{MATRIX_HELP, MatrixName, with_types};
+use crate::input::{Input, MATRIX_HELP, MatrixName, with_index, with_types};
 use crate::report::Report;
 use crate::settings::{IndexWidth, Settings};
 use clap::Args;
@@ -35,17 +35,35 @@ impl Multiply {
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let (left, right) = (self.left.open(settings)?, self.right.open(settings)?);
         let wider = if matches!(right.index_width(settings), IndexWidth::Wide) { &right } else { &left };
-        with_types!(settings, wider, left.is_complex() || right.is_complex(), |T, I| {
-            let (a, b) = (left.load::<T, I>(exec)?, right.load::<T, I>(exec)?);
-            let b = if self.transpose_b { b.transpose()? } else { b };
-            match self.write_product(&a, &b) {
-                // Only the product can tell that it needs wider indices than its factors.
-                Err(cause) if cause.kind() == ErrorKind::Overflow && settings.index.is_none() => {
-                    self.write_product::<T, i64>(&a.cast_index()?, &b.cast_index()?)
-                }
-                report => report,
+        if left.is_integer_with(right.field()) {
+            return with_index!(wider.index_width(settings), |I| self.multiply::<i64, I>(
+                [left, right],
+                settings,
+                exec
+            ));
+        }
+        with_types!(settings, wider, left.is_complex() || right.is_complex(), |T, I| self.multiply::<T, I>(
+            [left, right],
+            settings,
+            exec
+        ))
+    }
+
+    fn multiply<T: Scalar, I: Index>(
+        &self,
+        [left, right]: [Input; 2],
+        settings: &Settings,
+        exec: &Exec,
+    ) -> Result<Report> {
+        let (a, b) = (left.load::<T, I>(exec)?, right.load::<T, I>(exec)?);
+        let b = if self.transpose_b { b.transpose()? } else { b };
+        match self.write_product(&a, &b) {
+            // Only the product can tell that it needs wider indices than its factors.
+            Err(cause) if cause.kind() == ErrorKind::Overflow && settings.index.is_none() => {
+                self.write_product::<T, i64>(&a.cast_index()?, &b.cast_index()?)
             }
-        })
+            report => report,
+        }
     }
 
     fn write_product<T: Scalar, I: Index>(&self, a: &Csr<T, I>, b: &Csr<T, I>) -> Result<Report> {

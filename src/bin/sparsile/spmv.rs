@@ -1,13 +1,13 @@
 //! `sparsile spmv`, and the choice of strategy that `bench` shares.
 
 use crate::files::Files;
-use crate::input::{MATRIX_HELP, MatrixName, with_types};
+use crate::input::{MATRIX_HELP, MatrixName, with_index, with_types};
 use crate::report::Report;
-use crate::settings::{Settings, Spread};
+use crate::settings::{Precision, Settings, Spread};
 use clap::{Args, ValueEnum};
-use sparsile::io::{self, Content, Reader};
+use sparsile::io::{self, Content, Field, Reader};
 use sparsile::{
-    Csr, Exec, Float, Index, MulOptions, Number, OperandMut, Packed, Result, Scalar, Strategy, Vector, vector,
+    Csr, Exec, Float, Index, MulOptions, Number, OperandMut, Packed, Result, Scalar, Strategy, Vector, expr, vector,
 };
 use std::path::PathBuf;
 
@@ -44,28 +44,48 @@ impl Spmv {
         let input = self.matrix.open(settings)?;
         let x = settings.open(&self.x)?;
         let is_complex = input.is_complex_with(&x);
-        with_types!(settings, input, is_complex, |T, I| self.multiply::<T, I>(input.load(exec)?, x))
+        let field = x.as_ref().map_or(Field::Pattern, |x| x.header().field());
+        if input.is_integer_with(field) && matches!(settings.precision, Precision::F64) {
+            return with_index!(input.index_width(settings), |I| self
+                .multiply_integers::<I>(self.operands(input.load(exec)?, x)?));
+        }
+        with_types!(settings, input, is_complex, |T, I| self.multiply::<T, I>(self.operands(input.load(exec)?, x)?))
     }
 
-    fn multiply<T: Float, I: Index>(&self, mut matrix: Csr<T, I>, x: Option<Reader>) -> Result<Report> {
-        if self.transpose {
-            matrix = matrix.transpose()?;
-        }
-        let exec = matrix.exec();
+    fn operands<T: Scalar, I: Index>(&self, matrix: Csr<T, I>, x: Option<Reader>) -> Result<(Csr<T, I>, Vector<T>)> {
+        let matrix = if self.transpose { matrix.transpose()? } else { matrix };
         let x = match x {
-            Some(file) => file.read_vector()?.to(exec)?,
-            None => Vector::filled(exec, matrix.cols(), T::ONE)?,
+            Some(file) => file.read_vector()?.to(matrix.exec())?,
+            None => Vector::filled(matrix.exec(), matrix.cols(), T::ONE)?,
         };
-        let mut y = Vector::zeros(exec, matrix.rows())?;
-        self.strategy.prepare(&matrix)?.mul_into(&x, &mut y)?;
-        let (norm, y) = (vector::norm(&y)?, y.into_vec()?);
-        if let Some(path) = &self.output {
-            io::write_dense(path, &y)?;
-        }
-        Ok(self.report(Report::of(&matrix).engine(&matrix), norm, &y))
+        Ok((matrix, x))
     }
 
-    fn report<T: Float>(&self, report: Report, norm: T::Real, y: &[T]) -> Report {
+    fn multiply<T: Float, I: Index>(&self, (matrix, x): (Csr<T, I>, Vector<T>)) -> Result<Report> {
+        let y = self.product(&matrix, &x)?;
+        Ok(self.report(Report::of(&matrix).engine(&matrix), vector::norm(&y)?, &y.into_vec()?))
+    }
+
+    /// In `f64`, which every strategy has, unless that could round.
+    fn multiply_integers<I: Index>(&self, (matrix, x): (Csr<i64, I>, Vector<i64>)) -> Result<Report> {
+        let largest = |list: &Vector<i64>| {
+            expr::max(list, |value| value.convert::<f64>().abs()).map(|found| found.map_or(0.0, |found| found.0))
+        };
+        if largest(matrix.values())? * largest(&x)? * (x.len() as f64) < 9e15 {
+            return self.multiply::<f64, I>((matrix.cast()?, x.cast()?));
+        }
+        let y = self.product(&matrix, &x)?;
+        Ok(self.report(Report::of(&matrix).engine(&matrix), vector::norm(&y.cast::<f64>()?)?, &y.into_vec()?))
+    }
+
+    /// Also writes it.
+    fn product<T: Scalar, I: Index>(&self, matrix: &Csr<T, I>, x: &Vector<T>) -> Result<Vector<T>> {
+        let mut y = Vector::zeros(matrix.exec(), matrix.rows())?;
+        self.strategy.prepare(matrix)?.mul_into(x, &mut y)?;
+        self.output.iter().try_for_each(|path| io::write_dense(path, &y)).map(|()| y)
+    }
+
+    fn report<T: Scalar>(&self, report: Report, norm: impl Into<f64> + std::fmt::Debug, y: &[T]) -> Report {
         let report = report.fact("strategy", self.strategy.name());
         report.line("norm", format!("{norm:?}")).key("norm", Into::<f64>::into(norm)).line("y", first_few(y))
     }

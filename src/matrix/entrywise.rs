@@ -1,0 +1,95 @@
+//! Functions of a matrix's entries, and its norms.
+
+use super::{Csr, CsrView, Operand, RIGHT_OPERAND, Vector, sparse_methods};
+use crate::error::error;
+use crate::executor::op::Merge;
+use crate::expr::{self, Expr};
+use crate::{Float, Index, Result, Scalar};
+
+/// A norm of a matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Norm {
+    /// The root of the sum of the squared magnitudes.
+    Frobenius,
+    /// The greatest sum of magnitudes in a column.
+    One,
+    /// The greatest sum of magnitudes in a row.
+    Infinity,
+    /// The greatest magnitude.
+    Max,
+}
+
+impl<T: Scalar, I: Index> CsrView<'_, T, I> {
+    /// A stored value as the view has it.
+    fn viewed(&self, value: Expr<T>) -> Expr<T> {
+        if self.storage().conjugated { value.conj() } else { value }
+    }
+}
+
+sparse_methods! {
+    impl<T: Scalar> {
+        /// What `function` makes of each stored value, in the same pattern. See [`expr`].
+        pub fn map<U: Scalar>(&self, function: impl FnOnce(Expr<T>) -> Expr<U>) -> Result<Owned<U, I>> {
+            let view = CsrView::from(self);
+            let values = expr::map(&view.stored_values(), |value| function(view.viewed(value)))?.into_elements();
+            Owned::from_storage(Csr::from_pattern(&view.storage().pattern.owned()?, values)?, view.storage().transposed)
+        }
+
+        /// What `function` makes of the two matrices' values, at the entries that either has. It gets
+        /// zero for one that is not stored.
+        pub fn zip_map<'b, B: Scalar, U: Scalar>(
+            &self,
+            b: impl Into<CsrView<'b, B, I>>,
+            function: impl FnOnce(Expr<T>, Expr<B>) -> Expr<U>,
+        ) -> Result<Owned<U, I>> {
+            let (a, b) = (CsrView::from(self), b.into());
+            b.ensure_operand(a.exec(), (a.rows(), a.cols()), RIGHT_OPERAND)?;
+            let (exec, stored) = (a.exec(), a.storage());
+            let b = if stored.transposed { b.t() } else { b }.to_csr()?;
+            let (pattern, sources) = stored.pattern.owned()?.merge(exec, b.pattern(), Merge::Union, true)?;
+            let sources = sources.ok_or_else(|| error!(Invalid, "{exec} gave a sum no sources"))?;
+            let ([in_a, in_b], left) = (sources.map(|at| Vector::<I>::from_buffer(exec, at)), a.stored_values());
+            let inputs = (&in_a, &in_b, expr::table(&left), expr::table(b.values()));
+            let values = expr::map(inputs, |(in_a, in_b, of_a, of_b)| {
+                function(a.viewed(of_a.get_or(in_a, T::ZERO)), of_b.get_or(in_b, B::ZERO))
+            })?;
+            Owned::from_storage(Csr::from_pattern(&pattern, values)?, stored.transposed)
+        }
+
+        /// What `function` makes of each stored value and the element of `dense` in its place.
+        pub fn zip_map_dense<X: Scalar, U: Scalar>(
+            &self,
+            dense: &(impl Operand<Element = X> + ?Sized),
+            function: impl FnOnce(Expr<T>, Expr<X>) -> Expr<U>,
+        ) -> Result<Owned<U, I>> {
+            let view = CsrView::from(self);
+            let (pattern, transposed) = (view.storage().pattern.owned()?, view.storage().transposed);
+            let picked = pattern.elements_of(dense.as_dense(), transposed)?;
+            let inputs = (&view.stored_values(), picked.values());
+            let values = expr::map(inputs, |(value, x)| function(view.viewed(value), x))?;
+            Owned::from_storage(Csr::from_pattern(&pattern, values.into_elements())?, transposed)
+        }
+    }
+}
+
+sparse_methods! {
+    impl<T: Float> {
+        /// A norm, which is NaN if any value is. Waits for a device.
+        pub fn norm(&self, norm: Norm) -> Result<T::Real> {
+            let view = CsrView::from(self);
+            let (values, stored) = (view.stored_values(), view.storage());
+            let greatest = match norm {
+                Norm::Frobenius => return crate::vector::norm(&values),
+                Norm::Max => expr::max(&values, Expr::norm)?,
+                Norm::One | Norm::Infinity => {
+                    let magnitudes = expr::map(&values, Expr::norm)?;
+                    let matrix = CsrView::from_pattern(stored.pattern, &magnitudes)?;
+                    let matrix = if (norm == Norm::One) == stored.transposed { matrix } else { matrix.t() };
+                    expr::max(&matrix.row_sums(<T::Real>::ONE)?, |sum| sum)?
+                }
+            };
+            Ok(greatest.map_or(<T::Real>::ZERO, |(greatest, _)| greatest))
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Integer results that are exact, or else an error: kernels run in `i64`, and what they give is
+//! checked before the output is written.
+
+use super::{Dense, DenseView, DenseViewMut, Operand, Vector};
+use crate::constant::Constant;
+use crate::error::{ensure, error};
+use crate::executor::op::{Arithmetic, Factor, SpgeamTerms, SpgemmTerms, ValuesRef};
+use crate::executor::{Layout, Strided, StridedMut};
+use crate::expr::{self, Expr};
+use crate::semiring::Semiring;
+use crate::semiring::exact::{Exact, Rule};
+use crate::{Element, ElementType, Error, ErrorKind, Exec, Result, Scalar};
+
+/// Operands in `i64`, with a copy only if they were not.
+pub(crate) struct Wide<'a> {
+    given: Strided<'a>,
+    copy: Option<Dense<i64>>,
+}
+
+impl<'a> Wide<'a> {
+    /// Infinity stays infinity, and a pattern's values become ones.
+    pub fn new(exec: &Exec, rule: Rule, given: Strided<'a>) -> Result<Self> {
+        let (narrow_zero, zero) = rule.zeros();
+        // One row that stands for all is converted once.
+        let rows = if given.strides().0 == 0 { given.rows().min(1) } else { given.rows() };
+        let copy = match given.element() {
+            ElementType::I64 => None,
+            ElementType::Unit => Some(Dense::from_rows(rows, 1, Vector::filled(exec, rows, 1)?)?),
+            _ => {
+                let narrow = DenseView::<i32>::wrap(exec, given.block(0..rows, 0..given.cols())?);
+                Some(expr::map(&narrow, |x| x.eq(narrow_zero).select(zero, x.convert::<i64>()))?)
+            }
+        };
+        Ok(Self { given, copy })
+    }
+
+    pub fn strided(&self) -> Result<Strided<'_>> {
+        let Some(copy) = self.copy.as_ref().map(|copy| copy.view().strided) else { return Ok(self.given) };
+        let (rows, cols, (row_stride, col_stride)) = (self.given.rows(), self.given.cols(), copy.strides());
+        Strided::new(
+            copy.span(),
+            Layout { rows, cols, row_stride: if copy.rows() < rows { 0 } else { row_stride }, col_stride },
+        )
+    }
+
+    fn values(&self, like: ValuesRef<'a>) -> ValuesRef<'_> {
+        ValuesRef { array: self.copy.as_ref().map_or(like.array, |copy| copy.elements().array()), ..like }
+    }
+}
+
+pub(crate) fn wide_factor(rule: Rule, factor: Factor) -> Result<Factor> {
+    Ok(match factor {
+        Factor::Other(narrow) if narrow.element() == ElementType::I32 => {
+            let ((narrow_zero, zero), narrow) = (rule.zeros(), narrow.get::<i32>()?);
+            Factor::Other(Constant::new(if narrow == narrow_zero { zero } else { i64::from(narrow) }))
+        }
+        other => other,
+    })
+}
+
+/// Gives `run` the same terms over [`Exact`].
+pub(crate) fn product_terms<C: Scalar, S: Semiring<C>, R>(
+    exec: &Exec,
+    SpgemmTerms { a, b, alpha, .. }: SpgemmTerms<'_>,
+    run: impl FnOnce(SpgemmTerms<'_>) -> Result<R>,
+) -> Result<R> {
+    let (rule, arithmetic) = (Rule::of::<C, S>(), Arithmetic::of::<i64, Exact<C, S>>());
+    let (left, right) = (Wide::new(exec, rule, a.array.into())?, Wide::new(exec, rule, b.array.into())?);
+    run(SpgemmTerms { a: left.values(a), b: right.values(b), alpha: wide_factor(rule, alpha)?, arithmetic })
+}
+
+/// The same for a sum.
+pub(crate) fn sum_terms<C: Scalar, S: Semiring<C>, R>(
+    exec: &Exec,
+    SpgeamTerms { a, b, alpha, beta, arithmetic }: SpgeamTerms<'_>,
+    run: impl FnOnce(SpgeamTerms<'_>) -> Result<R>,
+) -> Result<R> {
+    let beta = wide_factor(Rule::of::<C, S>(), beta)?;
+    product_terms::<C, S, R>(
+        exec,
+        SpgemmTerms { a, b, alpha, arithmetic },
+        |SpgemmTerms { a, b, alpha, arithmetic }| run(SpgeamTerms { a, b, alpha, beta, arithmetic }),
+    )
+}
+
+/// Whether a product of two patterns just counts, in a type that holds any count.
+pub(crate) fn only_counts<C: Scalar>(terms: &SpgemmTerms<'_>) -> bool {
+    terms.alpha == Factor::One && (C::TYPE == ElementType::I64 || terms.a.array.len() <= i32::MAX as usize)
+}
+
+fn ensure_fits(rule: Rule, wide: DenseView<'_, i64>, element: ElementType) -> Result<()> {
+    let ((low, high), zero) = (rule.range(element), rule.zeros().1);
+    match expr::position(&wide, |x| x.ne(zero) & (x.lt(low) | x.gt(high)))? {
+        None => Ok(()),
+        Some(at) => {
+            Err(error!(Overflow, "element {at} of the result, or a step on the way to it, overflows {element}"))
+        }
+    }
+}
+
+/// Writes what [`Exact`] gave to `target`, unless any of it overflows.
+pub(crate) fn store(rule: Rule, wide: DenseView<'_, i64>, target: StridedMut<'_>) -> Result<()> {
+    let element = target.strided().element();
+    ensure_fits(rule, wide, element)?;
+    if element == ElementType::I64 {
+        return DenseViewMut::wrap(wide.exec(), target).copy_from(&wide);
+    }
+    // Only infinity is cut.
+    let narrow = |x: Expr<i64>| x.max(i64::from(i32::MIN)).min(i64::from(i32::MAX)).convert::<i32>();
+    expr::update(&mut DenseViewMut::wrap(wide.exec(), target), &wide, |_, x| narrow(x))
+}
+
+/// [`store`] into a new vector.
+pub(crate) fn stored<T: Element>(rule: Rule, wide: &Vector<i64>) -> Result<Vector<T>> {
+    if T::TYPE == ElementType::I64 {
+        ensure_fits(rule, wide.as_dense(), T::TYPE)?;
+        return Ok(Vector::from_buffer(wide.exec(), wide.buffer().clone()));
+    }
+    let mut narrow = Vector::unwritten(wide.exec(), wide.len())?;
+    store(rule, wide.as_dense(), narrow.array_mut()?.into()).map(|()| narrow)
+}
+
+type Part<'a, T> = &'a dyn Fn(DenseView<'_, T>) -> Result<Dense<i64>>;
+
+/// Sums of up to `terms` integers each. `add` sums the part of them that it is given a function for:
+/// 32 bits, whose sums cannot overflow.
+pub(crate) fn sums<T: Element>(terms: usize, add: &dyn Fn(Part<'_, T>) -> Result<Dense<i64>>) -> Result<Dense<T>> {
+    ensure!(terms <= i32::MAX as usize, Unsupported, "a sum of integers can have up to 2^31 - 1 terms");
+    let (high, low) = (|x: Expr<i64>| x >> 32, |x: Expr<i64>| x & i64::from(u32::MAX));
+    let sums = if size_of::<T>() == 4 {
+        expr::map(&add(&|terms| expr::map(&terms, |x| x.convert::<i64>()))?, |sum| sum.cast::<T>())
+    } else {
+        let highs = add(&|terms| expr::map(&terms, |x| high(x.convert())))?;
+        let lows = add(&|terms| expr::map(&terms, |x| low(x.convert())))?;
+        expr::map((&highs, &lows), |(highs, lows)| (((highs + high(lows)) * (1i64 << 32)) | low(lows)).convert::<T>())
+    };
+    sums.map_err(named::<T>)
+}
+
+/// Makes an overflow in an expression name the type of the result.
+pub(crate) fn named<T: Element>(cause: Error) -> Error {
+    if cause.kind() == ErrorKind::Overflow {
+        cause.within(format_args!("the result overflows {}", T::TYPE))
+    } else {
+        cause
+    }
+}
