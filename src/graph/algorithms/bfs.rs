@@ -1,7 +1,7 @@
 //! Breadth-first search.
 
-use super::frontier::Search;
-use crate::{CsrView, Index, Result, Vector};
+use super::frontier::{Budget, Search};
+use crate::{CsrView, Index, Result, Vector, expr};
 
 /// What [`bfs`] found.
 #[derive(Clone, Debug)]
@@ -45,12 +45,25 @@ impl Levels {
 /// ```
 pub fn bfs<'a, I: Index>(adjacency: impl Into<CsrView<'a, (), I>>, source: usize) -> Result<Levels> {
     let edges = adjacency.into();
-    let (mut search, mut frontiers, mut reached) = (Search::<i64, I>::new(&edges, source)?, 0, 0);
+    let (mut search, mut budget) = (Search::<i64, I>::new(&edges, source)?, Budget::new(&edges));
     // From this size, one parallel pass over all edges beats following the frontier's own.
-    let large = (edges.rows() / 16).max(256);
+    let (large, mut frontiers, mut reached) = ((edges.rows() / 16).max(256), 0, 0);
     while let size @ 1.. = search.frontier.nnz() {
+        // No edge is followed twice, so only many rounds with little to do are a waste.
+        if size < 512 && !budget.spend(0.0) && frontiers >= 32 {
+            return finish_serially(&edges, search);
+        }
         (frontiers, reached) = (frontiers + 1, reached + size);
         search.advance(&edges, size >= large)?;
     }
     Ok(Levels { levels: search.distances, depth: frontiers - 1, reached })
+}
+
+fn finish_serially<I: Index>(edges: &CsrView<'_, (), I>, search: Search<i64, I>) -> Result<Levels> {
+    let (pattern, ones) = (edges.resolve()?.pattern, Vector::filled(edges.exec(), edges.nnz(), 1)?);
+    let mut levels = search.distances;
+    CsrView::from_pattern(&pattern, &ones)?.dijkstra(&search.frontier.pattern().column_ids(), &mut levels)?;
+    let deepest = expr::max(&levels, |level| level.lt(Levels::UNREACHED).select(level, 0))?;
+    let reached = expr::count(&levels, |level| level.lt(Levels::UNREACHED))?;
+    Ok(Levels { depth: deepest.map_or(0, |(level, _)| level as usize), reached, levels })
 }

@@ -2,6 +2,7 @@
 
 use super::node_count;
 use crate::error::ensure;
+use crate::executor::Backend;
 use crate::semiring::{Semiring, Source};
 use crate::{
     Csr, CsrView, Index, MulOptions, Ordered, Pattern, Result, SpgemmOptions, Value, ValueFor, Vector, Widest, expr,
@@ -26,6 +27,36 @@ impl<T: Ordered> Semiring<T> for Saturating {
     #[inline(always)]
     fn mul(a: T, b: T) -> T {
         a.saturating_plus(b)
+    }
+}
+
+/// What rounds may cost before Dijkstra's algorithm takes over, in its time for an edge.
+pub(super) struct Budget {
+    /// What it takes for the whole graph.
+    pub whole: f64,
+    /// The cost of an edge in a sparse round, and in a dense one.
+    pub sparse: f64,
+    pub dense: f64,
+    round: f64,
+    left: f64,
+}
+
+impl Budget {
+    pub fn new<A: Value, I: Index>(edges: &CsrView<'_, A, I>) -> Self {
+        let (round, sparse, dense, head_start) = match edges.exec().backend() {
+            Backend::Device(_) => (512.0, 1.0 / 256.0, 1.0 / 1024.0, 0.0),
+            // On a graph that fits the cache, the serial algorithm is done before rounds could gain on it.
+            Backend::Rayon(threads) => (8192.0, 2.0, 0.125 / threads.threads() as f64, 1e6),
+            _ => (8192.0, 2.0, 0.125, 0.0),
+        };
+        let whole = edges.nnz() as f64 + 4.0 * edges.rows() as f64;
+        Self { whole, sparse, dense, round, left: whole - head_start }
+    }
+
+    /// Whether there is enough for a round whose edges cost this much.
+    pub fn spend(&mut self, edges: f64) -> bool {
+        self.left -= self.round + edges;
+        self.left >= 0.0
     }
 }
 

@@ -2,9 +2,8 @@
 
 mod signed;
 
-use super::frontier::{Search, least_offers};
+use super::frontier::{Budget, Search, least_offers};
 use crate::error::error;
-use crate::executor::Backend;
 use crate::graph::{Direction, Graph};
 use crate::{Csr, CsrView, Index, Ordered, Pattern, Result, Value, Vector, Widest, expr};
 
@@ -56,23 +55,16 @@ fn settle<T, I: Index>(search: &mut Search<T, I>, edges: &CsrView<'_, T, I>) -> 
 where
     T: Ordered + Widest<T, T, Arithmetic = T>,
 {
-    // Costs are counted in Dijkstra's time for an edge: that of a round, and of an edge in a sparse and a dense one.
-    let (round, sparse, dense) = match edges.exec().backend() {
-        Backend::Device(_) => (512.0, 1.0 / 256.0, 1.0 / 1024.0),
-        Backend::Rayon(threads) => (8192.0, 2.0, 0.125 / threads.threads() as f64),
-        _ => (8192.0, 2.0, 0.125),
-    };
-    let (whole, offsets) = (edges.nnz() as f64 + 4.0 * edges.rows() as f64, edges.resolve()?.pattern.offsets());
-    let (ends, mut budget) = (offsets.view().slice(1..offsets.len())?, whole);
+    let (mut budget, offsets) = (Budget::new(edges), edges.resolve()?.pattern.offsets());
+    let ends = offsets.view().slice(1..offsets.len())?;
     while search.frontier.nnz() > 0 {
         let nodes = search.frontier.pattern().column_ids();
         let degrees = expr::sum((&nodes, expr::table(&offsets), expr::table(&ends)), |(node, starts, ends)| {
             let at = |offsets: expr::Table<I>| offsets.get_or(node, I::default()).convert::<u64>();
             at(ends).wrapping_sub(at(starts)).convert::<f32>()
         })?;
-        let is_dense = f64::from(degrees) > whole / 16.0;
-        budget -= round + if is_dense { whole * dense } else { f64::from(degrees) * sparse };
-        if budget < 0.0 {
+        let is_dense = f64::from(degrees) > budget.whole / 16.0;
+        if !budget.spend(if is_dense { budget.whole * budget.dense } else { f64::from(degrees) * budget.sparse }) {
             return edges.dijkstra(&nodes, &mut search.distances);
         }
         search.advance(edges, is_dense)?;
