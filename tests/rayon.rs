@@ -376,7 +376,7 @@ fn later_products_allocate_nothing() -> Result<()> {
             Ok::<_, sparsile::Error>(ALLOCATIONS.load(Relaxed) - before)
         };
         threads.install(|| {
-            assert!(products()? > 0 || a.nnz() <= a.cols(), "{name}: the first call makes room for a copy of x");
+            assert!(products()? > 0 || a.nnz() <= a.cols(), "{name}: the first call makes space for a copy of x");
             assert_eq!(products()?, 0, "{name}");
             Ok::<_, sparsile::Error>(())
         })?;

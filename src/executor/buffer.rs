@@ -85,7 +85,7 @@ impl Buffer {
         unsafe { ArrayMut::new(self.array()) }
     }
 
-    /// The `Vec` itself, if the buffer owns host memory of `T` or of its unsigned twin.
+    /// The `Vec` itself, if the buffer owns host memory of `T` or of its unsigned counterpart.
     #[inline]
     pub(crate) fn into_vec<T: Element>(self) -> Result<Vec<T>, Self> {
         match self.place {

@@ -16,7 +16,7 @@ pub(super) fn zeros<T: Element>(len: usize) -> Result<Vec<T>> {
     Vector::zeros(&Exec::default(), len)?.into_vec()
 }
 
-/// Makes room for `more` elements, or gives an error where `reserve` would abort.
+/// Makes space for `more` elements, or gives an error where `reserve` would abort.
 #[inline(always)]
 pub(super) fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     list.try_reserve(more).map_err(|_| error!(OutOfMemory, "not enough memory for the entries"))

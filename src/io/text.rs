@@ -96,10 +96,13 @@ impl Text {
         let mut records = 0;
         for block in batches.flatten() {
             let Parsed { part, records: found, lines, record_lines } = block.map_err(|stop| stop.at(line))?;
-            let room = declared - records;
-            if found > room {
+            let space = declared - records;
+            if found > space {
                 let cause = error!(Parse, "too many entries: the header declares {declared}");
-                return Err(at_line(line + record_lines.get(room as usize).map_or(room, |&lines| lines.into()), cause));
+                return Err(at_line(
+                    line + record_lines.get(space as usize).map_or(space, |&lines| lines.into()),
+                    cause,
+                ));
             }
             line += lines;
             visit(part.map_err(|cause| at_line(line, cause))?)?;

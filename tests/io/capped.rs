@@ -1,4 +1,4 @@
-//! Child processes with little memory, or with little room for their files.
+//! Child processes with little memory, or with little space for their files.
 
 use crate::common;
 use sparsile::graph::Graph;

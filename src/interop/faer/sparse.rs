@@ -4,7 +4,7 @@ use crate::error::ensure;
 use crate::{Csc, Csr, CsrView, Error, Index, Result, Value};
 use faer::sparse::{SparseColMat, SparseColMatRef, SparseRowMat, SparseRowMatRef, SymbolicSparseRowMatRef};
 
-/// The rows must be sorted, and have no unused room between them.
+/// The rows must be sorted, and have no unused space between them.
 impl<'a, T: Value, I: Index + faer::Index> TryFrom<SparseRowMatRef<'a, I, T>> for CsrView<'a, T, I> {
     type Error = Error;
 
@@ -15,7 +15,7 @@ impl<'a, T: Value, I: Index + faer::Index> TryFrom<SparseRowMatRef<'a, I, T>> fo
         ensure!(
             lengths.is_none_or(|lengths| offsets.windows(2).zip(lengths).all(fills)),
             Unsupported,
-            "the faer matrix is not compressed: it has unused room between its rows or columns"
+            "the faer matrix is not compressed: it has unused space between its rows or columns"
         );
         // faer's offsets always point into whole arrays.
         let used = offsets[0].to_usize()..offsets[rows].to_usize();
@@ -23,7 +23,7 @@ impl<'a, T: Value, I: Index + faer::Index> TryFrom<SparseRowMatRef<'a, I, T>> fo
     }
 }
 
-/// The columns must be sorted, and have no unused room between them.
+/// The columns must be sorted, and have no unused space between them.
 impl<'a, T: Value, I: Index + faer::Index> TryFrom<SparseColMatRef<'a, I, T>> for CsrView<'a, T, I> {
     type Error = Error;
 

@@ -35,9 +35,9 @@ impl Names {
             return Ok(known as i64);
         }
         let Self { text, ends, nodes, hasher } = self;
-        let has_room = nodes.try_reserve(1, |&node| hasher.hash_one(name_in(text, ends, node))).is_ok()
+        let has_space = nodes.try_reserve(1, |&node| hasher.hash_one(name_in(text, ends, node))).is_ok()
             && text.try_reserve(name.len()).and(ends.try_reserve(1)).is_ok();
-        ensure!(has_room, OutOfMemory, "not enough memory for the names");
+        ensure!(has_space, OutOfMemory, "not enough memory for the names");
         let node = ends.len();
         text.push_str(name);
         ends.push(text.len());

@@ -53,7 +53,7 @@ impl Source {
             let mut next_outer =
                 |bound: usize| outer_ids.as_mut().map_or(Ok(0), |ids| below::<usize>(bound)(next(ids)?));
 
-            // Each run of entries shares a row or column. SciPy allows spare room after the last.
+            // Each run of entries shares a row or column. SciPy allows spare space after the last.
             let (mut batch, mut done) = (Vec::with_capacity(BATCH), 0);
             let unsorted = || error!(Parse, "array \"indptr\" must ascend from 0");
             ensure!(!is_compressed || next_outer(usize::MAX)? == 0, Parse, "{}", unsorted());

@@ -97,7 +97,7 @@ impl Source {
         let offsets: Vec<I> = self.archive.list("indptr", outer as u64 + 1, below(entries as usize + 1))?;
         ensure!(offsets[0].to_usize() == 0 && offsets.is_sorted(), Parse, "array \"indptr\" must ascend from 0");
         let mut ids = self.archive.list("indices", entries, below(inner))?;
-        // SciPy allows spare room after the last entry.
+        // SciPy allows spare space after the last entry.
         ids.truncate(offsets[outer].to_usize());
         Ok((offsets, ids))
     }

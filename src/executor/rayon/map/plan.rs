@@ -248,7 +248,7 @@ impl Evaluator<'_> {
                 self.scratch.wrapping_add(step.offset)
             };
             self.values[id] = Values { start: result, step: usize::from(!uniform) };
-            // SAFETY: the plan chose each kernel by its types, and gave each node room for its lanes.
+            // SAFETY: the plan chose each kernel by its types, and gave each node space for its lanes.
             unsafe {
                 if let Some(kernel) = step.kernel {
                     let vector = if node.op == Op::Gather {
@@ -290,7 +290,7 @@ impl Evaluator<'_> {
     /// Marks where each row starts, and carries the marks forward, so that short rows cost no branches.
     ///
     /// # Safety
-    /// `result` must have room for the items' lanes.
+    /// `result` must have space for the items' lanes.
     unsafe fn rows<W: Copy + Ord>(&mut self, items: Range<usize>, result: *mut W, word: impl Fn(usize) -> W) {
         let (offsets, Items { rows, cols, .. }) = (self.plan.offsets, self.plan.expression.items);
         let start = |row: usize| offsets.map_or(row * cols, |offsets| offsets.get(row));
@@ -299,7 +299,7 @@ impl Evaluator<'_> {
         let mut row =
             known.unwrap_or_else(|| offsets.map_or(items.start / cols, |offsets| offsets.row_of(items.start)));
         let padded = items.len().next_multiple_of(SUM_LANES);
-        // SAFETY: the caller vouches for the room, and all of it is written before it is borrowed.
+        // SAFETY: the caller vouches for the space, and all of it is written before it is borrowed.
         let marks = unsafe {
             (0..padded).for_each(|at| result.add(at).write(word(row)));
             std::slice::from_raw_parts_mut(result, padded)
