@@ -4,8 +4,7 @@ mod gpu_support;
 mod support;
 
 use clap::Parser;
-use gpu_support::{Gpu, Object, address, call, data_type, load};
-use libloading::Library;
+use gpu_support::{Blas, Gpu, address, call, data_type};
 use sparsile::solve::Jacobi;
 use sparsile::{Csr, Result, Vector};
 use std::time::Duration;
@@ -55,27 +54,6 @@ fn main() -> Result<()> {
 
 const CSR_ALGORITHMS: [i32; 2] = [2, 3];
 const PLAIN: i32 = 0;
-
-struct Blas(Library, Object);
-
-impl AsRef<Library> for Blas {
-    fn as_ref(&self) -> &Library {
-        &self.0
-    }
-}
-
-impl Blas {
-    fn new(gpu: &Gpu) -> Result<Self> {
-        let mut blas = Self(load("libcublas.so.13").or_else(|_| load("libcublas.so.12"))?, std::ptr::null_mut());
-        let (mut handle, mut version) = (blas.1, 0i32);
-        call!(blas, cublasCreate_v2(&raw mut handle))?;
-        call!(blas, cublasSetStream_v2(handle, gpu.cuda.device().expect("CUDA is a device").properties().queue))?;
-        call!(blas, cublasGetVersion_v2(handle, &raw mut version))?;
-        println!("cuBLAS {version}\n");
-        blas.1 = handle;
-        Ok(blas)
-    }
-}
 
 /// The fewest calls that do an iteration: `geam` updates `p` in one pass, and `dgmm` is Jacobi.
 fn vendor_iteration(

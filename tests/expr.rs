@@ -1,9 +1,9 @@
-//! Expressions against plain loops and the standard library.
+//! Expressions and dense products against plain loops and the standard library.
 
 mod common;
 
 use common::{assert_refused, dense, sparse};
-use sparsile::conformance::expressions as conforms;
+use sparsile::conformance::{dense_products, expressions};
 use sparsile::expr::{self, Expr};
 use sparsile::{Complex, Csr, Dense, ErrorKind, Exec, Result, Vector, f16};
 
@@ -46,6 +46,30 @@ fn matrices_by_hand(exec: &Exec) -> Result<()> {
     assert_eq!(expr::row_sums(&wide.t(), |x| x)?.to_vec()?, [5, 7, 9]);
     assert_eq!(expr::scan(&wide, |x| x)?.to_vec()?, [1, 3, 6, 10, 15, 21]);
     assert_eq!(expr::compact(&wide, |x| ((x % 2).eq(0), x))?.to_vec()?, [2, 4, 6]);
+    Ok(())
+}
+
+fn dense_products_by_hand(exec: &Exec) -> Result<()> {
+    let a = Dense::from_rows(2, 3, vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0])?.to(exec)?;
+    assert_eq!(a.mul(&a.t())?.to_vec()?, [14.0, 32.0, 32.0, 77.0]);
+    let mut y = on(exec, &[f64::NAN, 1.0, 1.0]);
+    a.t().mul_add(2.0, &on(exec, &[1.0, -1.0]), 0.0, &mut y)?;
+    assert_refused(a.mul_add(1.0, &y.clone(), 0.0, &mut y), ErrorKind::Shape, "the product is 2x1, not 3x1");
+    assert_refused(a.mul(&a), ErrorKind::Shape, "2x3 by 2x3");
+    Dense::zeros(exec, 3, 0)?.mul_add(1.0, &on(exec, &[]), 0.5, &mut y)?;
+    assert_eq!(y.to_vec()?, [-3.0; 3]);
+    let z = Dense::from_rows(2, 1, vec![Complex::new(1.0, 2.0), Complex::new(0.0, 3.0)])?.to(exec)?;
+    assert_eq!(
+        (z.h().mul(&z)?.get(0, 0)?, z.t().mul(&z)?.get(0, 0)?),
+        (Complex::new(14.0, 0.0), Complex::new(-12.0, 4.0))
+    );
+
+    // Whole numbers add exactly in any order.
+    let (len, mut random) = (270_000, fastrand::Rng::with_seed(4));
+    let tall = Vec::from_iter((0..2 * len).map(|_| f64::from(random.i8(..))));
+    let dot = |a: usize, b: usize| (0..len).map(|at| tall[2 * at + a] * tall[2 * at + b]).sum::<f64>();
+    let ours = Dense::from_rows(len, 2, on(exec, &tall))?;
+    assert_eq!(ours.t().mul(&ours)?.to_vec()?, [dot(0, 0), dot(0, 1), dot(1, 0), dot(1, 1)]);
     Ok(())
 }
 
@@ -202,10 +226,11 @@ fn functions_are_accurate(exec: &Exec) -> Result<()> {
 
 common::on_every_executor!(
     maps_by_hand,
+    dense_products_by_hand,
     matrices_by_hand,
     faults_are_errors,
     integer_arithmetic_is_exact_or_refused,
     random_lists_agree_with_plain_loops,
     functions_are_accurate
 );
-common::beside_the_reference!(conforms);
+common::beside_the_reference!(expressions, dense_products);

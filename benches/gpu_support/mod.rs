@@ -165,6 +165,28 @@ impl Gpu {
     }
 }
 
+/// cuBLAS, and its handle on our stream.
+pub struct Blas(Library, pub Object);
+
+impl AsRef<Library> for Blas {
+    fn as_ref(&self) -> &Library {
+        &self.0
+    }
+}
+
+impl Blas {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let mut blas = Self(load("libcublas.so.13").or_else(|_| load("libcublas.so.12"))?, std::ptr::null_mut());
+        let (mut handle, mut version) = (blas.1, 0i32);
+        call!(blas, cublasCreate_v2(&raw mut handle))?;
+        call!(blas, cublasSetStream_v2(handle, gpu.cuda.device().expect("CUDA is a device").properties().queue))?;
+        call!(blas, cublasGetVersion_v2(handle, &raw mut version))?;
+        println!("cuBLAS {version}\n");
+        blas.1 = handle;
+        Ok(blas)
+    }
+}
+
 /// The device pointer of a vector on CUDA.
 pub fn address<T: Element>(vector: &Vector<T>) -> u64 {
     vector.view().lend().map_or(0, |loan| loan.memory() + loan.offset() as u64)

@@ -63,7 +63,7 @@ fn find(pattern: &str) -> Result<PathBuf> {
 pub struct Library(&'static libloading::Library);
 
 impl Library {
-    fn open(pattern: &str) -> Result<Self> {
+    pub fn open(pattern: &str) -> Result<Self> {
         use libloading::os::unix;
         // Bound lazily, GraphBLAS would find some of its OpenMP calls in MKL's runtime, and crash.
         // SAFETY: the peers' initializers have no preconditions.

@@ -6,6 +6,7 @@
 #![allow(dead_code, unused_imports, reason = "each benchmark uses a part of this")]
 
 pub mod poisson;
+pub mod primitives;
 
 mod bandwidth;
 mod chart;

@@ -13,6 +13,7 @@
 // need are compiled only into programs that call them.
 
 mod dense;
+mod dense_products;
 mod dijkstra;
 mod expressions;
 mod inputs;
@@ -25,6 +26,7 @@ mod structure;
 mod vector;
 
 pub use dense::{sddmm, spmm};
+pub use dense_products::dense_products;
 pub use dijkstra::dijkstra;
 pub use expressions::expressions;
 pub use sample::sample;
@@ -46,6 +48,7 @@ pub fn all(exec: &Exec) -> Result<()> {
     structure(exec)?;
     structure_types(exec)?;
     expressions(exec)?;
+    dense_products(exec)?;
     vectors(exec)?;
     solvers(exec)?;
     spmv(exec)?;

@@ -84,6 +84,7 @@ mod compact;
 mod compress;
 mod convert;
 mod copy;
+mod dense_product;
 mod dijkstra;
 mod gather;
 pub(crate) mod lookup;
@@ -109,6 +110,7 @@ pub use compact::*;
 pub use compress::*;
 pub use convert::*;
 pub use copy::*;
+pub use dense_product::*;
 pub use dijkstra::*;
 pub use gather::*;
 pub use lookup::*;
@@ -224,6 +226,9 @@ executor! {
         sort_rows(SortRows) -> ();
         transpose_pattern(TransposePattern) -> MovedPattern;
         transpose(Transpose) -> NewMatrix;
+    }
+    dense_products {
+        dense_product(DenseProduct) -> ();
     }
     expressions {
         compact(Compact) -> [Buffer; 2];

@@ -6,6 +6,7 @@ pub(super) mod compact;
 pub(super) mod compress;
 pub(super) mod convert;
 pub(super) mod copy;
+pub(super) mod dense_product;
 pub(super) mod dijkstra;
 pub(super) mod gather;
 pub(super) mod lookup;

@@ -100,6 +100,12 @@ pub(super) fn portable(kernel: impl Vectorized) {
 
 /// Operations on all lanes of a short array. A value proves that the processor has its instructions.
 pub(super) trait Vectors: Copy {
+    /// Whether registers have 64 bytes.
+    #[inline(always)]
+    fn are_wide(self) -> bool {
+        false
+    }
+
     /// Converts stored values to the arithmetic type, as [`Value::convert`] does.
     #[inline(always)]
     fn widen<T: Value, C: Scalar, const N: usize>(self, values: [T; N]) -> [C; N] {

@@ -76,6 +76,11 @@ macro_rules! lanewise {
 }
 
 impl<const WIDE: bool> Vectors for Avx<WIDE> {
+    #[inline(always)]
+    fn are_wide(self) -> bool {
+        WIDE
+    }
+
     lanewise!(add: _mm256_add_ps, _mm256_add_pd, _mm512_add_pd);
     lanewise!(mul: _mm256_mul_ps, _mm256_mul_pd, _mm512_mul_pd);
 
