@@ -38,8 +38,10 @@ fn newton(exec: &Exec, side: usize) -> Result<(Vector<f64>, Vec<f64>)> {
 
         // Early steps need little accuracy, and tightening it with the residual keeps convergence quadratic.
         step.view_mut()?.fill(0.0)?;
-        let mut solver = Solver::new(Method::Cg).preconditioner(Jacobi::new(&jacobian)?).tolerance(0.01 * progress);
-        solver.solve(&jacobian, &residual, &mut step)?;
+        let mut solver =
+            Solver::new(Method::Cg).preconditioner(Jacobi::new(&jacobian)?).tolerance(0.01 * progress.max(1e-6));
+        let report = solver.solve(&jacobian, &residual, &mut step)?;
+        assert!(report.converged(), "{report}");
         vector::axpy(-1.0, &step, &mut u)?;
     }
     Ok((u, norms))

@@ -16,10 +16,12 @@ FUNCTION T add_term(T sum, T a, T b) {
 
 // Stages DEPTH terms of SIDE lines of an operand, with zeros past its ends. Neighbouring items read neighbours.
 #define STAGE(staged, SIDE, ALONG_TERMS, first_line, lines, element) { \
-    T loaded[DEPTH * SIDE / ITEMS]; \
-    UNROLL_WITH_WARPS for (u32 at = 0; at < 2 * DEPTH * SIDE / ITEMS; at++) { \
-        const u32 slot = at % (DEPTH * SIDE / ITEMS), place = slot * ITEMS + LOCAL_ID; \
+    enum { SLOTS = (DEPTH * SIDE + ITEMS - 1) / ITEMS }; \
+    T loaded[SLOTS]; \
+    UNROLL_WITH_WARPS for (u32 at = 0; at < 2 * SLOTS; at++) { \
+        const u32 slot = at % SLOTS, place = slot * ITEMS + LOCAL_ID; \
         const u32 term = ALONG_TERMS ? place % DEPTH : place / SIDE, line = ALONG_TERMS ? place / DEPTH : place % SIDE; \
+        if (DEPTH * SIDE < ITEMS && place >= DEPTH * SIDE) continue; \
         if (at != slot) staged[term][line] = loaded[slot]; \
         else if (first_line + line < lines && first + term < end) loaded[slot] = element; \
         else loaded[slot] = MAKE(T, 0, 0); \

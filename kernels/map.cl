@@ -1,10 +1,9 @@
 // Evaluates an expression. The generated text defines:
 //   PARAMETERS  its arrays, and `words`, which has their layouts and its scalars
 //   EVALUATE    the value of each node for EACH item AT, of which an item takes BATCH at once
-//   and for `map`, EFFECTS; with reductions, the struct Totals, NO_TOTALS, MERGE, DELIVER and DELIVER_BLOCK
+//   and for `map`, ITEMS and EFFECTS; with reductions, the struct Totals, NO_TOTALS, MERGE, DELIVER and DELIVER_BLOCK
 
-#define ITEMS 8
-#define TILE (GROUP * ITEMS)
+#define ROW_TILE (GROUP * 8)
 #define BLOCKS (GROUP / TEAM)
 #define EACH UNROLL for (u32 item = 0; item < BATCH; item++)
 #define AT (first + item * STEP)
@@ -18,7 +17,7 @@
 
 // Each entry searches only the rows of its tiles, whose offsets stay in the cache.
 #define FIND_ROWS(W, rows) { \
-    W low = first_rows[MIN(tile_start, nnz - 1) / TILE], high = first_rows[(MIN(tile_end, nnz) - 1) / TILE + 1]; \
+    W low = first_rows[MIN(tile_start, nnz - 1) / ROW_TILE], high = first_rows[(MIN(tile_end, nnz) - 1) / ROW_TILE + 1]; \
     EACH rows[item] = low; \
     for (W step = high > low ? (W)1 << (63 - leading_zeros_u64(high - low)) : 0; step > 0; step /= 2) \
         EACH if (step <= high - rows[item] && offsets[rows[item] + step] <= AT) rows[item] += step; \
@@ -26,6 +25,7 @@
 
 // Whether a term is a better extreme than another, where `order` is < or >.
 #define BEATS(order, a, b) ((a) order (b) || ((a) != (a) && (b) == (b)))
+#define OFFER_LATER(order, best, best_at, term, at) if (BEATS(order, term, best) || best_at == MISSING(u64)) best = (term), best_at = (at)
 #define OFFER(order, best, best_at, term, at) \
     if (BEATS(order, term, best) || ((at) < (best_at) && !BEATS(order, best, term))) best = (term), best_at = (at)
 
@@ -108,7 +108,7 @@ typedef u64 Totals;
 // A team takes one block of the sums.
 KERNEL(GROUP) map(u32 backwards, u32 destination, GLOBAL Totals* partials, GLOBAL u32* arrivals, PARAMETERS) {
     const u64 group = backwards ? GROUPS - 1 - GROUP_ID : GROUP_ID, block = group * BLOCKS + TEAM_IN_GROUP;
-    const u64 end = nnz, tile_start = group * TILE, tile_end = tile_start + TILE;
+    const u64 end = nnz, tile_start = group * (GROUP * ITEMS), tile_end = tile_start + GROUP * ITEMS;
 #ifdef MERGE
     SHARED Totals all[GROUP];
     Totals totals;

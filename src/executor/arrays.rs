@@ -87,30 +87,31 @@ impl dyn Executor {
 
     /// The worst order that any row has. The offsets must ascend. Waits for a device.
     pub(crate) fn row_order(&self, offsets: Array<'_>, columns: Array<'_>) -> Result<RowOrder> {
-        // Columns may fall or stay only where a row starts, so counting both needs no search for rows.
-        let count = |trace: &Trace<'_>, conditions: [Symbol; 2]| {
-            let mut counts = [self.allocate(ElementType::U64, 1)?, self.allocate(ElementType::U64, 1)?];
-            let ([a, b], sum) = (&mut counts, Effect::Reduce(Reduction::Sum));
-            let [falls, stays] = conditions.map(|condition| condition.convert(ElementType::U64));
-            trace.run(&[Output::new(sum, falls, a.array_mut()), Output::new(sum, stays, b.array_mut())])?;
-            Ok::<_, crate::Error>((counts[0].array().read::<u64>(0)?, counts[1].array().read::<u64>(0)?))
+        if !self.has_neighbours(offsets, columns, Op::LessOrEqual)? {
+            return Ok(RowOrder::Ascending);
+        }
+        Ok(if self.has_neighbours(offsets, columns, Op::Less)? { RowOrder::Unsorted } else { RowOrder::Repeating })
+    }
+
+    /// Whether a column compares so with the one before it in its row. Counting such pairs everywhere,
+    /// and again where rows start, needs no search for rows.
+    fn has_neighbours(&self, offsets: Array<'_>, columns: Array<'_>, comparison: Op) -> Result<bool> {
+        let (rows, word) = (offsets.len() - 1, offsets.element().unsigned());
+        let count = |trace: &Trace<'_>, condition: Symbol| {
+            let mut count = self.allocate(word, 1)?;
+            trace.run(&[Output::new(Effect::Reduce(Reduction::Sum), condition.convert(word), count.array_mut())])?;
+            count.array().read_index(0)
         };
-        let Some(pairs) = columns.len().checked_sub(1) else { return Ok(RowOrder::Ascending) };
+        let Some(pairs) = columns.len().checked_sub(1) else { return Ok(false) };
         let everywhere = {
             let mut trace = Trace::new(self, pairs);
             let (before, column) = (trace.ids(columns.slice(0..pairs)), trace.ids(columns.slice(1..pairs + 1)));
-            count(&trace, [column.lt(before), column.eq(before)])?
+            count(&trace, column.compare(comparison, before))?
         };
-        let (rows, word) = (offsets.len() - 1, offsets.element().unsigned());
         let mut trace = Trace::new(self, rows);
         let (start, end) = (trace.ids(offsets.slice(0..rows)), trace.ids(offsets.slice(1..rows + 1)));
         let (base, columns) = (trace.source(offsets, word).at(start.like(0.0)), trace.source(columns, word));
-        let (counts, first) = (base.lt(start) & start.lt(end), start - base);
-        let (before, column) = (columns.at(first - first.like(1.0)), columns.at(first));
-        Ok(match count(&trace, [counts & column.lt(before), counts & column.eq(before)])? {
-            at_starts if at_starts == everywhere => RowOrder::Ascending,
-            at_starts if at_starts.0 == everywhere.0 => RowOrder::Repeating,
-            _ => RowOrder::Unsorted,
-        })
+        let (before, column) = (columns.at(start - base - start.like(1.0)), columns.at(start - base));
+        Ok(count(&trace, base.lt(start) & start.lt(end) & column.compare(comparison, before))? < everywhere)
     }
 }

@@ -274,7 +274,7 @@ impl<'a, T: Float> Pass<'a, T> {
         let mut values =
             SmallVec::<[_; MAX_VECTORS]>::from_iter(self.vectors.iter().map(|vector| trace.load(vector.0, T::TYPE)));
         let (stored, mut outputs, mut written) = (trace.source(scalars, T::TYPE), SmallVec::<[_; 9]>::new(), 0);
-        let stored = |at: usize| scalar(scalars, at).map(|_| stored.at(Symbol::scalar(at as u64)));
+        let stored = |at: usize| ensure_scalar(scalars, at).map(|()| stored.at(Symbol::scalar(at as u64)));
         let read = |values: &[Symbol], slot: Slot| {
             ensure!(slot.weight != Some(u8::MAX), Invalid, "a step can multiply two vectors, but not three");
             let vector = |at: u8| {
@@ -282,7 +282,16 @@ impl<'a, T: Float> Pass<'a, T> {
             };
             slot.weight.map_or(vector(slot.vector), |weight| Ok(vector(weight)? * vector(slot.vector)?))
         };
+        // The host reads its scalars at once, which costs less than a longer expression.
+        let on_host = scalars.as_array().filter(|_| exec.is_host()).map(|scalars| scalars.host::<T>()).transpose()?;
+        let known = |at: usize| ensure_scalar(scalars, at).map(|()| on_host.map_or(T::ZERO, |scalars| scalars[at]));
         let term = |factor: Kind<T>, x: Symbol| match factor {
+            Kind::Stored { numerator, denominator, negated } if on_host.is_some() => {
+                let (value, divisor) = (known(numerator)?, denominator.map(known).transpose()?);
+                let factor =
+                    divisor.map_or(value, |divisor| if divisor == T::ZERO { T::ZERO } else { value.over(divisor) });
+                Ok(Some(Symbol::scalar(if negated { -factor } else { factor }) * x))
+            }
             Kind::Constant(factor) if factor == T::ZERO => Ok(None),
             Kind::Constant(factor) => Ok(Some(if factor == T::ONE { x } else { Symbol::scalar(factor) * x })),
             Kind::Stored { numerator, denominator, negated } => {
@@ -295,7 +304,7 @@ impl<'a, T: Float> Pass<'a, T> {
             }
         };
         let mut sum = |value, into| {
-            scalar(scalars, into)?;
+            ensure_scalar(scalars, into)?;
             target(outputs.len(), into).map(|target| outputs.push(Output { effect, value, target, second: None }))
         };
         for step in self.steps.iter() {
@@ -321,10 +330,15 @@ impl<'a, T: Float> Pass<'a, T> {
         for (at, &(target, _)) in self.vectors.iter().enumerate().filter(|(at, _)| written >> at & 1 == 1) {
             outputs.push(Output { effect: Effect::Store, value: values[at], target, second: None });
         }
-        let mut gate = None;
+        let (mut gate, infinity) = (None, Symbol::literal(T::TYPE.real(), f64::INFINITY));
         for &(at, limit) in self.gates.iter() {
+            if on_host.is_some() {
+                let size = known(at)?.parts().0.into().abs();
+                gate = gate.or_else(|| (!(size > limit && size.is_finite())).then(|| Symbol::scalar(false)));
+                continue;
+            }
             let size = stored(at)?.re().abs();
-            let is_open = Symbol::scalar::<T::Real>(limit.convert()).lt(size) & size.lt(size.like(f64::INFINITY));
+            let is_open = Symbol::scalar::<T::Real>(limit.convert()).lt(size) & size.lt(infinity);
             gate = Some(gate.map_or(is_open, |gate| gate & is_open));
         }
         trace.run_with(&outputs, MapOptions { gate, backwards: self.backwards })
@@ -332,9 +346,14 @@ impl<'a, T: Float> Pass<'a, T> {
 }
 
 fn scalar(scalars: Strided<'_>, position: usize) -> Result<Strided<'_>> {
+    ensure_scalar(scalars, position).and_then(|()| scalars.block(position..position + 1, 0..1))
+}
+
+#[inline]
+fn ensure_scalar(scalars: Strided<'_>, position: usize) -> Result<()> {
     let count = scalars.rows();
     ensure!(position < count, OutOfRange, "the pass uses scalar {position}, but it was given {count}");
-    scalars.block(position..position + 1, 0..1)
+    Ok(())
 }
 
 impl<T: Float> Default for Pass<'_, T> {

@@ -4,11 +4,16 @@ use crate::executor::op::{self, CHUNK, Constant, Factor};
 
 pub(crate) fn dense_product(device: &Device, mut op: op::DenseProduct<'_>) -> Result<()> {
     let (rows, cols, terms, element) = (op.a.rows(), op.b.cols(), op.a.cols(), op.a.element());
-    let widest = if element.size() > 8 { 32 } else { 64 };
-    let [height, width] = [rows, cols].map(|len| len.min(widest).next_power_of_two().max(8));
-    let [down, across] = [height, width].map(|side| (side / 8).min(4));
-    // Both operands' terms must fit local memory, and leave room for other groups.
-    let depth = terms.min(if (height + width) * element.size() <= 256 { 32 } else { 16 }).next_power_of_two().max(8);
+    // A thin tile is made longer, so that a group has enough to read.
+    let most = if element.size() > 8 { 32 } else { 64 };
+    let side = |len: usize, other: usize| {
+        len.min(most.max(16 * most / other.min(most).next_power_of_two().max(4))).next_power_of_two().max(4)
+    };
+    let (height, width) = (side(rows, cols), side(cols, rows));
+    let [down, across] = [height, width].map(|side| (side / 8).clamp(1, 4));
+    // Both operands' terms must fit local memory, and leave space for other groups.
+    let depth =
+        terms.min(32).next_power_of_two().min(1 << ((18 << 10) / ((height + width + 2) * element.size())).ilog2());
     let defines = [
         ("T", element.into()),
         ("CHUNK", CHUNK.into()),

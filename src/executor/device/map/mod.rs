@@ -6,14 +6,14 @@ use super::launch::{Arg, joined};
 use super::program::{GROUP, Program};
 use super::rows::tile_rows;
 use super::{Device, args, source};
-use crate::executor::op::{self, Effect, Expression, Output};
+use crate::executor::op::{self, Effect, Expression, Output, Reduction};
 use crate::executor::{Buffer, Strided};
 use crate::expression::Op;
 use crate::{ElementType, Result};
 use smallvec::SmallVec;
 
-/// Items for each group.
-const TILE: usize = GROUP * 8;
+/// The entries for each that has its row looked up beforehand.
+const ROW_TILE: usize = GROUP * 8;
 /// Totals for each group that merges them.
 const MERGED: usize = GROUP * 16;
 
@@ -23,6 +23,12 @@ enum Destination {
     Partials,
     LastGroup,
     Targets,
+}
+
+/// How many elements an item takes. Extremes have no order to keep, and cost more to merge.
+fn items(outputs: &[Output<'_>]) -> usize {
+    let is_extreme = |output: &Output<'_>| matches!(output.effect, Effect::Reduce(Reduction::Min | Reduction::Max));
+    if outputs.iter().all(is_extreme) { 32 } else { op::SUM_BLOCK / op::SUM_LANES }
 }
 
 /// The inputs, and then each output's target and second array.
@@ -67,7 +73,7 @@ impl Parameters {
                 Op::Literal => self.key.extend(program.constant(node).words()),
                 Op::Row if items.len() > 0 && self.first_rows.is_none() => {
                     self.first_rows =
-                        items.offsets.map(|offsets| tile_rows(device, offsets, items.len(), TILE)).transpose()?;
+                        items.offsets.map(|offsets| tile_rows(device, offsets, items.len(), ROW_TILE)).transpose()?;
                 }
                 _ => {}
             }
@@ -110,7 +116,7 @@ pub(crate) fn map(device: &Device, op: op::Map<'_>) -> Result<()> {
     parameters.key.push(op.options.gate.map_or(u64::MAX, |gate| gate.node.into()));
     let program = device.generated(source!("map.cl"), &parameters.key, || text::map(device, &op))?;
 
-    let mut groups = op.expression.items.len().div_ceil(TILE).max(1);
+    let mut groups = op.expression.items.len().div_ceil(GROUP * items(op.outputs)).max(1);
     let destination = match groups {
         _ if groups == 1 || totals == 0 => Destination::Targets,
         ..=MERGED if device.has_warps() => Destination::LastGroup,

@@ -180,10 +180,11 @@ fn take(
     (total, position): (&str, &str),
     (term, at): (&str, &str),
 ) -> String {
+    let offer = if matches!(at, "AT" | "at") { "OFFER_LATER" } else { "OFFER" };
     match reduction {
         Reduction::Sum => format!("{total} = {};", plus(element, total, term)),
-        Reduction::Min => format!("OFFER(<, {total}, {position}, {term}, {at});"),
-        Reduction::Max => format!("OFFER(>, {total}, {position}, {term}, {at});"),
+        Reduction::Min => format!("{offer}(<, {total}, {position}, {term}, {at});"),
+        Reduction::Max => format!("{offer}(>, {total}, {position}, {term}, {at});"),
     }
 }
 
@@ -222,6 +223,7 @@ pub(super) fn map(device: &Device, op: &op::Map<'_>) -> Result<String> {
         effects.push(format!("EACH if (IS_LIVE) {{ {effect} }}"));
         array += 1 + usize::from(output.second.is_some());
     }
+    writer.define("ITEMS", [super::items(op.outputs).to_string()]);
     writer.define("EFFECTS", effects);
     if !fields.is_empty() {
         writer.text += &format!("typedef struct ALIGNED(8) {{ {} }} Totals;\n", fields.join(" "));
@@ -236,12 +238,8 @@ pub(super) fn map(device: &Device, op: &op::Map<'_>) -> Result<String> {
 pub(super) fn reduce_segments(device: &Device, op: &op::ReduceSegments<'_>) -> Result<String> {
     let (output, element, array) = (op.output, op.output.value.element, op.expression.inputs.len());
     // The terms of a batch must fit local memory.
-    let mut writer = Writer::start(
-        device,
-        &op.expression,
-        &[output],
-        if device.has_warps() { (64 / element.size()).min(8) } else { 1 },
-    )?;
+    let mut writer =
+        Writer::start(device, &op.expression, &[output], if device.has_warps() { 64 / element.size() } else { 1 })?;
     let initial = op.initial.map_or_else(|| writer.element(array, element, "segment"), literal);
     let mut macros = vec![
         ("T", type_name(element).into()),

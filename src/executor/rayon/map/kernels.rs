@@ -32,6 +32,8 @@ pub(super) struct Call {
     pub args: [Values; 3],
     /// The start, the stride and the length of the vector that is gathered from or scattered to.
     pub vector: (*mut u8, usize, usize),
+    /// How many positions of a gather can be read, to prefetch by. They may go on past the block.
+    pub reach: usize,
 }
 
 /// One loop, for any processor and for those with AVX2 and FMA. The caller must pass values of the
@@ -109,17 +111,18 @@ unsafe fn each<A: Copy, B: Copy, C: Copy, R: Copy + Default>(call: &Call, comput
 /// As for a [`Kernel`].
 #[inline(always)]
 unsafe fn gather<T: Copy + Default, W: Copy + Into<u64>>(call: &Call) {
-    const AHEAD: usize = 32;
+    const AHEAD: usize = 64;
     let (start, stride, len) = (call.vector.0.cast::<T>(), call.vector.1, call.vector.2 as u64);
-    let count = call.len.next_multiple_of(SUM_LANES);
+    let (count, last, positions, result) =
+        (call.len.next_multiple_of(SUM_LANES), call.reach - 1, call.args[0].start, call.result);
     // SAFETY: the caller vouches for this many positions and results, and each position is checked.
     unsafe {
-        let position = |at: usize| call.args[0].start.cast::<W>().add(at).read().into();
+        let position = |at: usize| positions.cast::<W>().add(at).read().into();
         let address = |at: usize| start.wrapping_add((position(at) as usize).wrapping_mul(stride));
         for at in 0..count {
-            prefetch(address((at + AHEAD).min(count - 1)));
+            prefetch(address((at + AHEAD).min(last)));
             let value = if position(at) < len { address(at).read_unaligned() } else { T::default() };
-            call.result.cast::<T>().add(at).write_unaligned(value);
+            result.cast::<T>().add(at).write_unaligned(value);
         }
     }
 }

@@ -128,11 +128,16 @@ unsafe fn run_blocks(
             }
             // Stores come last, since the others may read what they overwrite.
             for (output, &(target, args, kernel)) in outputs.iter().zip(&plan.outputs) {
+                if matches!(output.effect, Effect::Store) {
+                    continue;
+                }
+                evaluator.prefetch(items.end);
                 let call = |result: &mut Total| Call {
                     len: items.len(),
                     result: std::ptr::from_mut(result).cast(),
                     args: evaluator.arguments(args),
                     vector: target.vector(),
+                    reach: 0,
                 };
                 let mut made = Total::default();
                 match (output.effect, kernel.filter(|_| is_open)) {
@@ -190,6 +195,7 @@ pub(crate) fn reduce_segments(threads: &Rayon, op: op::ReduceSegments<'_>) -> Re
                     if !block.is_empty() {
                         evaluator.evaluate(block.clone(), false);
                     }
+                    evaluator.prefetch(block.end);
                     segments.take(evaluator.values[usize::from(term)].start, block.clone(), reduction, element);
                 }
                 at = block.end;

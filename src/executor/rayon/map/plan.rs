@@ -13,6 +13,9 @@ use smallvec::{SmallVec, smallvec};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+/// Fewer items are in the cache, or else soon done.
+const PREFETCHED: usize = 1 << 16;
+
 /// An input or a target.
 #[derive(Clone, Copy)]
 pub(super) struct Memory {
@@ -88,6 +91,10 @@ pub(super) struct Plan<'a> {
     steps: SmallVec<[Step; 96]>,
     /// For each output: its target, the nodes that it takes, and the kernel of a reduction.
     pub outputs: SmallVec<[(Memory, [NodeId; 3], Option<unsafe fn(&Call)>); 8]>,
+    /// The steps to take: first the uniform ones, then the others.
+    order: [SmallVec<[NodeId; 96]>; 2],
+    /// The start and the element size of each array to prefetch, and the parts to do that in.
+    streams: (SmallVec<[(*mut u8, usize); 8]>, usize),
     scratch: usize,
     /// What an item costs, in quarters of the unit of `tasks_for`.
     pub weight: usize,
@@ -98,8 +105,17 @@ unsafe impl Sync for Plan<'_> {}
 
 impl<'a> Plan<'a> {
     pub fn empty(expression: Expression<'a>) -> Self {
-        let (inputs, steps, outputs) = Default::default();
-        Self { expression, offsets: None, inputs, steps, outputs, scratch: 0, weight: 0 }
+        Self {
+            expression,
+            offsets: None,
+            inputs: SmallVec::new(),
+            steps: SmallVec::new(),
+            outputs: SmallVec::new(),
+            order: Default::default(),
+            streams: Default::default(),
+            scratch: 0,
+            weight: 0,
+        }
     }
 
     /// Fills an empty plan, which is too large to move. The nodes in `kept` stay until the block ends.
@@ -186,10 +202,18 @@ impl<'a> Plan<'a> {
                 steps[usize::from(id)].home = target.start;
             }
         }
+        let is_long = self.expression.items.len() >= PREFETCHED;
+        self.streams.1 =
+            outputs.iter().filter(|output| !matches!(output.effect, Effect::Store)).count() + kept.iter().len();
         // Each block in use so far: its offset, its size, and the last step that needs it.
         let mut blocks = SmallVec::<[(usize, usize, NodeId); 32]>::new();
         for (id, step) in steps.iter_mut().enumerate().filter(|(_, step)| step.uses > 0) {
             let Node { op, element, is_uniform, .. } = step.node;
+            self.order[usize::from(!is_uniform)].push(id as NodeId);
+            if !step.home.is_null() && is_long && !self.streams.0.iter().any(|stream| stream.0 == step.home) {
+                self.streams.0.push((step.home, element.size()));
+            }
+            self.streams.1 += usize::from(!is_uniform && step.kernel.is_some());
             let free =
                 blocks.iter_mut().find(|block| !is_uniform && block.1 == element.size() && usize::from(block.2) < id);
             if let Some(block) = free {
@@ -205,6 +229,10 @@ impl<'a> Plan<'a> {
         }
     }
 
+    fn has_stores_to(&self, start: *mut u8) -> bool {
+        self.outputs.iter().any(|output| output.0.start == start)
+    }
+
     /// Gives `work` an evaluator whose uniform nodes have their values.
     pub fn start<R>(&self, work: impl FnOnce(&mut Evaluator<'_>) -> R) -> R {
         #[derive(Clone, Copy)]
@@ -214,7 +242,7 @@ impl<'a> Plan<'a> {
         scratch.reserve_exact(self.scratch / CACHE_LINE);
         let scratch = scratch.as_mut_ptr().cast::<u8>();
         let values = smallvec![Values { start: scratch, step: 0 }; self.steps.len()];
-        let mut evaluator = Evaluator { plan: self, scratch, values, row: None };
+        let mut evaluator = Evaluator { plan: self, scratch, values, row: None, part: 0 };
         // SAFETY: uniform nodes touch no item.
         unsafe { evaluator.evaluate(0..SUM_LANES, true) };
         work(&mut evaluator)
@@ -228,6 +256,8 @@ pub(super) struct Evaluator<'a> {
     pub values: SmallVec<[Values; 96]>,
     /// The row of the last item so far.
     row: Option<usize>,
+    /// How many parts of the next block have been asked for.
+    part: usize,
 }
 
 impl Evaluator<'_> {
@@ -237,9 +267,9 @@ impl Evaluator<'_> {
     /// The items must exist, and their elements of the targets be the caller's.
     pub unsafe fn evaluate(&mut self, items: Range<usize>, uniform: bool) {
         let (plan, len, padded) = (self.plan, items.len(), items.len().next_multiple_of(SUM_LANES));
-        for (id, step) in
-            plan.steps.iter().enumerate().filter(|(_, step)| step.uses > 0 && step.node.is_uniform == uniform)
-        {
+        self.part = 0;
+        for &id in &plan.order[usize::from(!uniform)] {
+            let (id, step) = (usize::from(id), &plan.steps[usize::from(id)]);
             let (node, size, is_at_home) =
                 (&step.node, step.node.element.size(), len == padded && !step.home.is_null());
             let result = if is_at_home {
@@ -251,18 +281,32 @@ impl Evaluator<'_> {
             // SAFETY: the plan chose each kernel by its types, and gave each node space for its lanes.
             unsafe {
                 if let Some(kernel) = step.kernel {
-                    let vector = if node.op == Op::Gather {
-                        plan.inputs[usize::from(node.slot)].vector()
-                    } else {
-                        (result, 0, 0)
+                    let mut call = Call {
+                        len,
+                        result,
+                        args: self.arguments(node.all_args),
+                        vector: (result, 0, 0),
+                        reach: padded,
                     };
-                    kernel(&Call { len, result, args: self.arguments(node.all_args), vector });
+                    if node.op == Op::Gather {
+                        call.vector = plan.inputs[usize::from(node.slot)].vector();
+                        let positions = &plan.steps[usize::from(node.all_args[0])];
+                        if len == padded
+                            && positions.node.op == Op::Load
+                            && !positions.home.is_null()
+                            && !plan.has_stores_to(positions.home)
+                        {
+                            call.reach = plan.expression.items.len() - items.start;
+                        }
+                    }
+                    if !uniform {
+                        self.prefetch(items.end);
+                    }
+                    kernel(&call);
                     continue;
                 }
                 match node.op {
-                    Op::Load if is_at_home => {
-                        (0..2).for_each(|line| prefetch(result.wrapping_add(len * size + line * CACHE_LINE)))
-                    }
+                    Op::Load if is_at_home => {}
                     Op::Load => {
                         plan.inputs[usize::from(node.slot)].exchange(items.clone(), result, false);
                         result.add(len * size).write_bytes(0, (padded - len) * size);
@@ -279,6 +323,19 @@ impl Evaluator<'_> {
                 }
             }
         }
+    }
+
+    /// Asks for one more part of the block that starts at `next`, so that memory is busy while a
+    /// kernel works in the cache.
+    #[inline(always)]
+    pub fn prefetch(&mut self, next: usize) {
+        let (streams, parts) = &self.plan.streams;
+        for &(start, size) in streams {
+            let (block, lines) = (start.wrapping_add(next * size), size * (SUM_BLOCK / CACHE_LINE));
+            (lines * self.part / parts..lines * (self.part + 1) / parts)
+                .for_each(|line| prefetch(block.wrapping_add(line * CACHE_LINE)));
+        }
+        self.part += 1;
     }
 
     #[inline(always)]

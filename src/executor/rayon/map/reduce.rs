@@ -96,7 +96,8 @@ unsafe fn extreme<T: Copy + PartialOrd, const MAX: bool>(call: &Call) {
     };
     let (mut best, is_first) = (total.get::<T>(), std::mem::replace(&mut total.position, usize::MAX) == usize::MAX);
     // Few blocks hold a new extreme, and asking that needs no branches.
-    if is_first || terms.iter().fold(false, |found, &term| found | beats::<T, MAX>(term, best)) {
+    let is_worse = |&&term: &&T| if MAX { term <= best } else { term >= best };
+    if is_first || terms.iter().filter(is_worse).count() < terms.len() {
         for (at, &term) in terms.iter().enumerate() {
             if (is_first && at == 0) || beats::<T, MAX>(term, best) {
                 (best, *total) = (term, Total::of(term, at));
