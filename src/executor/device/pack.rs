@@ -21,7 +21,7 @@ use layout::Slices;
 const TURNS: usize = 4;
 
 enum Layout {
-    Sliced(Slices),
+    Sliced(Box<Slices>),
     /// Small matrices, scattered columns and very uneven rows gain nothing from slices, so the entries
     /// keep their order.
     Scattered(Option<HotColumns>),
@@ -33,7 +33,7 @@ pub(crate) fn pack(device: &Device, op: op::Pack<'_>) -> Result<PackedLayout> {
         && let Some(slices) = Slices::new(device, op.pattern, op.element)?
     {
         let slots = slices.slots;
-        return Ok(PackedLayout::new(Layout::Sliced(slices), slots));
+        return Ok(PackedLayout::new(Layout::Sliced(slices.into()), slots));
     }
     tiles_for::<true>(device, op.pattern, op.element)?;
     Ok(PackedLayout::new(Layout::Scattered(HotColumns::find(device, op.pattern)?), op.pattern.nnz()))
@@ -57,7 +57,7 @@ fn move_values(
     let Layout::Sliced(slices) = layout.get()? else {
         return target.copy_from(source);
     };
-    let Slices { count, pieces_len, headers, lanes, pieces, .. } = slices;
+    let Slices { count, pieces_len, headers, lanes, pieces, .. } = &**slices;
     let defines = [("A", bits_of(source.element()).into()), ("W", pattern.word().into()), ("RUN", RUN.into())];
     let args = args![*count, *pieces_len, headers, lanes, pieces, pattern.offsets, source, &mut target];
     device.program(source!("slices.cl", "pack_values.cl"), &defines).for_teams(kernel, *count, args)
