@@ -81,6 +81,11 @@ fn an_overflow_leaves_the_output_alone(exec: &Exec) -> Result<()> {
     a.mul_with(&on(&[2, 0, 0])?, &mut y, &MulOptions::new().mask(&Vector::from_slice(exec, &[true, false])?))?;
     assert_eq!(y.to_vec()?, [2, 6]);
 
+    let (mut packed, mut wide) = (sparse(exec, &[[1i64]])?.pack()?, Vector::filled(exec, 1, i64::MAX)?);
+    assert_refused(packed.mul_add(1, &on(&[4])?, 1, &mut wide), Overflow, "overflows i64");
+    packed.update(&sparse(exec, &[[1i64 << 62]])?)?;
+    assert_refused(packed.mul_into(&on(&[4])?, &mut wide), Overflow, "overflows i64");
+
     let (square, mut c) = (sparse(exec, &[[BIG]])?, sparse(exec, &[[7]])?);
     assert_refused(square.add(&square), Overflow, "overflows i32");
     assert_refused(square.multiply_entries(&square), Overflow, "overflows i32");

@@ -129,6 +129,10 @@ impl<T: Scalar, I: Index> Multiply for BlockCsr<T, I> {
         (self.exec(), self.rows(), self.cols())
     }
 
+    fn largest(&self) -> Result<f64> {
+        super::exact::largest(self.exec(), self.values.array().into())
+    }
+
     fn run<K: ProductTypes, X: Operand + ?Sized>(
         &self,
         product: Product<'_>,

@@ -21,8 +21,7 @@ impl<'a> Wide<'a> {
     /// Infinity stays infinity, and a pattern's values become ones.
     pub fn new(exec: &Exec, rule: Rule, given: Strided<'a>) -> Result<Self> {
         let (narrow_zero, zero) = rule.zeros();
-        // One row that stands for all is converted once.
-        let rows = if given.strides().0 == 0 { given.rows().min(1) } else { given.rows() };
+        let rows = distinct_rows(given);
         let copy = match given.element() {
             ElementType::I64 => None,
             ElementType::Unit => Some(Dense::from_rows(rows, 1, Vector::filled(exec, rows, 1)?)?),
@@ -47,6 +46,27 @@ impl<'a> Wide<'a> {
         ValuesRef { array: self.copy.as_ref().map_or(like.array, |copy| copy.elements().array()), ..like }
     }
 }
+
+/// The greatest magnitude among integers, to the precision of an `f32`. A pattern's values are ones.
+pub(crate) fn largest(exec: &Exec, integers: Strided<'_>) -> Result<f64> {
+    fn of<T: Element>(integers: DenseView<'_, T>) -> Result<f64> {
+        Ok(expr::max(&integers, |x| x.convert::<f32>().abs())?.map_or(0.0, |(largest, _)| largest.into()))
+    }
+    let integers = integers.block(0..distinct_rows(integers), 0..integers.cols())?;
+    match integers.element() {
+        ElementType::Unit => Ok(1.0),
+        ElementType::I32 => of::<i32>(DenseView::wrap(exec, integers)),
+        _ => of::<i64>(DenseView::wrap(exec, integers)),
+    }
+}
+
+/// One row may stand for all, as in a vector of ones.
+fn distinct_rows(operand: Strided<'_>) -> usize {
+    if operand.strides().0 == 0 { operand.rows().min(1) } else { operand.rows() }
+}
+
+/// A bound below this, even one from [`largest`], proves that `i64` does not overflow.
+pub(crate) const SAFE: f64 = 9e18;
 
 pub(crate) fn wide_factor(rule: Rule, factor: Factor) -> Result<Factor> {
     Ok(match factor {

@@ -195,14 +195,11 @@ fn exact_products<X: Scalar, I: Index>(
     left: Strided<'_>,
     right: Strided<'_>,
 ) -> Result<Csr<i64, I>> {
-    let largest = |factor| {
-        let found = expr::max(&DenseView::<X>::wrap(pattern.exec(), factor), |x| x.convert::<f32>().abs())?;
-        Ok::<_, crate::Error>(found.map_or(0.0, |(largest, _)| f64::from(largest)))
-    };
+    let largest = |factor| super::exact::largest(pattern.exec(), factor);
     let (len, mut products) = (left.cols() as f64, Csr::unwritten(pattern)?);
     sample::<i64, X, i64, I>(&mut products, left, right, plain::<i64>())?;
     let bound = largest(left)? * largest(right)? * len;
-    if bound >= 9e18 {
+    if bound >= super::exact::SAFE {
         let mut estimates = Csr::unwritten(pattern)?;
         sample::<f64, X, f64, I>(&mut estimates, left, right, plain::<f64>())?;
         let wrapped = expr::position((&products, &estimates), |(product, estimate)| {

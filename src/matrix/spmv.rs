@@ -85,6 +85,9 @@ pub(crate) trait Multiply {
     /// The executor, the rows and the columns.
     fn frame(&self) -> (&Exec, usize, usize);
 
+    /// For a matrix of integers, [`exact::largest`] of its values.
+    fn largest(&self) -> Result<f64>;
+
     /// Runs a product whose operands have been checked. `X`, the type of the input, lets callers
     /// with vectors skip compiling the kernels for several columns.
     fn run<K: ProductTypes<A = Self::Value, W = <Self::Index as Index>::Word>, X: Operand + ?Sized>(
@@ -155,6 +158,12 @@ pub(crate) trait Multiply {
             let (rule, arithmetic) = (Rule::of::<C, S>(), Arithmetic::of::<i64, Exact<C, S, Self::Value>>());
             let product = Product { arithmetic, ..product };
             return in_i64(exec, rule, Self::Value::TYPE, product, y.strided, &|product, y| {
+                if const { matches!(Rule::of::<C, S>(), Rule::PlusTimes) }
+                    && is_safe(exec, self.largest()?, &product, y.strided())?
+                {
+                    let product = Product { arithmetic: Arithmetic::of::<i64, PlusTimes>(), ..product };
+                    return self.run::<Types<Self, i64, i64, i64, PlusTimes>, X>(product, strategy, y);
+                }
                 self.run::<Types<Self, i64, i64, i64, Exact<C, S, Self::Value>>, X>(product, strategy, y)
             });
         }
@@ -189,6 +198,15 @@ fn in_i64(
     };
     run(Product { x: x.strided()?, alpha, beta, ..product }, wide.view_mut()?.strided)?;
     exact::store(rule, wide.view(), y)
+}
+
+/// Whether the operands are too small to overflow `i64`, so that the faster plain kernel will do.
+fn is_safe(exec: &Exec, largest: f64, product: &Product<'_>, y: Strided<'_>) -> Result<bool> {
+    let size = |factor: Factor| {
+        factor.typed::<i64>().map(|factor| if let Factor::Other(factor) = factor { (factor as f64).abs() } else { 1.0 })
+    };
+    let old = if product.beta == Factor::Zero { 0.0 } else { size(product.beta)? * exact::largest(exec, y)? };
+    Ok(size(product.alpha)? * largest * exact::largest(exec, product.x)? * product.x.rows() as f64 + old < exact::SAFE)
 }
 
 fn check_operands<'a>(
@@ -230,6 +248,10 @@ impl<T: Value, I: Index> Multiply for CsrView<'_, T, I> {
     #[inline]
     fn frame(&self) -> (&Exec, usize, usize) {
         (self.exec(), self.rows(), self.cols())
+    }
+
+    fn largest(&self) -> Result<f64> {
+        exact::largest(self.exec(), self.storage().values.into())
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use crate::executor::op::{self, PackedLayout, Product, ProductTypes};
 use crate::executor::{Array, StridedMut};
-use crate::matrix::{Multiply, products};
+use crate::matrix::{Multiply, exact, products};
 use crate::{Csr, CsrView, ErrorKind, Exec, Float, Index, Operand, Pattern, Result, Strategy, Value, Vector};
 use std::fmt;
 use std::sync::Arc;
@@ -28,6 +28,8 @@ pub struct Packed<T, I: Index = i32> {
     layout: Arc<PackedLayout>,
     values: Vector<T>,
     conjugate: bool,
+    /// Of integers, found before the padding joins them.
+    largest: f64,
 }
 
 impl<T: Value, I: Index> Packed<T, I> {
@@ -37,7 +39,7 @@ impl<T: Value, I: Index> Packed<T, I> {
         let layout =
             exec.pack(op::Pack { pattern: pattern.operand(), element: T::TYPE, host: op::Pack::host::<T, I::Word>() })?;
         let values = Vector::unwritten(exec, layout.slots())?;
-        let mut packed = Self { pattern, layout: layout.into(), values, conjugate: false };
+        let mut packed = Self { pattern, layout: layout.into(), values, conjugate: false, largest: 1.0 };
         packed.store(matrix.values, matrix.conjugate)?;
         Ok(packed)
     }
@@ -52,6 +54,7 @@ impl<T: Value, I: Index> Packed<T, I> {
     }
 
     fn store(&mut self, values: Array<'_>, conjugate: bool) -> Result<()> {
+        let largest = if T::TYPE.is_integer() { exact::largest(self.exec(), values.into())? } else { 1.0 };
         if size_of::<T>() > 0 {
             self.pattern.exec().pack_values(op::PackValues {
                 pattern: self.pattern.operand(),
@@ -61,7 +64,7 @@ impl<T: Value, I: Index> Packed<T, I> {
                 host: op::PackValues::host::<T, I::Word>(),
             })?;
         }
-        self.conjugate = conjugate;
+        (self.conjugate, self.largest) = (conjugate, largest);
         Ok(())
     }
 
@@ -109,6 +112,10 @@ impl<T: Value, I: Index> Multiply for Packed<T, I> {
 
     fn frame(&self) -> (&Exec, usize, usize) {
         (self.exec(), self.rows(), self.cols())
+    }
+
+    fn largest(&self) -> Result<f64> {
+        Ok(self.largest)
     }
 
     fn run<K: ProductTypes, X: Operand + ?Sized>(
