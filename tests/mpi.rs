@@ -308,10 +308,10 @@ fn empty_ranks(ranks: &Ranks, folder: &Path) -> Result<()> {
 }
 
 /// A grid of 1,000 unknowns on the ranks and on one process, and a right side for each.
-fn both_ways(ranks: &Ranks) -> Result<(Matrix<f64>, Vector<f64>, Csr<f64>, Vector<f64>)> {
+fn both_ways(ranks: &Ranks) -> Result<(Matrix<f64>, Csr<f64>, [Vector<f64>; 2])> {
     let (a, b) = (Matrix::generate(ranks, Family::Poisson, 1.0 / 8000.0, &Split::new())?, signed(1000, 5)?);
     let own = part(a.row_distribution(), &b)?;
-    Ok((a, own, Family::Poisson.matrix(1.0 / 8000.0)?, b.into()))
+    Ok((a, Family::Poisson.matrix(1.0 / 8000.0)?, [own, b.into()]))
 }
 
 fn closures(ranks: &Ranks, _: &Path) -> Result<()> {
@@ -331,7 +331,7 @@ fn closures(ranks: &Ranks, _: &Path) -> Result<()> {
         };
         cases.into_iter().map(solve).collect()
     }
-    let (a, own_b, serial, b) = both_ways(ranks)?;
+    let (a, serial, [own_b, b]) = both_ways(ranks)?;
     for ((report, x), expected) in all(&a, &own_b)?.into_iter().zip(all(&serial, &b)?) {
         assert!(report.converged() && (report, whole(a.row_distribution(), &x)?) == (expected.0, expected.1.to_vec()?));
     }
@@ -387,7 +387,7 @@ fn own_solver(ranks: &Ranks, _: &Path) -> Result<()> {
         }
         Ok(x)
     }
-    let (a, own_b, serial, b) = both_ways(ranks)?;
+    let (a, serial, [own_b, b]) = both_ways(ranks)?;
     assert!(whole(a.row_distribution(), &descend(&a, &own_b)?)? == descend(&serial, &b)?.to_vec()?);
     Ok(())
 }
