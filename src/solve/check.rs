@@ -10,6 +10,8 @@ pub(super) struct Vectors<T> {
     pub r: Vector<T>,
     /// A correction, and then the candidate for `x`.
     pub e: Vector<T>,
+    /// The last candidate that was accepted. `x` waits for the end, so that an error leaves it alone.
+    best: Vector<T>,
     /// `D`: the reciprocal of each row's norm.
     scales: Vector<T>,
     /// For operators that are not stored.
@@ -19,7 +21,7 @@ pub(super) struct Vectors<T> {
 impl<T: Float> Vectors<T> {
     pub fn new(exec: &Exec, rows: usize) -> Result<Self> {
         let zeros = || Vector::zeros(exec, rows);
-        Ok(Self { r: zeros()?, e: zeros()?, scales: zeros()?, spare: None })
+        Ok(Self { r: zeros()?, e: zeros()?, best: zeros()?, scales: zeros()?, spare: None })
     }
 }
 
@@ -45,6 +47,7 @@ pub(super) struct Check<'a, T> {
     /// Whether the result is only a preconditioner's, so that working precision will do.
     pub is_rough: bool,
     pub has_scales: bool,
+    pub has_accepted: bool,
 }
 
 impl<T: Float> Check<'_, T> {
@@ -81,8 +84,12 @@ impl<T: Float> Check<'_, T> {
     /// Working precision does for one that is not yet small, if it agrees with the method's own `estimate`.
     pub fn measure(&mut self, system: &mut System<'_, '_, T>, step: f64, estimate: Option<f64>) -> Result<Measure> {
         let mut pass = Pass::new();
-        let (e, x) = (pass.write(&mut self.vectors.e)?, pass.read(&self.x)?);
-        pass.combine(e, step.convert::<T>(), e, T::ONE, x).assign(e, self.boost.convert::<T>(), e);
+        let e = pass.write(&mut self.vectors.e)?;
+        let (x, unboost) = match self.has_accepted {
+            true => (pass.read(&self.vectors.best)?, self.boost.recip().convert()),
+            false => (pass.read(&self.x)?, T::ONE),
+        };
+        pass.combine(e, step.convert::<T>(), e, unboost, x).assign(e, self.boost.convert::<T>(), e);
         system.run(pass.norm(e, 0))?;
         let stored = system.a.as_stored().filter(|_| !self.is_rough);
         if let Some(stored) = stored {
@@ -150,11 +157,22 @@ impl<T: Float> Check<'_, T> {
         self.vectors.spare.take().map_or_else(|| Vector::zeros(self.vectors.r.exec(), self.vectors.r.len()), Ok)
     }
 
-    /// Makes the candidate the new `x`.
-    pub fn accept(&mut self) -> Result<()> {
-        let mut pass = Pass::new();
-        let (e, x) = (pass.read(&self.vectors.e)?, pass.write(&mut self.x)?);
-        pass.assign(x, self.boost.recip().convert::<T>(), e).run()
+    /// Makes the candidate the new `x`. `e` is then free.
+    pub fn accept(&mut self) {
+        std::mem::swap(&mut self.vectors.e, &mut self.vectors.best);
+        self.has_accepted = true;
+    }
+
+    /// Writes the last candidate that was accepted.
+    pub fn finish(mut self) -> Result<()> {
+        match self.has_accepted {
+            true => {
+                let mut pass = Pass::new();
+                let (best, x) = (pass.read(&self.vectors.best)?, pass.write(&mut self.x)?);
+                pass.assign(x, self.boost.recip().convert::<T>(), best).run()
+            }
+            false => Ok(()),
+        }
     }
 
     /// `|D r|`, and `|D b| + |x|`, which it is compared with. `e` may be overwritten.

@@ -111,11 +111,22 @@ pub(super) fn solve<T: Float>(
             failure: None,
         };
         let (b, x) = (b.column(col)?, x.reborrow().column(col)?);
-        let mut check = Check { vectors, b, x, boost: 1.0, b_size: 0.0, tolerance, is_rough, has_scales: false };
+        let mut check = Check {
+            vectors,
+            b,
+            x,
+            boost: 1.0,
+            b_size: 0.0,
+            tolerance,
+            is_rough,
+            has_scales: false,
+            has_accepted: false,
+        };
         let report = match method.improve(&mut check, &mut system) {
             Ok(report) => collective.agree(system.failure.map_or(Ok(()), Err)).map(|()| report)?,
             Err(cause) => return Err(system.failure.unwrap_or(cause)),
         };
+        check.finish()?;
         let badness = |report: Report| (!report.converged(), report.residual.is_nan(), report.residual);
         worst = Some(worst.filter(|&worst| badness(worst) >= badness(report)).unwrap_or(report));
         if report.stop == Stop::Monitor {
@@ -218,7 +229,7 @@ impl<T: Float> Iteration<T> {
                 _ => (!pace.is_enough(system, new.size / reach, has_drifted)).then_some(End::Stalled),
             };
             if is_better {
-                check.accept()?;
+                check.accept();
                 now = new;
             }
             if !is_better || end == Some(End::Stalled) {
@@ -330,5 +341,6 @@ fn without_iterations<T: Float>(check: &mut Check<'_, T>, system: &mut System<'_
     if check.b_size != 0.0 || system.norm(r)? != 0.0 {
         return Ok(Report { iterations: 0, residual: f64::NAN, stop: Stop::NotFinite, cause: Some(Cause::Input) });
     }
-    check.accept().map(|()| Report { iterations: 0, residual: 0.0, stop: Stop::Converged, cause: None })
+    check.accept();
+    Ok(Report { iterations: 0, residual: 0.0, stop: Stop::Converged, cause: None })
 }
