@@ -29,6 +29,7 @@ pub(crate) struct Source {
 
 impl Source {
     /// The element at an unsigned position. Past the end, zero.
+    #[inline]
     pub fn at(self, position: Symbol) -> Symbol {
         match self.element {
             ElementType::Unit => Symbol::literal(self.element, 1.0),
@@ -38,10 +39,12 @@ impl Source {
 }
 
 impl<'a> Trace<'a> {
+    #[inline(always)]
     pub fn over(exec: &'a dyn Executor, items: Items<'a>) -> Self {
         Self { exec, items, inputs: Listed::new(Array::units(0).into()), recording: Recording::start() }
     }
 
+    #[inline(always)]
     pub fn new(exec: &'a dyn Executor, len: usize) -> Self {
         Self::over(exec, Items { rows: len, cols: 1, offsets: None })
     }

@@ -74,7 +74,7 @@ pub(crate) struct Node {
     pub arity: u8,
     /// Which constant, input or sum of a norm.
     pub slot: u16,
-    /// Earlier nodes, and zeros past the arity.
+    /// Earlier nodes, and past the arity the node itself.
     pub all_args: [NodeId; 3],
 }
 

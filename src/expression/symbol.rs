@@ -84,7 +84,11 @@ impl Symbol {
     }
 
     pub(crate) fn unary(self, op: Op) -> Self {
-        self.widened(|wide| Self::record(op, wide.element, 0, &[wide]))
+        if self.element.size() == 2 {
+            self.widened(|wide| wide.unary(op))
+        } else {
+            Self::record(op, self.element, 0, &[self])
+        }
     }
 
     pub(crate) fn binary(self, op: Op, other: Self) -> Self {
@@ -129,7 +133,7 @@ impl Symbol {
     /// The same values, with a fault where `condition` holds.
     pub(crate) fn unless(self, condition: Self, fault: Fault) -> Self {
         let code = condition.faultless().select(Self::literal(U32, f64::from(fault as u32)), Self::literal(U32, 0.0));
-        self.with_faults([self.faults(), Some(code)])
+        self.with_faults(code)
     }
 
     /// Each item's [`Fault`] code or 0, if there can be one.
@@ -141,8 +145,8 @@ impl Symbol {
         Self { fault: None, ..self }
     }
 
-    fn with_faults(self, faults: [Option<Self>; 2]) -> Self {
-        Self { fault: faults.into_iter().flatten().reduce(Self::max).map(|codes| codes.node), ..self }
+    fn with_faults(self, codes: Self) -> Self {
+        Self { fault: Some(self.faults().map_or(codes, |own| own.max(codes)).node), ..self }
     }
 
     /// A fault in the side that is not chosen does not count.
@@ -150,10 +154,13 @@ impl Symbol {
         if yes.element == Unit {
             return yes;
         }
-        let choose = |yes: Self, no| Self::record(Op::Select, yes.element, 0, &[self, yes, no].map(Self::faultless));
+        let choose = |yes: Self, no: Self| {
+            Self::record(Op::Select, yes.element, 0, &[self.faultless(), yes.faultless(), no.faultless()])
+        };
         let codes = |side: Self| side.faults().unwrap_or_else(|| Self::literal(U32, 0.0));
         let chosen = yes.fault.or(no.fault).map(|_| choose(codes(yes), codes(no)));
-        choose(yes, no).with_faults([self.faults(), chosen])
+        let value = Self { fault: self.fault, ..choose(yes, no) };
+        chosen.map_or(value, |codes| value.with_faults(codes))
     }
 
     pub(crate) fn compare(self, op: Op, other: Self) -> Self {

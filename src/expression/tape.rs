@@ -62,39 +62,32 @@ impl Tape {
         self.program.nodes.len() > MAX_NODES
     }
 
-    #[inline]
-    fn push(&mut self, op: Op, element: ElementType, slot: u16, args: &[NodeId]) -> NodeId {
-        let (nodes, mut all_args) = (&mut self.program.nodes, [0; 3]);
-        let mut is_uniform = !matches!(op, Op::Position | Op::Row | Op::Load | Op::Copy);
-        for (place, &arg) in all_args.iter_mut().zip(args) {
-            *place = arg;
-            is_uniform &= nodes[usize::from(arg)].is_uniform;
-        }
-        nodes.push(Node { op, element, is_uniform, arity: args.len() as u8, slot, all_args });
-        (nodes.len() - 1) as NodeId
+    #[inline(always)]
+    fn push<const N: usize>(&mut self, op: Op, element: ElementType, slot: u16, args: [NodeId; N]) -> NodeId {
+        let (nodes, id) = (&self.program.nodes[..], self.program.nodes.len() as NodeId);
+        let is_uniform = !matches!(op, Op::Position | Op::Row | Op::Load | Op::Copy)
+            && args.iter().all(|&arg| nodes[usize::from(arg)].is_uniform);
+        let all_args = [0, 1, 2].map(|at| args.get(at).copied().unwrap_or(id));
+        self.program.nodes.push(Node { op, element, is_uniform, arity: N as u8, slot, all_args });
+        id
     }
 
-    fn record(&mut self, op: Op, element: ElementType, slot: u16, args: &[Symbol]) -> Symbol {
+    #[inline(always)]
+    fn record<const N: usize>(&mut self, op: Op, element: ElementType, slot: u16, args: &[Symbol; N]) -> Symbol {
         self.has_foreign_symbol |= args.iter().any(|arg| arg.serial != self.serial);
-        let mut symbol = Symbol { element, node: 0, fault: None, serial: self.serial };
+        let symbol = Symbol { element, node: 0, fault: None, serial: self.serial };
         if self.serial == 0 || self.has_foreign_symbol || self.is_full() {
             return symbol;
         }
-        let mut ids = [0; 3];
-        for (id, arg) in ids.iter_mut().zip(args) {
-            *id = arg.node;
-            symbol.fault = match (symbol.fault, arg.fault) {
-                (Some(a), Some(b)) if a != b => Some(self.push(Op::Max, ElementType::U32, 0, &[a, b])),
-                (a, b) => a.or(b),
-            };
-        }
-        Symbol { node: self.push(op, element, slot, &ids[..args.len()]), ..symbol }
+        let faults = args.iter().filter_map(|arg| arg.fault);
+        let fault = faults.reduce(|a, b| if a == b { a } else { self.push(Op::Max, ElementType::U32, 0, [a, b]) });
+        Symbol { node: self.push(op, element, slot, args.each_ref().map(|arg| arg.node)), fault, ..symbol }
     }
 }
 
 impl Symbol {
     /// A new node, with the faults of its arguments. Their types must suit `op`.
-    pub(crate) fn record(op: Op, element: ElementType, slot: u16, args: &[Self]) -> Self {
+    pub(crate) fn record<const N: usize>(op: Op, element: ElementType, slot: u16, args: &[Self; N]) -> Self {
         TAPE.with_borrow_mut(|tape| tape.record(op, element, slot, args))
     }
 
@@ -149,22 +142,22 @@ impl Recording {
             let (places, mut scalar_words) = (&mut places[..], 0);
             roots.iter().for_each(|root| places[usize::from(root.node)] = 1);
             for (id, node) in nodes.iter().enumerate().rev() {
-                if places[id] != 0 {
-                    node.args().iter().for_each(|&arg| places[usize::from(arg)] = 1);
-                }
+                let is_needed = places[id];
+                node.all_args.iter().for_each(|&arg| places[usize::from(arg)] |= is_needed);
             }
-            for (id, node) in nodes.iter().enumerate() {
+            let mut next = 0..;
+            for (id, &(mut node)) in nodes.iter().enumerate() {
                 if places[id] == 0 {
                     continue;
                 }
-                let mut node = *node;
-                node.all_args[..node.arity.into()].iter_mut().for_each(|arg| *arg = places[usize::from(*arg)]);
+                places[id] = next.next().unwrap_or_default();
+                let [a, b, c] = node.all_args;
+                node.all_args = [places[usize::from(a)], places[usize::from(b)], places[usize::from(c)]];
                 if matches!(node.op, Op::Scalar | Op::Literal) {
                     scalar_words += if node.op == Op::Scalar { node.element.size().div_ceil(8) } else { 0 };
                     program.constants.push(tape.program.constant(&node));
                     node.slot = program.constants.len() as u16 - 1;
                 }
-                places[id] = program.nodes.len() as NodeId;
                 program.nodes.push(node);
             }
             ensure!(

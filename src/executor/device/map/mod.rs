@@ -2,7 +2,7 @@
 
 mod text;
 
-use super::launch::{Arg, joined};
+use super::launch::Arg;
 use super::program::{GROUP, Program};
 use super::rows::tile_rows;
 use super::{Device, args, source};
@@ -38,7 +38,6 @@ fn arrays<'a>(expression: &Expression<'a>, outputs: &[Output<'a>]) -> impl Itera
 }
 
 /// What the kernels' `PARAMETERS` stand for.
-#[derive(Default)]
 struct Parameters {
     /// For each array its start and strides, or for a vector its start, stride and length. Then the scalars.
     words: SmallVec<[u64; 128]>,
@@ -48,6 +47,11 @@ struct Parameters {
 }
 
 impl Parameters {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { words: SmallVec::new(), first_rows: None, key: SmallVec::new() }
+    }
+
     fn fill(&mut self, device: &Device, expression: &Expression<'_>, outputs: &[Output<'_>]) -> Result<()> {
         let Expression { items, program, .. } = *expression;
         self.key
@@ -62,15 +66,16 @@ impl Parameters {
             self.key.push(u64::from(array.layout().is_row_major()));
         }
         for node in &program.nodes {
-            let [a, b, c] = node.all_args.map(u64::from);
+            let [a, b, c] = node.all_args;
+            let (a, b, c) = (u64::from(a), u64::from(b), u64::from(c));
             self.key.push(
                 node.op as u64 | (node.element as u64) << 6 | u64::from(node.slot) << 10 | a << 24 | b << 37 | c << 50,
             );
             match node.op {
-                Op::Scalar => {
-                    self.words.extend_from_slice(&program.constant(node).words()[..node.element.size().div_ceil(8)])
-                }
-                Op::Literal => self.key.extend(program.constant(node).words()),
+                Op::Scalar => program.constant(node).words()[..node.element.size().div_ceil(8)]
+                    .iter()
+                    .for_each(|&word| self.words.push(word)),
+                Op::Literal => program.constant(node).words().into_iter().for_each(|word| self.key.push(word)),
                 Op::Row if items.len() > 0 && self.first_rows.is_none() => {
                     self.first_rows =
                         items.offsets.map(|offsets| tile_rows(device, offsets, items.len(), ROW_TILE)).transpose()?;
@@ -99,15 +104,16 @@ impl Parameters {
     ) -> Result<()> {
         let (items, offsets) = (expression.items, expression.items.offsets.filter(|_| self.first_rows.is_some()));
         let words = Arg::Struct(crate::element::bytes_of(&self.words));
-        let arrays = arrays(expression, outputs).map(|(array, writes)| Arg::Whole(array.span(), writes));
-        let arrays = SmallVec::<[_; op::MAX_ARRAYS]>::from_iter(arrays);
-        let shared = args![items.len(), items.cols, offsets, self.first_rows.as_ref(), words];
-        program.launch(kernel, groups, GROUP, &joined(&[own, shared, &arrays]))
+        let mut all = SmallVec::<[Arg<'_>; 32]>::new();
+        all.extend_from_slice(own);
+        all.extend_from_slice(args![items.len(), items.cols, offsets, self.first_rows.as_ref(), words]);
+        arrays(expression, outputs).for_each(|(array, writes)| all.push(Arg::Whole(array.span(), writes)));
+        program.launch(kernel, groups, GROUP, &all)
     }
 }
 
 pub(crate) fn map(device: &Device, op: op::Map<'_>) -> Result<()> {
-    let (work, mut parameters) = ((&op.expression, op.outputs), Parameters::default());
+    let (work, mut parameters) = ((&op.expression, op.outputs), Parameters::new());
     let totals = op.outputs.iter().filter(|output| matches!(output.effect, Effect::Reduce(_))).count();
     if op.expression.items.len() == 0 && totals == 0 {
         return Ok(());
@@ -138,8 +144,7 @@ pub(crate) fn map(device: &Device, op: op::Map<'_>) -> Result<()> {
 }
 
 pub(crate) fn reduce_segments(device: &Device, op: op::ReduceSegments<'_>) -> Result<()> {
-    let (work, mut parameters, count) =
-        ((&op.expression, &[op.output][..]), Parameters::default(), op.segments.len() - 1);
+    let (work, mut parameters, count) = ((&op.expression, &[op.output][..]), Parameters::new(), op.segments.len() - 1);
     parameters.fill(device, work.0, work.1)?;
     parameters.key.extend(op.initial.into_iter().flat_map(|initial| initial.words()));
     parameters.key.extend([op.segments.element().size() as u64, u64::MAX - 1]);

@@ -9,7 +9,7 @@ use crate::executor::op::{Effect, Expression, Items, Output, Reduction, SUM_BLOC
 use crate::executor::rayon::instructions::{CACHE_LINE, prefetch};
 use crate::executor::{Layout, Strided};
 use crate::expression::{Node, NodeId, Op};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -88,11 +88,11 @@ pub(super) struct Plan<'a> {
     expression: Expression<'a>,
     offsets: Option<HostOffsets<'a>>,
     inputs: SmallVec<[Memory; 8]>,
-    steps: SmallVec<[Step; 96]>,
+    steps: SmallVec<[Step; 64]>,
     /// For each output: its target, the nodes that it takes, and the kernel of a reduction.
     pub outputs: SmallVec<[(Memory, [NodeId; 3], Option<unsafe fn(&Call)>); 8]>,
     /// The steps to take: first the uniform ones, then the others.
-    order: [SmallVec<[NodeId; 96]>; 2],
+    order: [SmallVec<[NodeId; 64]>; 2],
     /// The start and the element size of each array to prefetch, and the parts to do that in.
     streams: (SmallVec<[(*mut u8, usize); 8]>, usize),
     scratch: usize,
@@ -104,6 +104,7 @@ pub(super) struct Plan<'a> {
 unsafe impl Sync for Plan<'_> {}
 
 impl<'a> Plan<'a> {
+    #[inline(always)]
     pub fn empty(expression: Expression<'a>) -> Self {
         Self {
             expression,
@@ -111,7 +112,7 @@ impl<'a> Plan<'a> {
             inputs: SmallVec::new(),
             steps: SmallVec::new(),
             outputs: SmallVec::new(),
-            order: Default::default(),
+            order: [SmallVec::new(), SmallVec::new()],
             streams: Default::default(),
             scratch: 0,
             weight: 0,
@@ -241,8 +242,8 @@ impl<'a> Plan<'a> {
         let mut scratch = SmallVec::<[MaybeUninit<Line>; 512]>::new();
         scratch.reserve_exact(self.scratch / CACHE_LINE);
         let scratch = scratch.as_mut_ptr().cast::<u8>();
-        let values = smallvec![Values { start: scratch, step: 0 }; self.steps.len()];
-        let mut evaluator = Evaluator { plan: self, scratch, values, row: None, part: 0 };
+        let mut evaluator = Evaluator { plan: self, scratch, values: SmallVec::new(), row: None, part: 0 };
+        evaluator.values.resize(self.steps.len(), Values { start: scratch, step: 0 });
         // SAFETY: uniform nodes touch no item.
         unsafe { evaluator.evaluate(0..SUM_LANES, true) };
         work(&mut evaluator)
@@ -253,7 +254,7 @@ impl<'a> Plan<'a> {
 pub(super) struct Evaluator<'a> {
     plan: &'a Plan<'a>,
     scratch: *mut u8,
-    pub values: SmallVec<[Values; 96]>,
+    pub values: SmallVec<[Values; 64]>,
     /// The row of the last item so far.
     row: Option<usize>,
     /// How many parts of the next block have been asked for.
