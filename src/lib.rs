@@ -56,6 +56,7 @@ mod float;
 mod index;
 mod listed;
 mod matrix;
+mod norm;
 mod plan;
 mod random;
 mod scalar;
@@ -71,6 +72,7 @@ pub use executor::{Exec, Executor};
 pub use float::Float;
 pub use index::Index;
 pub use matrix::*;
+pub use norm::Norm;
 pub use plan::*;
 pub use scalar::{Number, Ordered, Promote, Scalar, Value, Widest};
 
@@ -79,4 +81,5 @@ pub use scalar::{Number, Ordered, Promote, Scalar, Value, Widest};
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/expressions.md")]
 #[doc = include_str!("../docs/executors.md")]
+#[doc = include_str!("../docs/architecture.md")]
 struct Manual;

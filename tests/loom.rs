@@ -1,6 +1,6 @@
 //! Checks the lock-free part of the thread team under the interleavings and reorderings that loom finds.
 
-#[path = "../src/executor/rayon/team/board.rs"]
+#[path = "../src/executor/threads/team/board.rs"]
 #[expect(dead_code)]
 mod board;
 

@@ -54,7 +54,7 @@ impl<T: Scalar, I: Index> BlockCsr<T, I> {
             "blocks of {size}x{size} do not divide a {rows}x{cols} matrix"
         );
         let (matrix, capacity, host) =
-            (matrix.resolve()?, Capacity::of::<T, I>(exec), op::CsrToBlocks::host::<I::Word>());
+            (matrix.resolve()?, Capacity::of::<T, I>(exec.device()), op::CsrToBlocks::host::<I::Word>());
         let moved = exec.csr_to_blocks(op::CsrToBlocks { pattern: matrix.pattern.operand(), size, capacity, host })?;
         let mut values = Vector::unwritten(exec, moved.positions.len())?;
         Vector::<I>::from_buffer(exec, moved.positions).gather::<T>(

@@ -18,8 +18,7 @@ impl<T: Value> Vector<T> {
         if T::TYPE == U::TYPE {
             return Ok(Vector::from_buffer(self.exec(), self.buffer().clone()));
         }
-        let (mut cast, mut trace) =
-            (Vector::unwritten(self.exec(), self.len())?, Trace::new(&**self.exec(), self.len()));
+        let (mut cast, mut trace) = (Vector::unwritten(self.exec(), self.len())?, Trace::new(self.exec(), self.len()));
         let value = trace.load(self.array(), T::TYPE).cast(U::TYPE);
         match trace.find_fault(&[value], &[Output::store(value, cast.array_mut()?)])? {
             None => Ok(cast),
@@ -53,7 +52,7 @@ impl<I: Index> Pattern<I> {
     pub(super) fn copied<J: Index>(&self) -> Result<Pattern<J>> {
         let (exec, pattern) = (self.exec(), self.operand());
         let copied = |ids: Array<'_>, base: usize| {
-            let mut trace = Trace::new(&**exec, ids.len());
+            let mut trace = Trace::new(exec, ids.len());
             let id = trace.ids(ids);
             trace.collect((id - Symbol::count(id.element, base)).convert(J::Word::TYPE)).map(Arc::new)
         };

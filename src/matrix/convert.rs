@@ -18,8 +18,12 @@ impl<T: Scalar, I: Index> Csr<T, I> {
     fn from_dense_view(dense: DenseView<'_, T>) -> Result<Self> {
         Pattern::<I>::ensure_shape_fits(dense.rows(), dense.cols())?;
         let (exec, host) = (dense.exec(), op::DenseToCsr::host::<T, I::Word>());
-        let op =
-            op::DenseToCsr { source: dense.strided, word: I::Word::TYPE, capacity: Capacity::of::<T, I>(exec), host };
+        let op = op::DenseToCsr {
+            source: dense.strided,
+            word: I::Word::TYPE,
+            capacity: Capacity::of::<T, I>(exec.device()),
+            host,
+        };
         Self::from_valued(exec, dense.cols(), exec.dense_to_csr(op)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Csr, CsrView, SpgeamOptions, SpgemmOptions, ValueFor, Vector, VectorViewMut, products};
 use crate::semiring::Semiring;
-use crate::{Exec, Index, Packed, Result, Scalar, Value};
+use crate::{Exec, Index, Result, Scalar, Value};
 use std::fmt;
 
 /// A sparse matrix in compressed columns: the arrays of a [`Csr`] that holds its transpose.
@@ -143,11 +143,6 @@ impl<T: Value, I: Index> Csc<T, I> {
     /// Borrows the conjugate transpose.
     pub fn h(&self) -> CsrView<'_, T, I> {
         self.0.conj()
-    }
-
-    /// Rearranges the matrix, on its executor, for many products.
-    pub fn pack(&self) -> Result<Packed<T, I>> {
-        self.view().pack()
     }
 
     products!(T, |matrix| matrix.view());

@@ -99,13 +99,13 @@ fn multiply<T: Float>(
     while count > RUN {
         count = count.div_ceil(RUN);
         let mut next = exec.allocate(T::TYPE, count * size)?;
-        let mut trace = Trace::over(&**exec, Items { rows: count, cols: size, offsets: None });
+        let mut trace = Trace::over(exec, Items { rows: count, cols: size, offsets: None });
         let first = Symbol::position() + trace.row() * Symbol::scalar(((RUN - 1) * size) as u64);
         let (sum, target) = (run_sum(&mut trace, &sums, first, size), Layout::row_major(count, size));
         trace.run(&[Output::store(sum, StridedMut::new(next.array_mut(), target)?)])?;
         sums = next;
     }
-    let mut trace = Trace::over(&**exec, Items { rows, cols, offsets: None });
+    let mut trace = Trace::over(exec, Items { rows, cols, offsets: None });
     let times =
         |factor, x| if let Factor::Other(factor) = factor { Symbol::constant(Op::Scalar, factor) * x } else { x };
     let new = times(alpha, run_sum(&mut trace, &sums, Symbol::position(), size));

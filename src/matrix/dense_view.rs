@@ -170,7 +170,7 @@ impl<T: Element> DenseViewMut<'_, T> {
 
     /// Sets every element to `value`.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        self.exec.fill(Constant::new(value), self.strided.reborrow())
+        self.exec.steps().fill(Constant::new(value), self.strided.reborrow())
     }
 
     /// Overwrites the elements with those of an operand of the same shape, from any executor.

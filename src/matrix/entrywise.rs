@@ -1,24 +1,10 @@
-//! Functions of a matrix's entries, and its norms.
+//! Functions of a matrix's entries.
 
 use super::{Csr, CsrView, Operand, RIGHT_OPERAND, Vector, sparse_methods};
 use crate::error::error;
 use crate::executor::op::Merge;
 use crate::expr::{self, Expr};
-use crate::{Float, Index, Result, Scalar};
-
-/// A norm of a matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Norm {
-    /// The root of the sum of the squared magnitudes.
-    Frobenius,
-    /// The greatest sum of magnitudes in a column.
-    One,
-    /// The greatest sum of magnitudes in a row.
-    Infinity,
-    /// The greatest magnitude.
-    Max,
-}
+use crate::{Index, Result, Scalar};
 
 impl<T: Scalar, I: Index> CsrView<'_, T, I> {
     /// A stored value as the view has it.
@@ -69,27 +55,6 @@ sparse_methods! {
             let inputs = (&view.stored_values(), picked.values());
             let values = expr::map(inputs, |(value, x)| function(view.viewed(value), x))?;
             Owned::from_storage(Csr::from_pattern(&pattern, values.into_elements())?, transposed)
-        }
-    }
-}
-
-sparse_methods! {
-    impl<T: Float> {
-        /// A norm, which is NaN if any value is. Waits for a device.
-        pub fn norm(&self, norm: Norm) -> Result<T::Real> {
-            let view = CsrView::from(self);
-            let (values, stored) = (view.stored_values(), view.storage());
-            let greatest = match norm {
-                Norm::Frobenius => return crate::vector::norm(&values),
-                Norm::Max => expr::max(&values, Expr::norm)?,
-                Norm::One | Norm::Infinity => {
-                    let magnitudes = expr::map(&values, Expr::norm)?;
-                    let matrix = CsrView::from_pattern(stored.pattern, &magnitudes)?;
-                    let matrix = if (norm == Norm::One) == stored.transposed { matrix } else { matrix.t() };
-                    expr::max(&matrix.row_sums(<T::Real>::ONE)?, |sum| sum)?
-                }
-            };
-            Ok(greatest.map_or(<T::Real>::ZERO, |(greatest, _)| greatest))
         }
     }
 }

@@ -60,7 +60,7 @@ impl<T: Element> DenseView<'_, T> {
 impl<I: Index> Vector<I> {
     /// `target[i] = source[self[i]]`, for positions that a kernel made for an array like `source`.
     pub(crate) fn gather<T: Value>(&self, source: Array<'_>, conjugate: bool, target: ArrayMut<'_>) -> Result<()> {
-        self.exec().gather(source, self.array(), T::TYPE.is_complex() && conjugate, target)
+        self.exec().steps().gather(source, self.array(), T::TYPE.is_complex() && conjugate, target)
     }
 }
 
@@ -74,7 +74,7 @@ pub(super) fn conjugate_into<T: Value>(
     if !(T::TYPE.is_complex() && conjugate) {
         return target.copy_from(source);
     }
-    let mut trace = Trace::new(&**exec, source.len());
+    let mut trace = Trace::new(exec, source.len());
     let value = trace.load(source, T::TYPE).conj();
     trace.run(&[op::Output::store(value, target)])
 }

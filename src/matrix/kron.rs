@@ -23,7 +23,7 @@ fn kron<T: Value, I: Index>(a: &Csr<T, I>, b: &Csr<T, I>) -> Result<Csr<T, I>> {
     let (exec, times) = (a.exec(), |a: usize, b: usize| (a as u64).saturating_mul(b as u64));
     let rows = ensure_fits::<I>(times(a.rows(), b.rows()), "rows")?;
     let cols = ensure_fits::<I>(times(a.cols(), b.cols()), "columns")?;
-    let nnz = Capacity::of::<T, I>(exec).ensure(times(a.nnz(), b.nnz()))?;
+    let nnz = Capacity::of::<T, I>(exec.device()).ensure(times(a.nnz(), b.nnz()))?;
     if nnz == 0 {
         return Csr::empty(exec, rows, cols);
     }

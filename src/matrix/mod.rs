@@ -1,6 +1,7 @@
 //! The public matrix and vector types. They check arguments once, then call the executor.
 
 mod access;
+mod assembly;
 mod block_inverse;
 mod blocks;
 mod cast;
@@ -12,12 +13,14 @@ mod dense_product;
 mod dense_view;
 mod dijkstra;
 mod display;
+mod entry_map;
 mod entrywise;
 pub(crate) mod exact;
 pub mod expr;
 mod foreign;
 mod gather;
 mod kron;
+mod lookup;
 mod multi_pattern;
 mod multi_select;
 mod operand;
@@ -43,14 +46,16 @@ mod vector;
 mod view;
 
 pub use access::Row;
+pub use assembly::AssemblyPlan;
 pub use blocks::BlockCsr;
 pub use csc::Csc;
 pub use csr::Csr;
 pub use dense::Dense;
 pub use dense_product::DenseAdjoint;
 pub use dense_view::{DenseView, DenseViewMut, VectorView, VectorViewMut};
-pub use entrywise::Norm;
+pub use entry_map::EntryMap;
 pub use foreign::Loan;
+pub use lookup::{Lookup, LookupKind};
 pub use multi_pattern::MultiPattern;
 pub use operand::{Operand, OperandMut};
 pub use pattern::Pattern;

@@ -87,7 +87,7 @@ impl<I: Index> MultiPattern<I> {
         ensure!(values.len() == self.len(), Shape, "there are {} values for {} items", values.len(), self.len());
         self.exec().ensure_reaches(values.array(), "the value array")?;
         let mut matrix = Csr::unwritten(&self.pattern)?;
-        expr::sum_groups(&**self.exec(), values.array(), None, groups.array(), matrix.parts_mut()?.1)?;
+        expr::sum_groups(self.exec(), values.array(), None, groups.array(), matrix.parts_mut()?.1)?;
         Ok(matrix)
     }
 
@@ -96,7 +96,7 @@ impl<I: Index> MultiPattern<I> {
     pub fn mean<T: Scalar>(&self) -> Result<Csr<T, I>> {
         ensure!(T::TYPE.is_float(), Unsupported, "{} cannot hold a mean; use a floating-point type", T::TYPE);
         let (mut trace, word) =
-            (Trace::entries(&**self.exec(), self.pattern.operand().offsets, self.pattern.nnz()), I::Word::TYPE);
+            (Trace::entries(self.exec(), self.pattern.operand().offsets, self.pattern.nnz()), I::Word::TYPE);
         let (row, starts, real) = (trace.row(), trace.source(self.offsets.array(), word), T::TYPE.real().compute());
         let part = self.groups.as_ref().map_or(row.like(1.0), |groups| {
             trace.ids(groups.array().slice(1..groups.len())) - trace.ids(groups.array().slice(0..groups.len() - 1))

@@ -54,7 +54,7 @@ impl<I: Index> MultiPattern<I> {
             groups.buffer().clone(),
             self.column_ids().buffer().clone(),
         );
-        let (rows, capacity) = (RowChoice::List(entries.array()), Capacity::of::<I, I>(self.exec()));
+        let (rows, capacity) = (RowChoice::List(entries.array()), Capacity::of::<I, I>(self.exec().device()));
         let (chosen, items) = repeats.cut(rows, 0..self.cols(), ALL_DIAGONALS, capacity)?;
         Ok((Some(chosen.offsets()), items))
     }

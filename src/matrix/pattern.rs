@@ -77,10 +77,10 @@ impl<I: Index> Pattern<I> {
         let PatternRef { cols, offsets, columns, .. } = self.operand();
         Self::ensure_ascending(&self.exec, offsets)?;
         super::vector::ensure_ids_below::<I>(&self.exec, columns.signed_as::<I>(), cols, "column")?;
-        if self.exec.row_order(offsets, columns)? == RowOrder::Ascending {
+        if self.exec.steps().row_order(offsets, columns)? == RowOrder::Ascending {
             return Ok(self);
         }
-        let mut trace = Trace::entries(&*self.exec, offsets, columns.len());
+        let mut trace = Trace::entries(&self.exec, offsets, columns.len());
         let (column, starts) = (trace.ids(columns), trace.source(offsets, I::Word::TYPE));
         let (at, zero) = (Symbol::position().convert(column.element), column.like(0.0));
         let before = trace.source(columns, column.element).at(at - at.like(1.0));
@@ -96,7 +96,7 @@ impl<I: Index> Pattern<I> {
 
     /// Refuses offsets that, read as unsigned, fall anywhere.
     pub(super) fn ensure_ascending(exec: &Exec, offsets: Array<'_>) -> Result<()> {
-        let (rows, mut trace) = (offsets.len() - 1, Trace::new(&**exec, offsets.len() - 1));
+        let (rows, mut trace) = (offsets.len() - 1, Trace::new(exec, offsets.len() - 1));
         let falls = trace.ids(offsets.slice(1..rows + 1)).lt(trace.ids(offsets.slice(0..rows)));
         let Some(row) = trace.find(falls)? else { return Ok(()) };
         let (start, end) = (offsets.read::<I>(row)?, offsets.read::<I>(row + 1)?);
@@ -167,7 +167,7 @@ impl<I: Index> Pattern<I> {
     /// Clones answer at once; others are compared entry by entry, which waits for a device.
     pub fn same_as(&self, other: &Self) -> Result<bool> {
         self.exec.ensure_reaches(other.operand().offsets, "the other matrix")?;
-        self.exec.same_pattern(self.operand(), other.operand())
+        self.exec.steps().same_pattern(self.operand(), other.operand())
     }
 
     /// The first offset, which only a view of a caller's slices has above 0.

@@ -18,7 +18,7 @@ impl<I: Index> Vector<I> {
 
     /// The row of each of the `nnz` entries that these offsets, which start at 0, describe.
     pub(super) fn expand_rows(&self, nnz: usize) -> Result<Self> {
-        Ok(Self::from_buffer(self.exec(), self.exec().row_ids(self.array(), nnz)?))
+        Ok(Self::from_buffer(self.exec(), self.exec().steps().row_ids(self.array(), nnz)?))
     }
 
     /// Each id less the one at its position in `other`, or 0 where that would be negative.

@@ -33,7 +33,7 @@ impl<T: Scalar, I: Index> Csr<T, I> {
         shift: Option<Constant>,
     ) -> Result<()> {
         let (pattern, values) = self.parts_mut()?;
-        let mut trace = Trace::entries(&**pattern.exec(), pattern.operand().offsets, pattern.nnz());
+        let mut trace = Trace::entries(pattern.exec(), pattern.operand().offsets, pattern.nnz());
         let (row, column, compute) = (trace.row(), trace.ids(pattern.operand().columns), T::TYPE.compute());
         let times = |a: Symbol, b| a.checked(Op::Mul, b);
         let sides = [(rows, row), (columns, column)]
@@ -69,10 +69,9 @@ impl<I: Index> Pattern<I> {
     }
 
     fn diagonal_gap(&self) -> Result<Option<usize>> {
-        let gap = self
-            .arrays
-            .memo
-            .get_or_make(|| self.exec().first_beyond(self.diagonal_positions()?.array(), self.nnz()).map(DiagonalGap));
+        let gap = self.arrays.memo.get_or_make(|| {
+            self.exec().steps().first_beyond(self.diagonal_positions()?.array(), self.nnz()).map(DiagonalGap)
+        });
         Ok(gap?.0)
     }
 

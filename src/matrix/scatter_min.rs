@@ -32,7 +32,7 @@ impl<T: Ordered> Vector<T> {
         ids.ensure_below(self.len(), "position")?;
         let lowers =
             expr::map((&ids, &values, expr::table(&*self)), |(id, value, old)| value.lt(old.get_or(id, value)))?;
-        let mut trace = Trace::new(&**ids.exec(), ids.len());
+        let mut trace = Trace::new(ids.exec(), ids.len());
         let (id, value) = (trace.ids(ids.array()).convert(ElementType::U64), trace.load(values.array(), T::TYPE));
         let lower = Effect::Scatter(
             Reduction::Min,

@@ -163,7 +163,7 @@ impl<I: Index> Pattern<I> {
             RowChoice::Range { first: 0, count: self.rows() },
             0..self.cols(),
             band,
-            Capacity::of::<T, I>(self.exec()),
+            Capacity::of::<T, I>(self.exec().device()),
         )
     }
 
@@ -172,7 +172,7 @@ impl<I: Index> Pattern<I> {
         let (exec, pattern) = (self.exec(), self.operand());
         let [offsets, positions] =
             exec.compact(op::Compact { offsets: pattern.offsets, flags, host: op::Compact::host::<I::Word>() })?;
-        let columns = exec.gathered(pattern.columns, positions.array())?;
+        let columns = exec.steps().gathered(pattern.columns, positions.array())?;
         Ok(self.part(self.cols(), MovedPattern::new(NewPattern::new(offsets, columns), positions)))
     }
 }
@@ -183,7 +183,7 @@ impl<T: Value, I: Index> CsrView<'_, T, I> {
         let (exec, stored) = (self.exec(), self.storage());
         let (rows, columns) =
             stored.orient(rows.checked(exec, self.rows(), "row")?, columns.checked(exec, self.cols(), "column")?);
-        stored.pattern.submatrix(rows, columns, Capacity::of::<U, I>(exec))
+        stored.pattern.submatrix(rows, columns, Capacity::of::<U, I>(exec.device()))
     }
 
     /// The submatrix in the layout that `finish` makes, which is by rows if `wants_rows`.
@@ -195,7 +195,7 @@ impl<T: Value, I: Index> CsrView<'_, T, I> {
     ) -> Result<M> {
         let (exec, stored) = (self.exec(), self.storage());
         let (rows, columns) = (rows.checked(exec, self.rows(), "row")?, columns.checked(exec, self.cols(), "column")?);
-        let capacity = Capacity::of::<T, I>(exec);
+        let capacity = Capacity::of::<T, I>(exec.device());
         // A transposed view's rows are stored columns, and finding those reads all stored rows that are chosen.
         // The kept transpose has an offset for each of them, which a vast number would rule out.
         let is_narrower = (rows.count() as u128 * self.cols() as u128) < columns.count() as u128 * self.rows() as u128;
@@ -225,7 +225,7 @@ impl<T: Value, I: Index> CsrView<'_, T, I> {
 impl<T: Scalar, I: Index> CsrView<'_, T, I> {
     fn larger_than(&self, limit: f64) -> Result<Part<I>> {
         ensure!(limit >= 0.0, Invalid, "the magnitude to prune at is {limit}, but must be zero or more");
-        let (stored, mut trace) = (self.storage(), Trace::new(&**self.exec(), self.nnz()));
+        let (stored, mut trace) = (self.storage(), Trace::new(self.exec(), self.nnz()));
         let value = trace.load(stored.values, T::TYPE).convert(T::TYPE.compute());
         let bound = |element, bound: f64| Symbol::constant(Op::Scalar, Constant::nearest(element, bound));
         let is_small = if T::TYPE.is_float() {

@@ -96,7 +96,7 @@ fn run<A: Value, B: Value, T: Scalar, I: Index, S: Semiring<T::Compute>>(
     merge: Merge,
     terms: SpgeamTerms<'_>,
 ) -> Result<Csr<T, I>> {
-    let ([a, b], capacity) = (patterns.map(Pattern::operand), Capacity::of::<T, I>(exec));
+    let ([a, b], capacity) = (patterns.map(Pattern::operand), Capacity::of::<T, I>(exec.device()));
     let host = op::Spgeam::host::<Sparse<A, B, T, I::Word, S>>();
     Csr::from_valued(exec, a.cols(), exec.spgeam(op::Spgeam { a, b, merge, terms, element: T::TYPE, capacity, host })?)
 }
@@ -125,7 +125,7 @@ impl<I: Index> Pattern<I> {
         merge: Merge,
         with_sources: bool,
     ) -> Result<(Self, Option<[Buffer; 2]>)> {
-        let (a, b, capacity) = (self.operand(), b.operand(), Capacity::of::<(), I>(exec));
+        let (a, b, capacity) = (self.operand(), b.operand(), Capacity::of::<(), I>(exec.device()));
         let host = op::SpgeamPattern::host::<I::Word>();
         let merged = exec.spgeam_pattern(op::SpgeamPattern { a, b, merge, with_sources, capacity, host })?;
         Ok((Self::from_structure(exec, self.cols(), merged.structure), merged.sources))

@@ -174,7 +174,7 @@ impl<I: Index> Pattern<I> {
     }
 
     pub(crate) fn of_product(exec: &Exec, shape: SpgemmShape<'_>) -> Result<Self> {
-        let (capacity, host) = (Capacity::of::<(), I>(exec), op::SpgemmPattern::host::<I::Word>());
+        let (capacity, host) = (Capacity::of::<(), I>(exec.device()), op::SpgemmPattern::host::<I::Word>());
         Ok(Self::from_structure(
             exec,
             shape.b.cols(),
@@ -248,7 +248,7 @@ fn run<A: Value, B: Value, T: Scalar, I: Index, S: Semiring<T::Compute>>(
     shape: SpgemmShape<'_>,
     terms: SpgemmTerms<'_>,
 ) -> Result<Csr<T, I>> {
-    let (capacity, host) = (Capacity::of::<T, I>(exec), op::Spgemm::host::<Sparse<A, B, T, I::Word, S>>());
+    let (capacity, host) = (Capacity::of::<T, I>(exec.device()), op::Spgemm::host::<Sparse<A, B, T, I::Word, S>>());
     Csr::from_valued(exec, shape.b.cols(), exec.spgemm(op::Spgemm { shape, terms, element: T::TYPE, capacity, host })?)
 }
 

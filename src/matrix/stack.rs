@@ -79,7 +79,7 @@ fn compose<T: Value, I: Index>(counts: [usize; 2], blocks: &[Placed<'_, T, I>]) 
     let total = |size: &dyn Fn(&CsrView<'_, T, I>) -> usize| {
         blocks.iter().fold(0u64, |sum, block| sum.saturating_add(size(&block.1) as u64))
     };
-    let nnz = Capacity::of::<T, I>(exec).ensure(total(&|block| block.nnz()))?;
+    let nnz = Capacity::of::<T, I>(exec.device()).ensure(total(&|block| block.nnz()))?;
     let height = ensure_fits::<I>(total(&|block| block.rows()), "rows in all blocks")?;
 
     // First all blocks go one below the other, each in its own columns.
@@ -163,7 +163,7 @@ impl<T: Scalar, I: Index> Csr<T, I> {
             (row, col, rows.saturating_sub(row).min(cols.saturating_sub(col)))
         };
         let total = diagonals.iter().fold(0u64, |sum, (offset, _)| sum.saturating_add(span(*offset).2 as u64));
-        let (nnz, mut first) = (Capacity::of::<T, I>(exec).ensure(total)?, 0);
+        let (nnz, mut first) = (Capacity::of::<T, I>(exec.device()).ensure(total)?, 0);
         let (mut row_ids, mut column_ids) = (Vector::<I>::unwritten(exec, nnz)?, Vector::<I>::unwritten(exec, nnz)?);
         let mut all = Vector::<T>::unwritten(exec, nnz)?;
         for (offset, values) in &diagonals {

@@ -140,7 +140,7 @@ impl<T: Value, I: Index> UnsortedCsr<T, I> {
     }
 
     fn order(&self, columns: &Vector<I>) -> Result<RowOrder> {
-        self.exec().row_order(self.offsets.array(), columns.array())
+        self.exec().steps().row_order(self.offsets.array(), columns.array())
     }
 
     /// The sorted columns, and their old positions.

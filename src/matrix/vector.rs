@@ -179,7 +179,7 @@ impl<I: Index> Vector<I> {
 
 /// [`Vector::ensure_below`] for any array in `exec`'s reach.
 pub(super) fn ensure_ids_below<I: Index>(exec: &Exec, ids: Array<'_>, bound: usize, what: &str) -> Result<()> {
-    match exec.first_beyond(ids, bound)? {
+    match exec.steps().first_beyond(ids, bound)? {
         None => Ok(()),
         Some(at) => Err(error!(
             OutOfRange,

@@ -3,7 +3,7 @@
 use crate::executor::op::{self, PackedLayout, Product, ProductTypes};
 use crate::executor::{Array, StridedMut};
 use crate::matrix::{Multiply, exact, products};
-use crate::{Csr, CsrView, ErrorKind, Exec, Float, Index, Operand, Pattern, Result, Strategy, Value, Vector};
+use crate::{Csc, Csr, CsrView, ErrorKind, Exec, Float, Index, Operand, Pattern, Result, Strategy, Value, Vector};
 use std::fmt;
 use std::sync::Arc;
 
@@ -152,6 +152,13 @@ impl<T: Value, I: Index> CsrView<'_, T, I> {
 }
 
 impl<T: Value, I: Index> Csr<T, I> {
+    /// Rearranges the matrix, on its executor, for many products.
+    pub fn pack(&self) -> Result<Packed<T, I>> {
+        self.view().pack()
+    }
+}
+
+impl<T: Value, I: Index> Csc<T, I> {
     /// Rearranges the matrix, on its executor, for many products.
     pub fn pack(&self) -> Result<Packed<T, I>> {
         self.view().pack()

@@ -171,7 +171,7 @@ impl<I: Index> RowSampler<I> {
             steps,
             key: (seed, batch),
             has_repeats: self.has_repeats,
-            capacity: Capacity::of::<I, I>(exec),
+            capacity: Capacity::of::<I, I>(exec.device()),
             host: op::SampleRows::host::<I::Word>(),
         };
         let sampled = if self.size == 0 && !start.is_empty() { None } else { exec.sample_rows(op)? };

@@ -90,7 +90,7 @@ impl<C: Scalar, S: Semiring<C>, A: Value> Semiring<i64> for Exact<C, S, A> {
         match Self::OF {
             // A mark times anything but 0 or 1 overflows again, and times 0 it is rightly gone.
             Rule::PlusTimes => a.checked_mul(b).unwrap_or(MIN),
-            _ if is_either(Self::ZERO) || (Self::IS_NARROW && a == Self::OF.zeros().0.into()) => Self::ZERO,
+            _ if is_either(Self::ZERO) || (Self::IS_NARROW && a == i64::from(Self::OF.zeros().0)) => Self::ZERO,
             Rule::MinPlus if is_either(MIN) || is_either(MAX - 1) => MIN,
             Rule::MinPlus => a.saturating_add(b).min(MAX - 1),
             Rule::MaxTimes if is_either(MAX) || is_either(MIN + 1) => MAX,

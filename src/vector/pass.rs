@@ -211,7 +211,7 @@ impl<'a, T: Float> Pass<'a, T> {
 
     /// Turns the totals of the steps, in their order, into their scalars.
     pub(crate) fn publish(&self, exec: &Exec, totals: Array<'_>, scalars: Strided<'_>) -> Result<()> {
-        let (mut trace, mut next) = (Trace::new(&**exec, 1), 0.0);
+        let (mut trace, mut next) = (Trace::new(exec, 1), 0.0);
         let totals = trace.source(totals, T::TYPE);
         let mut total = || {
             next += 1.0;
@@ -270,7 +270,7 @@ impl<'a, T: Float> Pass<'a, T> {
         target: impl Fn(usize, usize) -> Result<Strided<'t>>,
     ) -> Result<()> {
         let (exec, length) = self.frame.expect("the caller has checked");
-        let mut trace = Trace::new(&**exec, length);
+        let mut trace = Trace::new(exec, length);
         let mut values =
             SmallVec::<[_; MAX_VECTORS]>::from_iter(self.vectors.iter().map(|vector| trace.load(vector.0, T::TYPE)));
         let (stored, mut outputs, mut written) = (trace.source(scalars, T::TYPE), SmallVec::<[_; 9]>::new(), 0);

@@ -3,9 +3,9 @@
 use super::program::{GROUP, Program, TEAM};
 use super::{Allocation, Argument, Device, Handle};
 use crate::error::{ensure, error};
-use crate::executor::array::Address;
+use crate::executor::memory::Address;
 use crate::executor::op::Constant;
-use crate::executor::{Array, ArrayMut, Buffer, Executor, Strided, StridedMut};
+use crate::executor::{Array, ArrayMut, Buffer, Evaluator, Strided, StridedMut};
 use crate::{Element, Result};
 
 /// One argument in a launch, which may stand for several parameters.
@@ -209,7 +209,7 @@ impl Device {
     }
 
     /// For the small steps that are expressions.
-    pub(super) fn steps(&self) -> &dyn Executor {
+    pub(super) fn steps(&self) -> &dyn Evaluator {
         self
     }
 

@@ -1,8 +1,8 @@
 //! Turns a kernel file and its settings into a compiled program, once.
 
-use super::queue::lock;
 use super::{Device, Dialect, Handle, Properties};
 use crate::error::{ensure, error};
+use crate::executor::memory::lock;
 use crate::executor::op::{Arithmetic, Constant};
 use crate::{ElementType, Result};
 use std::collections::hash_map::{Entry, HashMap};
@@ -92,8 +92,12 @@ pub(super) struct Program<'a> {
 }
 
 impl Device {
+    fn programs(&self) -> &Cache {
+        self.0.memo.get().unwrap_or_else(|| self.0.memo.insert(Cache::default()))
+    }
+
     pub(super) fn program(&self, source: &'static Source, defines: Defines<'_>) -> Program<'_> {
-        let mut cache = lock(&self.0.programs.0);
+        let mut cache = lock(&self.programs().0);
         let variants = cache.entry(std::ptr::from_ref(source).addr()).or_default();
         let variant = variants.iter().find(|variant| variant.defines == defines).cloned().unwrap_or_else(|| {
             let variant = Arc::new(Variant { defines: defines.to_vec(), ..Variant::default() });
@@ -110,7 +114,7 @@ impl Device {
         key: &[u64],
         text: impl FnOnce() -> Result<String>,
     ) -> Result<Program<'_>> {
-        let variant = match lock(&self.0.programs.1).entry(xxhash_rust::xxh3::xxh3_128(crate::element::bytes_of(key))) {
+        let variant = match lock(&self.programs().1).entry(xxhash_rust::xxh3::xxh3_128(crate::element::bytes_of(key))) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => {
                 place.insert(Arc::new(Variant { generated: text()?, ..Variant::default() })).clone()

@@ -1,10 +1,10 @@
 use super::launch::{Arg, joined};
-use super::pool::ARRIVALS;
 use super::product::long_rows::LongRows;
 use super::product::tiles::Tiles;
 use super::product::{PIECE, Update, update_args, with_compact};
 use super::program::{GROUP, TEAM};
 use super::{Device, args, source};
+use crate::executor::memory::ARRIVALS;
 use crate::executor::op::{self, PatternRef, RUN};
 use crate::executor::{Array, Strided};
 use crate::{ElementType, Result, Strategy};

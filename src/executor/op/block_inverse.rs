@@ -1,9 +1,7 @@
 //! Inverting the small blocks along a diagonal.
 
 use super::PatternRef;
-use crate::Float;
 use crate::executor::{Array, ArrayMut};
-use crate::index::Word;
 
 /// The most rows in a block of [`BlockInverse`].
 pub const MAX_INVERTED_BLOCK: usize = 64;
@@ -14,7 +12,7 @@ descriptor! {
     /// It is Gauss-Jordan elimination in place. The pivot is the first entry with the largest
     /// `|re| + |im|`, and its row is multiplied by its reciprocal. A block whose result is not finite
     /// gets the reciprocals of its diagonal instead, with 1 for any that is not finite.
-    BlockInverse = block_inverse::block_inverse<T: Float, W: Word> -> ();
+    BlockInverse -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

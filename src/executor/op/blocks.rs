@@ -1,8 +1,7 @@
 //! Block CSR: a pattern whose entries are dense squares, each stored row after row.
 
-use super::{Capacity, MovedPattern, PatternRef, Product, ProductTypes};
+use super::{Capacity, MovedPattern, PatternRef, Product};
 use crate::executor::{Array, StridedMut};
-use crate::index::Word;
 
 /// A pattern of square blocks. Its rows, columns and values all fit its index type.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +25,7 @@ impl<'a> BlocksRef<'a> {
 descriptor! {
     /// The blocks that hold an entry, and the old position of each of their elements, with all bits
     /// set where there was none.
-    pub CsrToBlocks = blocks::to_blocks<W: Word> -> MovedPattern;
+    pub CsrToBlocks -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -39,7 +38,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern with an entry for each element of each block, and where its value lies.
-    pub BlocksToCsr = blocks::from_blocks<W: Word> -> MovedPattern;
+    pub BlocksToCsr -> MovedPattern;
     reads {
         /// The blocks.
         blocks: BlocksRef<'a>,
@@ -48,7 +47,7 @@ descriptor! {
 
 descriptor! {
     /// [`Spmv`](super::Spmv) with the matrix that [`BlocksToCsr`] stands for, never conjugated.
-    pub BlockSpmv = blocks::block_spmv<K: ProductTypes> -> ();
+    pub BlockSpmv -> ();
     reads {
         /// `A`'s blocks.
         blocks: BlocksRef<'a>,

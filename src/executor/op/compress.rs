@@ -2,7 +2,6 @@
 
 use super::NewPattern;
 use crate::executor::{Array, Buffer};
-use crate::index::Word;
 
 /// A pattern made from triplets, and which triplets fall on each entry.
 #[derive(Debug)]
@@ -22,7 +21,7 @@ impl CompressedPattern {
 
 descriptor! {
     /// Sorts positions given in any order, and merges repeats.
-    pub Compress = compress::compress<W: Word> -> CompressedPattern;
+    pub Compress -> CompressedPattern;
     reads {
         /// The number of rows.
         rows: usize,

@@ -1,13 +1,11 @@
 //! Between CSR and dense matrices.
 
 use super::{Capacity, NewMatrix, PatternRef};
-use crate::Scalar;
 use crate::executor::{Array, Strided, StridedMut};
-use crate::index::Word;
 
 descriptor! {
     /// Writes each entry to its place in a dense matrix, and leaves the other elements alone.
-    pub CsrToDense = convert::to_dense<T: Scalar, W: Word> -> ();
+    pub CsrToDense -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -22,7 +20,7 @@ descriptor! {
 
 descriptor! {
     /// The elements of a dense matrix that do not equal zero.
-    pub DenseToCsr = convert::from_dense<T: Scalar, W: Word> -> NewMatrix;
+    pub DenseToCsr -> NewMatrix;
     reads {
         /// The matrix, whose shape fits the index type.
         source: Strided<'a>,

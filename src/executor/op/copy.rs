@@ -1,11 +1,10 @@
 //! Writing dense operands without arithmetic.
 
-use crate::Element;
 use crate::executor::{Strided, StridedMut};
 
 descriptor! {
     /// Copies between two layouts of one shape and type.
-    CopyDense = copy::copy<T: Element> -> ();
+    CopyDense -> ();
     reads {
         /// What to copy.
         source: Strided<'a>,

@@ -1,7 +1,6 @@
 //! The product of two dense matrices.
 
 use super::Factor;
-use crate::Float;
 use crate::executor::{Strided, StridedMut};
 
 /// An element's terms are cut into chunks of this many. Each is a chain of fused multiply-adds from
@@ -13,7 +12,7 @@ pub(crate) const CHUNK: usize = 256;
 
 descriptor! {
     /// `C = alpha A B + beta C`, for each slab of the inner index.
-    DenseProduct = dense_product::dense_product<T: Float> -> ();
+    DenseProduct -> ();
     reads {
         a: Strided<'a>,
         conjugates_a: bool,

@@ -1,14 +1,12 @@
 //! Min-plus products to their fixed point, one row at a time.
 
 use super::{Constant, PatternRef};
-use crate::Ordered;
 use crate::executor::{Array, ArrayMut};
-use crate::index::Word;
 
 descriptor! {
     /// Lowers `distances[column]` to `distances[row] + length`, a sum that saturates, until no entry can.
     /// It is serial on every executor, and reads each row at most once.
-    Dijkstra = dijkstra::dijkstra<T: Ordered, W: Word> -> ();
+    Dijkstra -> ();
     reads {
         /// Square.
         pattern: PatternRef<'a>,

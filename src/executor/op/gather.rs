@@ -1,12 +1,10 @@
 //! Moving listed rows of a dense matrix.
 
-use crate::Element;
 use crate::executor::{Array, ArrayMut, Strided};
-use crate::index::Word;
 
 descriptor! {
     /// Row `i` of the target is row `ids[i]` of the source. A vector has one column.
-    pub GatherRows = gather::gather_rows<T: Element, W: Word> -> ();
+    pub GatherRows -> ();
     reads {
         /// Values or ids, with at least one column, and never of type `()`.
         source: Strided<'a>,

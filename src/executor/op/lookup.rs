@@ -2,7 +2,6 @@
 
 use super::PatternRef;
 use crate::executor::{Array, ArrayMut, Buffer};
-use crate::index::Word;
 
 /// How a [`Lookup`](crate::Lookup) finds a column in one row. A row gets the first kind that is
 /// allowed and suits it.
@@ -58,7 +57,7 @@ impl LookupTables {
 
 descriptor! {
     /// Chooses a [`LookupKind`] for each row, and fills its table. An empty row has none.
-    BuildLookup = lookup::build_lookup<W: Word> -> LookupTables;
+    BuildLookup -> LookupTables;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -69,7 +68,7 @@ descriptor! {
 
 descriptor! {
     /// Finds entries by row and column. A list of one id stands for that id in every query.
-    Find = lookup::find<W: Word> -> ();
+    Find -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

@@ -101,27 +101,33 @@ pub(crate) struct MapOptions {
     pub backwards: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct MapArguments<'a> {
+    pub expression: Expression<'a>,
+    pub outputs: &'a [Output<'a>],
+    pub options: MapOptions,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SegmentArguments<'a> {
+    pub expression: Expression<'a>,
+    /// Where each starts, and the last ends, counted from the first.
+    pub segments: Array<'a>,
+    pub reduction: Reduction,
+    /// What each starts from. With none, that is what its element of the target holds.
+    pub initial: Option<Constant>,
+    /// An element for each segment. The `second` of a sum gets each item's running sum.
+    pub output: Output<'a>,
+}
+
 descriptor! {
     /// Evaluates an expression for each item, and stores, reduces or scatters its values.
-    Map = map::map<> -> ();
-    reads {
-        expression: Expression<'a>,
-        outputs: &'a [Output<'a>],
-        options: MapOptions,
-    }
+    Map -> ();
+    reads { arguments: MapArguments<'a>, }
 }
 
 descriptor! {
     /// Evaluates an expression for each item, and reduces each segment of them from left to right.
-    ReduceSegments = map::reduce_segments<> -> ();
-    reads {
-        expression: Expression<'a>,
-        /// Where each starts, and the last ends, counted from the first.
-        segments: Array<'a>,
-        reduction: Reduction,
-        /// What each starts from. With none, that is what its element of the target holds.
-        initial: Option<Constant>,
-        /// An element for each segment. The `second` of a sum gets each item's running sum.
-        output: Output<'a>,
-    }
+    ReduceSegments -> ();
+    reads { arguments: SegmentArguments<'a>, }
 }

@@ -1,22 +1,21 @@
-//! The [`Executor`] trait, and a descriptor of the arguments of each of its kernels.
+//! A descriptor of the arguments of each kernel of an [`Executor`](super::Executor).
 //!
 //! The public types check all arguments before they make a descriptor: shapes agree, every array
 //! is in the executor's memory, and ids are in range unless the descriptor says otherwise.
 //! Enums that a kernel must obey are exhaustive on purpose: a new meaning gets a new method.
 
-/// Defines a descriptor. Its kernels are the functions `$file::$kernel` of the three back ends.
-/// The two on the host are generic, so the call site picks them with `host::<...>()`.
+/// Defines a descriptor, which also carries the host kernels for the types at its call site.
 ///
 /// With `pub`, it gets a method for each field. Without, its formats are ours to change.
 macro_rules! descriptor {
     (
         $(#[$doc:meta])*
-        pub $name:ident = $file:ident::$kernel:ident<$($param:ident: $bound:path),*> -> $result:ty;
+        pub $name:ident -> $result:ty;
         reads { $($(#[$read_doc:meta])* $read:ident: $read_type:ty,)* }
         $(writes { $($(#[$write_doc:meta])* $write:ident: $write_type:ident,)* })?
     ) => {
         descriptor! {
-            @define $(#[$doc])* $name = $file::$kernel<$($param: $bound),*> -> $result;
+            @define $(#[$doc])* $name -> $result;
             reads { $($read: $read_type,)* }
             $(writes { $($write: $write_type,)* })?
         }
@@ -38,7 +37,7 @@ macro_rules! descriptor {
     };
     (
         @define $(#[$doc:meta])*
-        $name:ident = $file:ident::$kernel:ident<$($param:ident: $bound:path),*> -> $result:ty;
+        $name:ident -> $result:ty;
         reads { $($(#[$read_doc:meta])* $read:ident: $read_type:ty,)* }
         $(writes { $($(#[$write_doc:meta])* $write:ident: $write_type:ident,)* })?
     ) => {
@@ -52,26 +51,6 @@ macro_rules! descriptor {
         impl std::fmt::Debug for $name<'_> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.debug_struct(stringify!($name)).finish_non_exhaustive()
-            }
-        }
-
-        impl $name<'_> {
-            /// Runs the built-in kernel of `backend`, which must be the executor's own.
-            #[inline]
-            pub fn run(self, backend: $crate::executor::Backend<'_>) -> $crate::Result<$result> {
-                use $crate::executor::Backend;
-                match backend {
-                    Backend::Reference => (self.host.reference)(self),
-                    Backend::Rayon(threads) => (self.host.rayon)(threads, self),
-                    Backend::Device(device) => $crate::executor::device::$file::$kernel(device, self),
-                }
-            }
-
-            pub(crate) fn host<$($param: $bound),*>() -> $crate::executor::op::HostKernels<Self, $result> {
-                $crate::executor::op::HostKernels {
-                    reference: $crate::executor::reference::$file::$kernel::<$($param),*>,
-                    rayon: $crate::executor::rayon::$file::$kernel::<$($param),*>,
-                }
             }
         }
     };
@@ -102,6 +81,8 @@ mod spgeam;
 mod spgemm;
 mod spmm;
 mod spmv;
+mod steps;
+mod trace;
 mod transpose;
 
 pub use block_inverse::*;
@@ -131,123 +112,14 @@ pub use spmv::*;
 pub use transpose::*;
 
 pub use crate::constant::Constant;
+pub(crate) use steps::RowOrder;
+pub(crate) use trace::{Evaluator, Source, Trace};
 
-use super::{Backend, Buffer, Exec, Rayon};
+use super::Rayon;
 use crate::Result;
-use std::any::Any;
 
 /// The host kernels for the types at a call site. Only these get compiled.
 pub(crate) struct HostKernels<Op, Output> {
-    reference: fn(Op) -> Result<Output>,
-    rayon: fn(&Rayon, Op) -> Result<Output>,
-}
-
-macro_rules! executor {
-    ($($group:ident { $($kernel:ident($op:ident) -> $result:ty;)* })*) => {
-        /// Something that runs kernels.
-        ///
-        /// Only `name` and `backend` are required. Override the kernels you care about, hand what
-        /// you do not cover to `op.run(self.backend())`, and check the result with
-        /// [`conformance`](crate::conformance).
-        ///
-        /// # Safety
-        /// Other kernels trust what a kernel returns. An override must give the result that its
-        /// descriptor states, write every element of its outputs, and keep no pointer to an
-        /// operand. `backend` must always name the same memory.
-        pub unsafe trait Executor: Any + Send + Sync {
-            /// A short name for messages, such as `cuda:0`.
-            fn name(&self) -> &str;
-
-            /// The memory that data lives in, and the kernels that run where none is overridden.
-            fn backend(&self) -> Backend<'_>;
-
-            /// An executor that can use this one's data where it lies, and on a device has a queue of
-            /// its own, so that the copies and kernels of the two overlap. Work on the same data still
-            /// runs in the order it was asked for. The default has the built-in kernels only.
-            fn sibling(&self) -> Result<Exec> {
-                match self.backend() {
-                    Backend::Reference => Ok(Exec::reference()),
-                    Backend::Rayon(threads) => Ok(threads.clone().into()),
-                    Backend::Device(device) => device.sibling().map(Exec::from),
-                }
-            }
-
-            $($(
-                #[doc = concat!("Runs [`", stringify!($op), "`].")]
-                #[doc = concat!("The conformance group [`", stringify!($group), "`](crate::conformance::", stringify!($group), ") tests it.")]
-                fn $kernel(&self, op: $op<'_>) -> Result<$result> {
-                    op.run(self.backend())
-                }
-            )*)*
-        }
-    };
-}
-
-executor! {
-    spmv {
-        pack(Pack) -> PackedLayout;
-        pack_values(PackValues) -> ();
-        packed_spmv(PackedSpmv) -> ();
-        spmv(Spmv) -> ();
-    }
-    spmm {
-        spmm(Spmm) -> ();
-    }
-    sddmm {
-        add_dense(AddDense) -> ();
-        sddmm(Sddmm) -> ();
-    }
-    spgemm {
-        spgemm(Spgemm) -> NewMatrix;
-        spgemm_pattern(SpgemmPattern) -> NewPattern;
-        spgemm_prepare(SpgemmPrepare) -> SpgemmSchedule;
-        spgemm_values(SpgemmValues) -> ();
-    }
-    spgeam {
-        spgeam(Spgeam) -> NewMatrix;
-        spgeam_pattern(SpgeamPattern) -> MergedPattern;
-        spgeam_values(SpgeamValues) -> ();
-    }
-    storage {
-        compress(Compress) -> CompressedPattern;
-        copy_dense(CopyDense) -> ();
-        gather_rows(GatherRows) -> ();
-    }
-    structure {
-        block_spmv(BlockSpmv) -> ();
-        blocks_to_csr(BlocksToCsr) -> MovedPattern;
-        build_lookup(BuildLookup) -> LookupTables;
-        csr_to_blocks(CsrToBlocks) -> MovedPattern;
-        csr_to_dense(CsrToDense) -> ();
-        dense_to_csr(DenseToCsr) -> NewMatrix;
-        find(Find) -> ();
-        select_columns(SelectColumns) -> MovedPattern;
-        select_rows(SelectRows) -> MovedPattern;
-        sort_rows(SortRows) -> ();
-        transpose_pattern(TransposePattern) -> MovedPattern;
-        transpose(Transpose) -> NewMatrix;
-    }
-    dense_products {
-        dense_product(DenseProduct) -> ();
-    }
-    expressions {
-        compact(Compact) -> [Buffer; 2];
-        map(Map) -> ();
-        reduce_segments(ReduceSegments) -> ();
-    }
-    vectors {
-        scatter_rows(ScatterRows) -> ();
-    }
-    solvers {
-        block_inverse(BlockInverse) -> ();
-        residual(Residual) -> ();
-        unpack_values(UnpackValues) -> ();
-    }
-    dijkstra {
-        dijkstra(Dijkstra) -> ();
-    }
-    sample {
-        classify_items(ClassifyItems) -> Option<usize>;
-        sample_rows(SampleRows) -> Option<Sampled>;
-    }
+    pub reference: fn(Op) -> Result<Output>,
+    pub rayon: fn(&Rayon, Op) -> Result<Output>,
 }

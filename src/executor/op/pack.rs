@@ -1,10 +1,9 @@
 //! A matrix rearranged for many products.
 
-use super::{PatternRef, Product, ProductTypes};
+use super::{PatternRef, Product};
 use crate::error::error;
 use crate::executor::{Array, ArrayMut, StridedMut};
-use crate::index::Word;
-use crate::{ElementType, Result, Value};
+use crate::{ElementType, Result};
 use std::any::Any;
 
 /// A pattern in a form of the executor's own choosing, without values.
@@ -36,7 +35,7 @@ impl PackedLayout {
 
 descriptor! {
     /// Lays a pattern out for fast products.
-    pub Pack = pack::pack<A: Value, W: Word> -> PackedLayout;
+    pub Pack -> PackedLayout;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -47,7 +46,7 @@ descriptor! {
 
 descriptor! {
     /// Moves values from CSR order into a packed layout.
-    pub PackValues = pack::pack_values<A: Value, W: Word> -> ();
+    pub PackValues -> ();
     reads {
         /// The pattern that was packed.
         pattern: PatternRef<'a>,
@@ -64,7 +63,7 @@ descriptor! {
 
 descriptor! {
     /// [`Spmv`](super::Spmv) on a packed matrix, with the same bits.
-    pub PackedSpmv = pack::packed_spmv<K: ProductTypes> -> ();
+    pub PackedSpmv -> ();
     reads {
         /// The pattern that was packed.
         pattern: PatternRef<'a>,
@@ -84,7 +83,7 @@ descriptor! {
 descriptor! {
     /// Moves values back from a packed layout into CSR order. Without it, solvers treat a matrix in an
     /// executor's own layout as they do a closure.
-    pub UnpackValues = pack::unpack_values<A: Value, W: Word> -> ();
+    pub UnpackValues -> ();
     reads {
         /// The pattern that was packed.
         pattern: PatternRef<'a>,

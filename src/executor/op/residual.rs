@@ -8,7 +8,7 @@ use crate::{Element, ElementType, Float, Value};
 descriptor! {
     /// `r -= A x`, summed in twice the precision of the wider type, and `scales[i] = 1 / |A[i]|`, or 0 for
     /// a row of zeros. Each `r[i]` is then moved away from zero by a bound on the error of its sum.
-    Residual = residual::residual<A: Value, T: Float, W: Word> -> ();
+    Residual -> ();
     reads {
         /// An entry for each block.
         pattern: PatternRef<'a>,

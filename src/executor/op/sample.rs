@@ -4,7 +4,6 @@
 
 use super::{Capacity, NewPattern, PatternRef};
 use crate::executor::{Array, ArrayMut, Buffer, Memo};
-use crate::index::Word;
 use crate::random::Stream;
 
 /// Which items one step of a [`RowSampler`](crate::row_sampling::RowSampler) takes from each of its rows.
@@ -108,7 +107,7 @@ impl Sampled {
 descriptor! {
     /// What [`RowSampler::sample`](crate::row_sampling::RowSampler::sample) describes, or `None` if an id of the
     /// start is out of range.
-    SampleRows = sample::sample_rows<W: Word> -> Option<Sampled>;
+    SampleRows -> Option<Sampled>;
     reads {
         /// The rows.
         source: SampleSource<'a>,
@@ -140,7 +139,7 @@ impl SampleRows<'_> {
 descriptor! {
     /// Gives each item two keys, by which a stable sort makes a [`SampleSource`]. Returns the first
     /// item whose weight is negative or not finite.
-    ClassifyItems = sample::classify_items<W: Word> -> Option<usize>;
+    ClassifyItems -> Option<usize>;
     reads {
         /// The offsets of square rows, from 0.
         offsets: Array<'a>,

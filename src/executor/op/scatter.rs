@@ -1,15 +1,13 @@
 //! Writing to listed places.
 
-use crate::Scalar;
 use crate::executor::{Array, Strided, StridedMut};
-use crate::index::Word;
 
 descriptor! {
     /// Sends row `i` of the source to row `ids[i]` of the target. A vector has one column.
     ///
     /// Of the rows with one id, the last stays. Or, if it `adds`, all are added to the target's row
     /// left to right, in the arithmetic type.
-    ScatterRows = scatter::scatter_rows<T: Scalar, W: Word> -> ();
+    ScatterRows -> ();
     reads {
         /// The values.
         source: Strided<'a>,

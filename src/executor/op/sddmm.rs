@@ -1,9 +1,7 @@
 //! Updates of a matrix's stored entries from dense operands.
 
 use super::{Arithmetic, Factor, PatternRef};
-use crate::Scalar;
 use crate::executor::{ArrayMut, Strided};
-use crate::index::Word;
 
 /// How a new term gets into a stored value: `alpha term + beta value`, rounded once.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +34,7 @@ descriptor! {
     /// Products are summed in fours, as `(p0 + p1) + (p2 + p3)`, where missing ones are zero. Four
     /// number `n` is added to lane `n % 8`, left to right from zero. The lanes are summed in
     /// neighbouring pairs, those sums in pairs, and those too.
-    pub Sddmm = sddmm::sddmm<T: Scalar, X: Scalar, C: Scalar, W: Word> -> ();
+    pub Sddmm -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -55,7 +53,7 @@ descriptor! {
 
 descriptor! {
     /// Blends into each entry the element of a dense matrix at the same place.
-    pub AddDense = sddmm::add_dense<T: Scalar, X: Scalar, C: Scalar, W: Word> -> ();
+    pub AddDense -> ();
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

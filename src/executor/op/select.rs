@@ -2,7 +2,6 @@
 
 use super::{Capacity, MovedPattern, PatternRef};
 use crate::executor::Array;
-use crate::index::Word;
 
 /// The rows that [`SelectRows`] takes.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +31,7 @@ descriptor! {
     /// Takes rows, and from each the entries that lie in a range of columns and a band.
     ///
     /// Unlike other kernels, this one may be given sorted rows in which a column repeats.
-    pub SelectRows = select::select_rows<W: Word> -> MovedPattern;
+    pub SelectRows -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -50,7 +49,7 @@ descriptor! {
 descriptor! {
     /// Makes the pattern whose column `j` is column `ids[j]`. Memory use must not follow the old
     /// number of columns, which can be vast.
-    pub SelectColumns = select::select_columns<W: Word> -> MovedPattern;
+    pub SelectColumns -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

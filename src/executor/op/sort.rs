@@ -1,11 +1,10 @@
 //! CSR arrays whose rows are in any order.
 
 use crate::executor::{Array, ArrayMut};
-use crate::index::Word;
 
 descriptor! {
     /// Sorts each row by column. Entries with one column keep their order.
-    pub SortRows = sort::sort_rows<W: Word> -> ();
+    pub SortRows -> ();
     reads {
         /// The number of columns.
         cols: usize,

@@ -1,9 +1,8 @@
 //! Sums and element-wise products of two sparse matrices.
 
-use super::{Arithmetic, Capacity, Factor, NewMatrix, NewPattern, PatternRef, SparseTypes, ValuesRef};
+use super::{Arithmetic, Capacity, Factor, NewMatrix, NewPattern, PatternRef, ValuesRef};
 use crate::ElementType;
 use crate::executor::{Array, ArrayMut, Buffer};
-use crate::index::Word;
 
 /// Which entries two matrices of one shape give when they are merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,7 +59,7 @@ impl MergedPattern {
 
 descriptor! {
     /// The pattern and the values of a merge of `alpha A` and `beta B`.
-    pub Spgeam = spgeam::spgeam<K: SparseTypes> -> NewMatrix;
+    pub Spgeam -> NewMatrix;
     reads {
         /// `A`'s pattern.
         a: PatternRef<'a>,
@@ -79,7 +78,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern of a merge.
-    pub SpgeamPattern = spgeam::spgeam_pattern<W: Word> -> MergedPattern;
+    pub SpgeamPattern -> MergedPattern;
     reads {
         /// `A`'s pattern.
         a: PatternRef<'a>,
@@ -96,7 +95,7 @@ descriptor! {
 
 descriptor! {
     /// The values of `alpha A + beta B`, whose pattern is known.
-    pub SpgeamValues = spgeam::spgeam_values<K: SparseTypes> -> ();
+    pub SpgeamValues -> ();
     reads {
         /// The sources that [`SpgeamPattern`] gave for the union.
         sources: [Array<'a>; 2],

@@ -213,7 +213,7 @@ impl<A: Value, B: Value, Y: Scalar, W: Word, S: Semiring<Y::Compute>> SparseType
 
 descriptor! {
     /// The pattern and the values of `alpha A B`.
-    pub Spgemm = spgemm::spgemm<K: SparseTypes> -> NewMatrix;
+    pub Spgemm -> NewMatrix;
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,
@@ -228,7 +228,7 @@ descriptor! {
 
 descriptor! {
     /// The pattern of `A B`.
-    pub SpgemmPattern = spgemm::spgemm_pattern<W: Word> -> NewPattern;
+    pub SpgemmPattern -> NewPattern;
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,
@@ -239,7 +239,7 @@ descriptor! {
 
 descriptor! {
     /// Shares out the work of [`SpgemmValues`], and allocates all that it needs for any value type.
-    pub SpgemmPrepare = spgemm::spgemm_prepare<W: Word> -> SpgemmSchedule;
+    pub SpgemmPrepare -> SpgemmSchedule;
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,
@@ -250,7 +250,7 @@ descriptor! {
 
 descriptor! {
     /// The values of `alpha A B`, whose pattern is known.
-    pub SpgemmValues = spgemm::spgemm_values<K: SparseTypes> -> ();
+    pub SpgemmValues -> ();
     reads {
         /// The patterns, the mask and the algorithm.
         shape: SpgemmShape<'a>,

@@ -1,12 +1,12 @@
 //! A CSR matrix times a dense matrix.
 
-use super::{PatternRef, Product, ProductTypes, Strategy};
+use super::{PatternRef, Product, Strategy};
 use crate::executor::{Array, StridedMut};
 
 descriptor! {
     /// `Y = alpha A X + beta Y`, for two or more columns. Each gets the bits of its own
     /// [`Spmv`](super::Spmv).
-    pub Spmm = spmm::spmm<K: ProductTypes> -> ();
+    pub Spmm -> ();
     reads {
         /// `A`'s pattern.
         pattern: PatternRef<'a>,

@@ -1,6 +1,6 @@
 //! A CSR matrix times a vector.
 
-use super::{PatternRef, Product, ProductTypes};
+use super::{PatternRef, Product};
 use crate::error::error;
 use crate::executor::{Array, StridedMut};
 use crate::{Error, Result};
@@ -68,7 +68,7 @@ impl FromStr for Strategy {
 
 descriptor! {
     /// `y = alpha A x + beta y`, where `x` and `y` have one column.
-    pub Spmv = spmv::spmv<K: ProductTypes> -> ();
+    pub Spmv -> ();
     reads {
         /// `A`'s pattern.
         pattern: PatternRef<'a>,

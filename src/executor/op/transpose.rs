@@ -1,13 +1,11 @@
 //! Exchanging rows and columns.
 
 use super::{MovedPattern, NewMatrix, PatternRef};
-use crate::Value;
 use crate::executor::Array;
-use crate::index::Word;
 
 descriptor! {
     /// The transposed pattern, and where each of its entries came from.
-    pub TransposePattern = transpose::transpose_pattern<W: Word> -> MovedPattern;
+    pub TransposePattern -> MovedPattern;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,
@@ -17,7 +15,7 @@ descriptor! {
 descriptor! {
     /// What [`TransposePattern`] and then [`Gather`](super::Gather) give, with no need
     /// to tell where the entries came from.
-    pub Transpose = transpose::transpose<T: Value, W: Word> -> NewMatrix;
+    pub Transpose -> NewMatrix;
     reads {
         /// The pattern.
         pattern: PatternRef<'a>,

@@ -248,7 +248,7 @@ fn write_extreme(output: &op::Output<'_>, at: usize, (value, position): Extreme)
     output.second.map_or(Ok(()), |second| write(second, at, second.element(), position))
 }
 
-pub(crate) fn map(op: op::Map<'_>) -> Result<()> {
+pub(crate) fn map(op::Map { arguments: op, .. }: op::Map<'_>) -> Result<()> {
     let (mut values, len) = (Values::new(&op.expression)?, op.expression.items.len());
     let is_open = op.options.gate.is_none_or(|gate| values.of(gate) != Integer(0));
     // For each output: the terms of this block, the sums of the blocks before, and the extreme.
@@ -295,7 +295,7 @@ pub(crate) fn map(op: op::Map<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn reduce_segments(op: op::ReduceSegments<'_>) -> Result<()> {
+pub(crate) fn reduce_segments(op::ReduceSegments { arguments: op, .. }: op::ReduceSegments<'_>) -> Result<()> {
     let (mut values, output, element) = (Values::new(&op.expression)?, op.output, op.output.value.element);
     let segments = op.segments.host_offsets()?;
     for segment in 0..op.segments.len() - 1 {

@@ -24,23 +24,6 @@ pub(super) mod spmm;
 pub(super) mod spmv;
 pub(super) mod transpose;
 
-use super::{Backend, Executor};
-
-/// The executor that defines every result. It is written to be read, not to be fast.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Reference;
-
-// SAFETY: it overrides no kernel.
-unsafe impl Executor for Reference {
-    fn name(&self) -> &str {
-        "reference"
-    }
-
-    fn backend(&self) -> Backend<'_> {
-        Backend::Reference
-    }
-}
-
 /// The offsets of `rows` rows whose entries have these row ids.
 fn offsets_of<W: crate::index::Word>(rows: usize, row_ids: impl Iterator<Item = W>) -> crate::Result<Vec<W>> {
     let mut offsets = super::zeroed::<W>(rows + 1)?;

@@ -57,7 +57,7 @@ impl<'a> Binder<'a> {
     pub(super) fn new(frame: Option<Frame<'a>>) -> Result<Self> {
         let frame = frame.ok_or_else(|| error!(Invalid, "no input is a vector, a matrix or a `range`"))?;
         let (Layout { rows, cols, .. }, offsets) = (frame.layout, frame.pattern.map(|pattern| pattern.offsets));
-        Ok(Self { frame, trace: Trace::over(&**frame.exec, Items { rows, cols, offsets }) })
+        Ok(Self { frame, trace: Trace::over(frame.exec, Items { rows, cols, offsets }) })
     }
 
     /// Runs `work` on the symbols of `inputs`.
@@ -76,7 +76,7 @@ impl<'a> Binder<'a> {
         if let Some((ours, theirs)) = self.frame.pattern.zip(pattern) {
             exec.ensure_reaches(theirs.offsets, "an operand")?;
             ensure!(
-                exec.same_pattern(ours, theirs)?,
+                exec.steps().same_pattern(ours, theirs)?,
                 WrongPattern,
                 "the matrices of an expression have different patterns"
             );

@@ -5,7 +5,7 @@ use super::scan::running_sums;
 use crate::constant::Constant;
 use crate::error::{ensure, error};
 use crate::executor::op::{Effect, Output, RUN, Reduction};
-use crate::executor::{Array, ArrayMut, Buffer, Executor, Trace};
+use crate::executor::{Array, ArrayMut, Buffer, Evaluator, Trace};
 use crate::expression::{Expr, Op, Symbol};
 use crate::matrix::Vector;
 use crate::{Element, ElementType, ElementType::*, Result};
@@ -87,7 +87,7 @@ type Totals = (Buffer, Option<Buffer>);
 struct Levels(Vec<Buffer>);
 
 impl Levels {
-    fn new(exec: &dyn Executor, offsets: Array<'_>, mut longest: usize) -> Result<Self> {
+    fn new(exec: &dyn Evaluator, offsets: Array<'_>, mut longest: usize) -> Result<Self> {
         let (rows, word, mut levels, mut last) = (offsets.len() - 1, offsets.element().unsigned(), Vec::new(), None);
         while longest > RUN {
             let offsets = last.as_ref().map_or(offsets, Buffer::array);
@@ -109,7 +109,7 @@ impl Levels {
     }
 }
 
-fn row_lengths<'a>(exec: &'a dyn Executor, offsets: Array<'a>) -> (Trace<'a>, Symbol) {
+fn row_lengths<'a>(exec: &'a dyn Evaluator, offsets: Array<'a>) -> (Trace<'a>, Symbol) {
     let (rows, mut trace) = (offsets.len() - 1, Trace::new(exec, offsets.len() - 1));
     let len = trace.ids(offsets.slice(1..rows + 1)) - trace.ids(offsets.slice(0..rows));
     (trace, len)
@@ -213,7 +213,7 @@ fn reduce(trace: &Trace<'_>, how: Reduction, term: Symbol, levels: &[Array<'_>],
 
 /// Sums each group of `values`, or of their elements at `order`, left to right from its first.
 pub(crate) fn sum_groups(
-    exec: &dyn Executor,
+    exec: &dyn Evaluator,
     values: Array<'_>,
     order: Option<Array<'_>>,
     groups: Array<'_>,

@@ -28,7 +28,7 @@ pub fn compact<I: Input, T: Element>(
     let [flags, values] =
         binder.listed(keeps, if value.faults().is_some() { keeps.select(value, value.faultless()) } else { value })?;
     let (exec, list) = (binder.frame.exec, if flags.len() <= u32::LIMIT { flagged::<u32> } else { flagged::<u64> });
-    Ok(binder.vector(exec.gathered(values.array(), list(exec, flags.array())?.array())?))
+    Ok(binder.vector(exec.steps().gathered(values.array(), list(exec, flags.array())?.array())?))
 }
 
 /// The positions of the flags that are true. `W` must hold their number.
@@ -56,7 +56,7 @@ pub fn sort_by_key<I: Input, K: Element + PartialOrd, T: Element>(
     let (mut binder, (key, value)) = Binder::run(&inputs, function)?;
     let ([keys, values], exec) = (binder.listed(key.0, value.0)?, binder.frame.exec);
     let order = if keys.len() <= u32::LIMIT { sorted_order::<u32> } else { sorted_order::<u64> }(exec, keys.array())?;
-    let sorted = |array: Buffer| exec.gathered(array.array(), order.array());
+    let sorted = |array: Buffer| exec.steps().gathered(array.array(), order.array());
     Ok((binder.vector(sorted(keys)?), binder.vector(sorted(values)?)))
 }
 
@@ -85,14 +85,14 @@ fn rank(key: Symbol) -> Symbol {
 
 /// Sorts one row whose columns are the keys' ranks, 32 bits at a time from the lowest.
 fn sorted_order<W: Word>(exec: &Exec, keys: Array<'_>) -> Result<Buffer> {
-    let (len, mut trace) = (keys.len(), Trace::new(&**exec, keys.len()));
+    let (len, mut trace) = (keys.len(), Trace::new(exec, keys.len()));
     let key = trace.load(keys, keys.element());
     let ranks = Vector::<u64>::from_buffer(exec, trace.collect(rank(key))?);
     let (least, most) =
         super::min(&ranks, |rank| rank)?.zip(super::max(&ranks, |rank| rank)?).map_or((0, 0), |(a, b)| (a.0, b.0));
     let (offsets, mut order) = (Vector::from_slice(exec, &[W::zero(), W::from_usize(len)])?, None::<Buffer>);
     for shift in [0, 32].into_iter().filter(|&shift| shift == 0 || (most - least) >> shift != 0) {
-        let mut trace = Trace::new(&**exec, len);
+        let mut trace = Trace::new(exec, len);
         let at = order.as_ref().map_or_else(Symbol::position, |order| trace.ids(order.array()));
         let digit = (trace.source(ranks.array(), U64).at(at) - Symbol::scalar(least)) >> Symbol::scalar(shift as u64);
         let digits = trace.collect(digit.convert(U32).convert(W::TYPE))?;

@@ -113,6 +113,28 @@ impl Parameters {
 }
 
 pub(crate) fn map(device: &Device, op: op::Map<'_>) -> Result<()> {
+    evaluate(device, op.arguments)
+}
+
+pub(crate) fn reduce_segments(device: &Device, op: op::ReduceSegments<'_>) -> Result<()> {
+    evaluate_segments(device, op.arguments)
+}
+
+impl op::Evaluator for Device {
+    fn allocate(&self, element: ElementType, len: usize) -> Result<Buffer> {
+        self.allocate(element, len)
+    }
+
+    fn evaluate(&self, arguments: op::MapArguments<'_>) -> Result<()> {
+        evaluate(self, arguments)
+    }
+
+    fn evaluate_segments(&self, arguments: op::SegmentArguments<'_>) -> Result<()> {
+        evaluate_segments(self, arguments)
+    }
+}
+
+fn evaluate(device: &Device, op: op::MapArguments<'_>) -> Result<()> {
     let (work, mut parameters) = ((&op.expression, op.outputs), Parameters::new());
     let totals = op.outputs.iter().filter(|output| matches!(output.effect, Effect::Reduce(_))).count();
     if op.expression.items.len() == 0 && totals == 0 {
@@ -143,7 +165,7 @@ pub(crate) fn map(device: &Device, op: op::Map<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn reduce_segments(device: &Device, op: op::ReduceSegments<'_>) -> Result<()> {
+fn evaluate_segments(device: &Device, op: op::SegmentArguments<'_>) -> Result<()> {
     let (work, mut parameters, count) = ((&op.expression, &[op.output][..]), Parameters::new(), op.segments.len() - 1);
     parameters.fill(device, work.0, work.1)?;
     parameters.key.extend(op.initial.into_iter().flat_map(|initial| initial.words()));

@@ -188,7 +188,7 @@ fn take(
     }
 }
 
-pub(super) fn map(device: &Device, op: &op::Map<'_>) -> Result<String> {
+pub(super) fn map(device: &Device, op: &op::MapArguments<'_>) -> Result<String> {
     let mut writer = Writer::start(device, &op.expression, op.outputs, if device.has_warps() { 8 } else { 1 })?;
     let mut effects =
         vec![format!("const bool is_open = {};", op.options.gate.map_or("true".into(), |gate| writer.name(gate.node)))];
@@ -235,7 +235,7 @@ pub(super) fn map(device: &Device, op: &op::Map<'_>) -> Result<String> {
     Ok(writer.text)
 }
 
-pub(super) fn reduce_segments(device: &Device, op: &op::ReduceSegments<'_>) -> Result<String> {
+pub(super) fn reduce_segments(device: &Device, op: &op::SegmentArguments<'_>) -> Result<String> {
     let (output, element, array) = (op.output, op.output.value.element, op.expression.inputs.len());
     // The terms of a batch must fit local memory.
     let mut writer =

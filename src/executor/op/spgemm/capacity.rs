@@ -1,8 +1,9 @@
 //! Refusing a result that is too large before it is allocated.
 
 use crate::error::ensure;
+use crate::executor::memory::Device;
 use crate::index::ensure_fits;
-use crate::{Element, Exec, Index, Result};
+use crate::{Element, Index, Result};
 
 /// How many entries a new matrix may have, by its index type and its executor's memory.
 #[derive(Clone, Copy, Debug)]
@@ -15,8 +16,8 @@ pub struct Capacity {
 
 impl Capacity {
     #[inline]
-    pub(crate) fn of<T: Element, I: Index>(exec: &Exec) -> Self {
-        let device_bytes = exec.device().map(|device| device.properties().memory as u64);
+    pub(crate) fn of<T: Element, I: Index>(device: Option<&Device>) -> Self {
+        let device_bytes = device.map(|device| device.properties().memory as u64);
         Self { fits: ensure_fits::<I>, entry_bytes: size_of::<T>() + size_of::<I>(), device_bytes }
     }
 

@@ -1,7 +1,7 @@
 //! One loop over a block for each operation and type.
 
 use crate::executor::op::SUM_LANES;
-use crate::executor::rayon::instructions::{lanes, prefetch};
+use crate::executor::threads::instructions::{lanes, prefetch};
 use crate::expression::{Node, NormRange, Op};
 use crate::{Complex, ElementType, ElementType::*, Float, Value, bf16, f16};
 use num_traits::Float as _;

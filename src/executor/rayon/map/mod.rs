@@ -60,7 +60,7 @@ impl<'a> Pairwise<'a> {
     }
 }
 
-pub(crate) fn map(threads: &Rayon, op: op::Map<'_>) -> Result<()> {
+pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -> Result<()> {
     let (len, outputs, gate) = (op.expression.items.len(), op.outputs, op.options.gate.map(|gate| gate.node));
     let mut plan = Plan::empty(op.expression);
     plan.make(outputs, gate, threads.instructions != Instructions::Portable)?;
@@ -174,7 +174,10 @@ unsafe fn run_blocks(
     all.finish()
 }
 
-pub(crate) fn reduce_segments(threads: &Rayon, op: op::ReduceSegments<'_>) -> Result<()> {
+pub(crate) fn reduce_segments(
+    threads: &Rayon,
+    op::ReduceSegments { arguments: op, .. }: op::ReduceSegments<'_>,
+) -> Result<()> {
     let (offsets, term, element) = (op.segments.host_offsets()?, op.output.value.node, op.output.value.element);
     let mut plan = Plan::empty(op.expression);
     plan.make(&[], Some(term), threads.instructions != Instructions::Portable)?;

@@ -4,9 +4,9 @@
 use super::kernels::{self, Call, Values, typed};
 use super::reduce;
 use crate::Result;
-use crate::executor::array::HostOffsets;
+use crate::executor::memory::HostOffsets;
 use crate::executor::op::{Effect, Expression, Items, Output, Reduction, SUM_BLOCK, SUM_LANES};
-use crate::executor::rayon::instructions::{CACHE_LINE, prefetch};
+use crate::executor::threads::instructions::{CACHE_LINE, prefetch};
 use crate::executor::{Layout, Strided};
 use crate::expression::{Node, NodeId, Op};
 use smallvec::SmallVec;

@@ -2,9 +2,9 @@
 
 use super::kernels::{Call, Kernel, kernel, square, typed};
 use crate::constant::Constant;
-use crate::executor::array::HostOffsets;
+use crate::executor::memory::HostOffsets;
 use crate::executor::op::{Reduction, SUM_LANES};
-use crate::executor::rayon::instructions::lanes;
+use crate::executor::threads::instructions::lanes;
 use crate::expression::{Node, Op};
 use crate::{Complex, ElementType, ElementType::*};
 use std::hint::select_unpredictable;

@@ -2,8 +2,8 @@
 
 use crate::Result;
 use crate::error::error;
-use crate::executor::device::lock;
-use crate::executor::rayon::instructions::prefetch;
+use crate::executor::memory::lock;
+use crate::executor::threads::instructions::prefetch;
 use crate::executor::{Memo, zeroed};
 use crate::index::Word;
 use std::hint::select_unpredictable;

@@ -3,7 +3,7 @@
 use super::picks::Picks;
 use crate::Result;
 use crate::executor::op::{HostPattern, WeightClasses};
-use crate::executor::rayon::instructions::prefetch;
+use crate::executor::threads::instructions::prefetch;
 use crate::index::Word;
 use crate::random::Stream;
 use std::ops::Range;

@@ -4,9 +4,9 @@
 use super::super::analysis::{IN_ORDER, WINDOW};
 use super::{PLAIN, Rows, Terms, X_PER_ROW};
 use crate::executor::op::{ProductTypes, RUN};
-use crate::executor::rayon::instructions::four::Four;
-use crate::executor::rayon::instructions::lanes;
 use crate::executor::rayon::long_rows::PIECE;
+use crate::executor::threads::instructions::four::Four;
+use crate::executor::threads::instructions::lanes;
 use crate::{Element, ElementType, Index, Value};
 
 impl<K: ProductTypes> Terms<'_, K> {

@@ -1,7 +1,7 @@
 //! Owned arrays whose element type is known at run time.
 
+use super::Allocation;
 use super::array::Address;
-use super::device::Allocation;
 use super::{Array, ArrayMut, host};
 use crate::{Element, ElementType, Result};
 use std::mem::ManuallyDrop;

@@ -1,8 +1,8 @@
 //! Small steps on arrays of any type, each an expression, that both kernels and the public types need.
 
-use super::op::{Effect, Items, Output, PatternRef, Reduction};
-use super::{Array, ArrayMut, Buffer, Executor, StridedMut, Trace};
+use super::{Effect, Evaluator, Items, Output, PatternRef, Reduction, Trace};
 use crate::constant::Constant;
+use crate::executor::{Array, ArrayMut, Buffer, StridedMut};
 use crate::expression::{Op, Symbol};
 use crate::{ElementType, Result};
 
@@ -17,15 +17,7 @@ pub(crate) enum RowOrder {
     Unsorted,
 }
 
-impl dyn Executor {
-    /// An array whose every element the caller must write before safe code can read it.
-    pub(crate) fn allocate(&self, element: ElementType, len: usize) -> Result<Buffer> {
-        match self.backend() {
-            super::Backend::Device(device) => device.allocate(element, len),
-            _ => Buffer::zeroed(element, len),
-        }
-    }
-
+impl dyn Evaluator {
     pub(crate) fn fill(&self, value: Constant, target: StridedMut<'_>) -> Result<()> {
         let (rows, cols) = (target.strided().rows(), target.strided().cols());
         let trace = Trace::over(self, Items { rows, cols, offsets: None });

@@ -1,20 +1,30 @@
 //! Builds an expression over arrays, and has an executor evaluate it.
 
-use super::op::{self, Effect, Expression, Items, MAX_ARRAYS, MapOptions, Output, Reduction};
-use super::{Array, Buffer, Executor, Strided, StridedMut};
+use super::{Effect, Expression, Items, MAX_ARRAYS, MapArguments, MapOptions, Output, Reduction, SegmentArguments};
 use crate::constant::Constant;
 use crate::error::ensure;
+use crate::executor::{Array, Buffer, Strided, StridedMut};
 use crate::expression::{Fault, Op, Program, Recording, Symbol};
 use crate::listed::Listed;
 use crate::{Element, ElementType, Result};
 use smallvec::SmallVec;
+
+/// What a trace needs of an executor, which a device's kernels also have of their device.
+pub(crate) trait Evaluator: Sync + 'static {
+    /// An array whose every element the caller must write.
+    fn allocate(&self, element: ElementType, len: usize) -> Result<Buffer>;
+
+    fn evaluate(&self, arguments: MapArguments<'_>) -> Result<()>;
+
+    fn evaluate_segments(&self, arguments: SegmentArguments<'_>) -> Result<()>;
+}
 
 /// An expression under construction. While a newer one lives, it cannot be used.
 ///
 /// The caller vouches that each array is in the executor's reach, and that what is loaded or stored
 /// has the shape of the items.
 pub(crate) struct Trace<'a> {
-    pub exec: &'a dyn Executor,
+    pub exec: &'a dyn Evaluator,
     pub items: Items<'a>,
     inputs: Listed<Strided<'a>, MAX_ARRAYS>,
     recording: Recording,
@@ -40,17 +50,17 @@ impl Source {
 
 impl<'a> Trace<'a> {
     #[inline(always)]
-    pub fn over(exec: &'a dyn Executor, items: Items<'a>) -> Self {
+    pub fn over(exec: &'a dyn Evaluator, items: Items<'a>) -> Self {
         Self { exec, items, inputs: Listed::new(Array::units(0).into()), recording: Recording::start() }
     }
 
     #[inline(always)]
-    pub fn new(exec: &'a dyn Executor, len: usize) -> Self {
+    pub fn new(exec: &'a dyn Evaluator, len: usize) -> Self {
         Self::over(exec, Items { rows: len, cols: 1, offsets: None })
     }
 
     /// Over `len` entries, whose rows start at `offsets`.
-    pub fn entries(exec: &'a dyn Executor, offsets: Array<'a>, len: usize) -> Self {
+    pub fn entries(exec: &'a dyn Evaluator, offsets: Array<'a>, len: usize) -> Self {
         Self::over(exec, Items { rows: len, cols: 1, offsets: Some(offsets) })
     }
 
@@ -126,18 +136,18 @@ impl<'a> Trace<'a> {
         }
         match &outputs[..] {
             [] => Ok(()),
-            outputs => self.exec.map(op::Map { expression, outputs, options, host: op::Map::host() }),
+            outputs => self.exec.evaluate(MapArguments { expression, outputs, options }),
         }
     }
 
-    /// Evaluates [`op::ReduceSegments`], whatever faults it has.
+    /// Evaluates [`super::ReduceSegments`], whatever faults it has.
     pub fn reduce_segments(&self, segments: Array<'_>, initial: Option<Constant>, output: Output<'_>) -> Result<()> {
         let Effect::Reduce(reduction) = output.effect else { unreachable!("segments can only be reduced") };
-        let (mut outputs, mut program, host) = ([output], Program::default(), op::ReduceSegments::host());
+        let (mut outputs, mut program) = ([output], Program::default());
         self.extract(&mut outputs, None, &mut program)?;
         let (expression, output) =
             (Expression { items: self.items, program: &program, inputs: &self.inputs }, outputs[0]);
-        self.exec.reduce_segments(op::ReduceSegments { expression, segments, reduction, initial, output, host })
+        self.exec.evaluate_segments(SegmentArguments { expression, segments, reduction, initial, output })
     }
 
     /// A new array of each item's `value`.

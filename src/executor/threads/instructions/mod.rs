@@ -4,7 +4,7 @@
 //! reorders arithmetic, so all sets give the same bits.
 
 #[cfg(target_arch = "x86_64")]
-pub(super) mod four;
+pub(crate) mod four;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -15,12 +15,12 @@ use crate::{Result, Scalar, Value};
 use std::hint::select_unpredictable;
 
 /// The lanes that [`Vectors`] does arithmetic on.
-pub(super) const LANES: usize = 8;
-pub(super) const CACHE_LINE: usize = 64;
+pub(crate) const LANES: usize = 8;
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// Each set includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Instructions {
+pub(crate) enum Instructions {
     Portable,
     Avx2,
     Avx512,
@@ -41,7 +41,7 @@ impl Default for Instructions {
 impl Instructions {
     /// [`Value::convert`], without a call for each `f16`: for loops that are not [`Vectorized`].
     #[inline(always)]
-    pub(super) fn widen<T: Value, C: Scalar>(self, value: T) -> C {
+    pub(crate) fn widen<T: Value, C: Scalar>(self, value: T) -> C {
         #[cfg(target_arch = "x86_64")]
         if const { matches!(T::TYPE, crate::ElementType::F16) } && self != Self::Portable {
             // SAFETY: `T` is `f16`, and an executor names only instructions that the processor has.
@@ -73,7 +73,7 @@ impl Rayon {
     /// Runs `kernel` with this executor's instructions. Only real arithmetic `C` gets more than the
     /// portable version, which keeps build times down.
     #[inline(always)]
-    pub(super) fn vectorized<C: Scalar, V: Vectorized>(&self, kernel: V) {
+    pub(crate) fn vectorized<C: Scalar, V: Vectorized>(&self, kernel: V) {
         #[cfg(target_arch = "x86_64")]
         if const { matches!(C::TYPE, crate::ElementType::F32 | crate::ElementType::F64) } {
             match self.instructions {
@@ -89,17 +89,17 @@ impl Rayon {
 }
 
 /// A kernel to compile for each set. `run` and the hot code under it must be `#[inline(always)]`.
-pub(super) trait Vectorized {
+pub(crate) trait Vectorized {
     fn run(self, vectors: impl Vectors);
 }
 
 #[inline(never)]
-pub(super) fn portable(kernel: impl Vectorized) {
+pub(crate) fn portable(kernel: impl Vectorized) {
     kernel.run(Portable);
 }
 
 /// Operations on all lanes of a short array. A value proves that the processor has its instructions.
-pub(super) trait Vectors: Copy {
+pub(crate) trait Vectors: Copy {
     /// Whether registers have 64 bytes.
     #[inline(always)]
     fn are_wide(self) -> bool {
@@ -142,7 +142,7 @@ impl Vectors for Portable {}
 
 /// `array::from_fn`, but sure to be inlined into a kernel that has more instructions than `std`.
 #[inline(always)]
-pub(super) fn lanes<T: Copy + Default, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; N] {
+pub(crate) fn lanes<T: Copy + Default, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; N] {
     let mut lanes = [T::default(); N];
     for (number, lane) in lanes.iter_mut().enumerate() {
         *lane = element(number);
@@ -152,7 +152,7 @@ pub(super) fn lanes<T: Copy + Default, const N: usize>(mut element: impl FnMut(u
 
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
-pub(super) fn prefetch<T>(address: *const T) {
+pub(crate) fn prefetch<T>(address: *const T) {
     if size_of::<T>() > 0 {
         // SAFETY: every x86-64 processor has the instruction, and it never faults.
         #[cfg(target_arch = "x86_64")]
@@ -165,7 +165,7 @@ pub(super) fn prefetch<T>(address: *const T) {
 
 /// Asks for a line for each 64 bytes of `LEN` elements. Unless `first` starts a line, the last may be left out.
 #[inline(always)]
-pub(super) fn prefetch_all<T, const LEN: usize>(first: *const T) {
+pub(crate) fn prefetch_all<T, const LEN: usize>(first: *const T) {
     for line in 0..(LEN * size_of::<T>()).div_ceil(CACHE_LINE) {
         prefetch(first.wrapping_byte_add(line * CACHE_LINE));
     }

@@ -81,7 +81,7 @@ impl Properties {
         }
     }
 
-    pub(super) fn shares_memory_with(&self, other: &Self) -> bool {
+    pub(crate) fn shares_memory_with(&self, other: &Self) -> bool {
         (self.dialect, self.context) == (other.dialect, other.context)
     }
 

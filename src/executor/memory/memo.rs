@@ -1,4 +1,4 @@
-//! What executors work out about a pattern once and keep with it.
+//! What kernels work out once, and keep with a pattern or a device.
 
 use crate::Result;
 use std::any::Any;
@@ -31,7 +31,8 @@ impl Memo {
         }
     }
 
-    fn insert<T: Any + Send + Sync>(&self, value: T) -> &T {
+    #[cold]
+    pub fn insert<T: Any + Send + Sync>(&self, value: T) -> &T {
         let mut pending = Some(Box::new(Entry { value: Box::new(value), next: Self::default() }));
         let mut memo = self;
         loop {

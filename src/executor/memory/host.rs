@@ -6,12 +6,12 @@ use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
 /// The layout that a `Vec` of this capacity has.
-pub(super) fn layout(element: ElementType, capacity: usize) -> Option<Layout> {
+pub(crate) fn layout(element: ElementType, capacity: usize) -> Option<Layout> {
     Layout::from_size_align(capacity.checked_mul(element.size())?, element.align()).ok()
 }
 
 /// Zeroed memory that a `Vec` with capacity `len` may own.
-pub(super) fn allocate(element: ElementType, len: usize) -> Result<NonNull<u8>> {
+pub(crate) fn allocate(element: ElementType, len: usize) -> Result<NonNull<u8>> {
     allocate_with(alloc::alloc_zeroed, element, len)
 }
 

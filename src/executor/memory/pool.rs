@@ -13,14 +13,14 @@ use std::sync::{Arc, Mutex};
 
 /// Spare blocks may take this fraction of the device's memory.
 const SPARE_FRACTION: usize = 4;
-pub(super) const ARRIVALS: usize = 4096;
+pub(crate) const ARRIVALS: usize = 4096;
 
 struct Block {
     memory: Handle,
     uses: Uses,
 }
 
-pub(super) struct Pool {
+pub(crate) struct Pool {
     queue: Arc<Queue>,
     state: Mutex<State>,
 }
@@ -138,15 +138,12 @@ enum Origin {
 }
 
 impl Allocation {
-    pub(super) fn new(device: &Device, bytes: usize) -> Result<Self> {
+    pub(crate) fn new(device: &Device, bytes: usize) -> Result<Self> {
         let properties = device.properties();
         let size =
             if properties.pools_memory { size_class(bytes).min(properties.largest_allocation) } else { bytes.max(1) };
-        let mut allocation = Self {
-            device: Device(device.0.clone(), None),
-            block: device.0.pool.take(size)?,
-            origin: Origin::Pool(size),
-        };
+        let mut allocation =
+            Self { device: device.for_array(), block: device.0.pool.take(size)?, origin: Origin::Pool(size) };
         device.0.queue.adopt(&mut allocation.block.uses)?;
         Ok(allocation)
     }
@@ -161,7 +158,7 @@ impl Allocation {
         );
         let block = Block { memory, uses: Uses::default() };
         device.0.queue.submit([(&block.uses, true)].into_iter(), |_| Ok(()))?;
-        Ok(Self { device: Device(device.0.clone(), None), block, origin: Origin::Caller { _owner: owner } })
+        Ok(Self { device: device.for_array(), block, origin: Origin::Caller { _owner: owner } })
     }
 
     #[inline]
@@ -175,7 +172,7 @@ impl Allocation {
     }
 
     #[inline]
-    pub(super) fn uses(&self) -> &Uses {
+    pub(crate) fn uses(&self) -> &Uses {
         &self.block.uses
     }
 

@@ -75,6 +75,6 @@ impl<I: Index> AssemblyPlan<I> {
         let Some(groups) = &self.groups else {
             return self.order.gather::<T>(values, false, sums);
         };
-        crate::expr::sum_groups(&**exec, values, Some(self.order.array()), groups.array(), sums)
+        crate::expr::sum_groups(exec, values, Some(self.order.array()), groups.array(), sums)
     }
 }

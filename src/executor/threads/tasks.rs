@@ -19,7 +19,7 @@ const TASKS_PER_THREAD: usize = 16;
 impl Rayon {
     /// How many tasks `work` is worth.
     #[inline]
-    pub(super) fn tasks_for(&self, work: usize) -> usize {
+    pub(crate) fn tasks_for(&self, work: usize) -> usize {
         if work < SERIAL_WORK {
             return 1;
         }
@@ -31,7 +31,7 @@ impl Rayon {
 
     /// [`Self::tasks_for`], for kernels that solvers call in a loop, where the helpers stay awake.
     #[inline]
-    pub(super) fn tasks_in_loops(&self, work: usize) -> usize {
+    pub(crate) fn tasks_in_loops(&self, work: usize) -> usize {
         match work {
             ..LOOPED_WORK => 1,
             LOOPED_WORK..SERIAL_WORK if self.team().is_some_and(|team| team.is_in_a_loop()) => self.awake_for(work),
@@ -41,13 +41,13 @@ impl Rayon {
 
     /// How many threads `work` is worth, if they are awake.
     #[inline]
-    pub(super) fn awake_for(&self, work: usize) -> usize {
+    pub(crate) fn awake_for(&self, work: usize) -> usize {
         self.threads().min(2 * work / LOOPED_WORK).max(1)
     }
 
     /// Runs `task` once for each number below `tasks`. A lone task stays on the calling thread.
     #[inline]
-    pub(super) fn for_each(&self, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
+    pub(crate) fn for_each(&self, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
         if tasks == 1 { task(0) } else { self.spread(tasks, task) }
     }
 
@@ -58,7 +58,7 @@ impl Rayon {
     }
 
     /// [`Self::for_each`], for tasks that can fail.
-    pub(super) fn try_for_each(&self, tasks: usize, task: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+    pub(crate) fn try_for_each(&self, tasks: usize, task: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
         let failure = std::sync::OnceLock::new();
         self.for_each(tasks, &|number| {
             if let Err(cause) = task(number) {
@@ -69,20 +69,20 @@ impl Rayon {
     }
 
     /// Cuts `0..len` into even ranges, and runs `task` on each.
-    pub(super) fn for_ranges(&self, len: usize, task: &(dyn Fn(Range<usize>) + Sync)) {
+    pub(crate) fn for_ranges(&self, len: usize, task: &(dyn Fn(Range<usize>) + Sync)) {
         let tasks = self.tasks_for(len);
         self.for_each(tasks, &|number| task(share(len, number, tasks)));
     }
 
     /// Cuts `slice` into even chunks, and runs `task` on each with its positions.
-    pub(super) fn for_chunks<T: Send>(&self, slice: &mut [T], task: impl Fn(Range<usize>, &mut [T]) + Sync) {
+    pub(crate) fn for_chunks<T: Send>(&self, slice: &mut [T], task: impl Fn(Range<usize>, &mut [T]) + Sync) {
         let (len, shared) = (slice.len(), Disjoint::new(slice));
         // SAFETY: the ranges do not overlap.
         self.for_ranges(len, &|range| task(range.clone(), unsafe { shared.slice(range) }));
     }
 
     /// The least position that `search` finds in any part of `0..len`.
-    pub(super) fn find_first(
+    pub(crate) fn find_first(
         &self,
         len: usize,
         search: &(dyn Fn(Range<usize>) -> Option<usize> + Sync),
@@ -99,18 +99,18 @@ impl Rayon {
 
 /// Part `number` of `0..len` cut into `parts` even ranges.
 #[inline]
-pub(super) fn share(len: usize, number: usize, parts: usize) -> Range<usize> {
+pub(crate) fn share(len: usize, number: usize, parts: usize) -> Range<usize> {
     let cut = |number: usize| len / parts * number + number.min(len % parts);
     cut(number)..cut(number + 1)
 }
 
 /// Replaces each count by the sum of those before it, and returns the total.
-pub(super) fn counts_to_starts<'a>(counts: impl IntoIterator<Item = &'a mut usize>) -> usize {
+pub(crate) fn counts_to_starts<'a>(counts: impl IntoIterator<Item = &'a mut usize>) -> usize {
     counts.into_iter().fold(0, |total, count| total + std::mem::replace(count, total))
 }
 
 /// A slice that tasks write separate parts of.
-pub(super) struct Disjoint<'a, T>(NonNull<[T]>, PhantomData<&'a mut [T]>);
+pub(crate) struct Disjoint<'a, T>(NonNull<[T]>, PhantomData<&'a mut [T]>);
 
 // SAFETY: each element is used by one thread at a time, as the methods demand.
 unsafe impl<T: Send> Sync for Disjoint<'_, T> {}

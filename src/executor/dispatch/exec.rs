@@ -1,9 +1,11 @@
 //! The handle that every matrix and vector holds.
 
-use super::device::Device;
-use super::{Array, Backend, Buffer, Executor, Rayon, Reference};
-use crate::Result;
+use super::{Backend, Executor, Reference};
 use crate::error::ensure;
+use crate::executor::memory::{Array, Buffer, Device};
+use crate::executor::op::{self, Evaluator, MapArguments, SegmentArguments};
+use crate::executor::threads::Rayon;
+use crate::{ElementType, Result};
 use std::any::Any;
 use std::fmt;
 use std::ops::Deref;
@@ -74,6 +76,16 @@ impl Exec {
         &HOST
     }
 
+    /// An array whose every element the caller must write before safe code can read it.
+    pub(crate) fn allocate(&self, element: ElementType, len: usize) -> Result<Buffer> {
+        self.device().map_or_else(|| Buffer::zeroed(element, len), |device| device.allocate(element, len))
+    }
+
+    /// For the small steps that are expressions.
+    pub(crate) fn steps(&self) -> &dyn Evaluator {
+        self
+    }
+
     /// Whether this executor's kernels can use `array` where it lies.
     pub(crate) fn reaches(&self, array: Array<'_>) -> bool {
         match (self.device(), array.allocation()) {
@@ -100,6 +112,20 @@ impl Exec {
         let mut copy = self.allocate(array.element(), array.len())?;
         copy.array_mut().copy_from(array)?;
         Ok(copy)
+    }
+}
+
+impl Evaluator for Exec {
+    fn allocate(&self, element: ElementType, len: usize) -> Result<Buffer> {
+        self.allocate(element, len)
+    }
+
+    fn evaluate(&self, arguments: MapArguments<'_>) -> Result<()> {
+        self.map(op::Map { arguments, host: op::Map::host() })
+    }
+
+    fn evaluate_segments(&self, arguments: SegmentArguments<'_>) -> Result<()> {
+        self.reduce_segments(op::ReduceSegments { arguments, host: op::ReduceSegments::host() })
     }
 }
 

@@ -8,7 +8,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 #[derive(Clone, Copy)]
-pub(in super::super) struct Four(__m128);
+pub(crate) struct Four(__m128);
 
 impl Four {
     // SAFETY: any 16 bytes are a register.

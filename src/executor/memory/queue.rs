@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// Nothing that these locks guard is left half changed by a panic.
-pub(in crate::executor) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A driver, and a count of what it has queued.
-pub(super) struct Queue {
+pub(crate) struct Queue {
     driver: Box<dyn Driver>,
     queued: AtomicU64,
     /// For each other queue, the count up to which this one already follows it.
@@ -93,7 +93,7 @@ impl Queue {
 
 /// When each queue last used, and last wrote, one piece of memory.
 #[derive(Default)]
-pub(super) struct Uses(Mutex<Vec<Use>>);
+pub(crate) struct Uses(Mutex<Vec<Use>>);
 
 struct Use {
     /// Weak, or long-lived memory would keep every queue that ever read it, with its kernels.

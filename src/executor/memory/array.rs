@@ -1,14 +1,14 @@
 //! Borrowed arrays whose element type is known at run time.
 
 use super::Buffer;
-use super::device::{Allocation, Handle};
+use super::{Allocation, Handle};
 use crate::error::error;
 use crate::{Element, ElementType, Result};
 use std::ops::Range;
 use std::ptr::NonNull;
 
 #[derive(Clone, Copy)]
-pub(super) enum Address<'a> {
+pub(crate) enum Address<'a> {
     Host(NonNull<u8>),
     /// An allocation, and the number of elements in it before the array.
     Device(&'a Allocation, usize),
@@ -35,7 +35,7 @@ impl<'a> Array<'a> {
     /// # Safety
     /// `address` must hold `len` such elements, unchanged by others, for `'a`.
     #[inline]
-    pub(super) unsafe fn new(element: ElementType, len: usize, address: Address<'a>) -> Self {
+    pub(crate) unsafe fn new(element: ElementType, len: usize, address: Address<'a>) -> Self {
         Self { element, len, address }
     }
 
@@ -71,7 +71,7 @@ impl<'a> Array<'a> {
     }
 
     #[inline]
-    pub(super) fn host_start<T: Element>(&self) -> Result<NonNull<T>> {
+    pub(crate) fn host_start<T: Element>(&self) -> Result<NonNull<T>> {
         match self.address {
             Address::Host(start) if self.element.unsigned() == T::TYPE.unsigned() => Ok(start.cast()),
             _ => Err(self.host_access_error(T::TYPE)),
@@ -79,14 +79,14 @@ impl<'a> Array<'a> {
     }
 
     #[inline]
-    pub(super) fn host_bytes(&self) -> Result<*mut u8> {
+    pub(crate) fn host_bytes(&self) -> Result<*mut u8> {
         match self.address {
             Address::Host(start) => Ok(start.as_ptr()),
             _ => Err(self.host_access_error(self.element)),
         }
     }
 
-    pub(super) fn host_offsets(&self) -> Result<HostOffsets<'a>> {
+    pub(crate) fn host_offsets(&self) -> Result<HostOffsets<'a>> {
         if self.element.size() == 4 { self.host().map(HostOffsets::Narrow) } else { self.host().map(HostOffsets::Wide) }
     }
 
@@ -111,7 +111,7 @@ impl<'a> Array<'a> {
     }
 
     #[inline]
-    pub(super) fn address(&self) -> Address<'a> {
+    pub(crate) fn address(&self) -> Address<'a> {
         self.address
     }
 
@@ -167,7 +167,7 @@ impl<'a> Array<'a> {
 
 /// Offsets of either width, counted from the first.
 #[derive(Clone, Copy)]
-pub(super) enum HostOffsets<'a> {
+pub(crate) enum HostOffsets<'a> {
     Narrow(&'a [u32]),
     Wide(&'a [u64]),
 }
@@ -214,7 +214,7 @@ impl<'a> ArrayMut<'a> {
     /// # Safety
     /// The caller must have the right to write `array`, and nobody else may use it, for `'a`.
     #[inline]
-    pub(super) unsafe fn new(array: Array<'a>) -> Self {
+    pub(crate) unsafe fn new(array: Array<'a>) -> Self {
         Self(array)
     }
 
@@ -238,7 +238,7 @@ impl<'a> ArrayMut<'a> {
     }
 
     #[inline]
-    pub(super) fn into_array(self) -> Array<'a> {
+    pub(crate) fn into_array(self) -> Array<'a> {
         self.0
     }
 

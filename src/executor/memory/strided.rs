@@ -89,7 +89,7 @@ impl<'a> Strided<'a> {
 
     /// `span` must be exactly the layout's.
     #[inline]
-    pub(super) fn spanning(span: Array<'a>, layout: Layout) -> Self {
+    pub(crate) fn spanning(span: Array<'a>, layout: Layout) -> Self {
         Self { span, layout }
     }
 
@@ -124,7 +124,7 @@ impl<'a> Strided<'a> {
     }
 
     /// If the operand is on a device: as [`Array::device_memory`], for its first element.
-    pub fn device_memory(&self) -> Option<(super::device::Handle, usize)> {
+    pub fn device_memory(&self) -> Option<(super::Handle, usize)> {
         self.span.device_memory()
     }
 
@@ -160,7 +160,7 @@ impl<'a> Strided<'a> {
     }
 
     /// Where element number `at` lies, counted row after row.
-    pub(super) fn host_address(&self, at: usize) -> Result<*mut u8> {
+    pub(crate) fn host_address(&self, at: usize) -> Result<*mut u8> {
         let position = if self.cols() == 1 {
             self.layout.position(at, 0)
         } else {

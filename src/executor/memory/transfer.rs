@@ -1,9 +1,9 @@
 //! Copies to and from pinned host memory, which the host does not wait for.
 
+use super::Array;
 use super::{Device, HostMemory, Marker};
 use crate::Result;
 use crate::error::error;
-use crate::executor::Array;
 
 /// A queued copy, and the device that runs it.
 pub(crate) struct Transfer {
