@@ -17,7 +17,7 @@ use std::ops::Range;
 /// let a: Csr<f64> = Csr::from_diagonal([1.0, 1.0])?;
 /// let b: Csr<f64> = Csr::new(1, 2, vec![0, 2], vec![0, 1], vec![1.0, 1.0])?;
 /// let saddle = Blocks::new(a.exec(), &[2, 1], &[2, 1])?.with(0, 0, &a)?.with(0, 1, b.t())?.with(1, 0, &b)?;
-/// let mut x = [0.0; 3];
+/// let mut x = [0f64; 3];
 /// assert!(Solver::new(Method::Gmres).solve(&saddle, &[4.0, 5.0, 3.0], &mut x)?.converged());
 /// assert!((x[2] - 3.0).abs() < 1e-12);
 /// # Ok::<(), sparsile::Error>(())
