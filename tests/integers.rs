@@ -86,6 +86,11 @@ fn an_overflow_leaves_the_output_alone(exec: &Exec) -> Result<()> {
     packed.update(&sparse(exec, &[[1i64 << 62]])?)?;
     assert_refused(packed.mul_into(&on(&[4])?, &mut wide), Overflow, "overflows i64");
 
+    let mut grown = sparse(exec, &[[1i64]])?;
+    grown.mul_into(&on(&[4])?, &mut wide)?;
+    grown.scale(1 << 62)?;
+    assert_refused(grown.mul_into(&on(&[4])?, &mut wide), Overflow, "overflows i64");
+
     let (square, mut c) = (sparse(exec, &[[BIG]])?, sparse(exec, &[[7]])?);
     assert_refused(square.add(&square), Overflow, "overflows i32");
     assert_refused(square.multiply_entries(&square), Overflow, "overflows i32");

@@ -251,7 +251,10 @@ impl<T: Value, I: Index> Multiply for CsrView<'_, T, I> {
     }
 
     fn largest(&self) -> Result<f64> {
-        exact::largest(self.exec(), self.storage().values.into())
+        let kept = &self.cache().largest;
+        let largest =
+            kept.get().map_or_else(|| exact::largest(self.exec(), self.storage().values.into()), |&kept| Ok(kept))?;
+        Ok(*kept.get_or_init(|| largest))
     }
 
     #[inline]

@@ -73,15 +73,18 @@ pub(super) struct TransposedValues {
     current: OnceLock<Buffer>,
     /// Outdated values, whose memory the next transposed product reuses.
     spare: Mutex<Option<Buffer>>,
+    /// The greatest magnitude among integers, which goes out of date at the same times.
+    pub largest: OnceLock<f64>,
 }
 
 impl TransposedValues {
     pub const fn new() -> Self {
-        Self { current: OnceLock::new(), spare: Mutex::new(None) }
+        Self { current: OnceLock::new(), spare: Mutex::new(None), largest: OnceLock::new() }
     }
 
     /// The matrix's values are about to change.
     pub fn outdate(&mut self) {
+        self.largest.take();
         if let Some(values) = self.current.take() {
             self.spare = Mutex::new(Some(values));
         }

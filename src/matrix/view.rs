@@ -170,6 +170,13 @@ impl<'a, T: Value, I: Index> CsrView<'a, T, I> {
         Ok(copy)
     }
 
+    pub(super) fn cache(&self) -> &TransposedValues {
+        match &self.cache {
+            Cache::Matrix(cache) => cache,
+            Cache::Own(cache) => cache,
+        }
+    }
+
     /// The arrays by the view's own rows, which builds or refreshes the transpose if need be.
     #[inline]
     pub(crate) fn resolve(&self) -> Result<Resolved<'_, I>> {
@@ -177,11 +184,7 @@ impl<'a, T: Value, I: Index> CsrView<'a, T, I> {
         if !self.transposed {
             return Ok(Resolved { pattern: Cow::Borrowed(&self.pattern), values: self.values, conjugate });
         }
-        let cache = match &self.cache {
-            Cache::Matrix(cache) => *cache,
-            Cache::Own(cache) => cache,
-        };
-        let (pattern, values) = cache.resolve::<T, I>(&self.pattern, self.values)?;
+        let (pattern, values) = self.cache().resolve::<T, I>(&self.pattern, self.values)?;
         Ok(Resolved { pattern: Cow::Owned(pattern), values, conjugate })
     }
 }
