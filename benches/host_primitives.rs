@@ -22,9 +22,10 @@ fn main() -> Result<()> {
         let (turn, down) = if product.is_long { (PLAIN + 1, rows) } else { (PLAIN, terms) };
         let (a, b, c) =
             (product.a.as_slice()?.as_ptr(), product.b.as_slice()?.as_ptr(), c.as_mut_slice()?.as_mut_ptr());
-        // SAFETY: the arrays have these shapes.
         host_peers::median(|| {
-            Ok(unsafe { gemm(BY_ROWS, turn, PLAIN, rows, cols, terms, 1.0, a, down, b, cols, 0.0, c, cols) })
+            // SAFETY: the arrays have these shapes.
+            unsafe { gemm(BY_ROWS, turn, PLAIN, rows, cols, terms, 1.0, a, down, b, cols, 0.0, c, cols) };
+            Ok(())
         })
     })?;
     tables.iter().for_each(|table| println!("{table}"));

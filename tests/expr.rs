@@ -141,7 +141,7 @@ fn random_lists_agree_with_plain_loops(exec: &Exec) -> Result<()> {
     for len in [0, 1, 32, 33, 1025, 40_000] {
         let list = Vec::from_iter((0..len).map(|_| random.i64(-40..40) << random.u32(0..40)));
         let x = on(exec, &list);
-        let running = Vec::from_iter(list.iter().scan(0, |sum, term| Some(*sum += term).map(|()| *sum)));
+        let running = Vec::from_iter(list.iter().scan(0, |sum, term| Some(std::mem::replace(sum, *sum + term) + term)));
         assert_eq!(expr::scan(&x, |x| x)?.to_vec()?, running);
         assert_eq!(expr::sum(&x, |x| x)?, list.iter().sum());
         assert_eq!(expr::min(&x, |x| x)?, list.iter().copied().zip(0..).min());

@@ -308,6 +308,7 @@ fn empty_ranks(ranks: &Ranks, folder: &Path) -> Result<()> {
 }
 
 /// A grid of 1,000 unknowns on the ranks and on one process, and a right side for each.
+#[allow(clippy::type_complexity, reason = "it is taken apart at once")]
 fn both_ways(ranks: &Ranks) -> Result<(Matrix<f64>, Csr<f64>, [Vector<f64>; 2])> {
     let (a, b) = (Matrix::generate(ranks, Family::Poisson, 1.0 / 8000.0, &Split::new())?, signed(1000, 5)?);
     let own = part(a.row_distribution(), &b)?;

@@ -69,11 +69,14 @@ impl Memory {
     }
 }
 
+/// A kernel, for this processor.
+type Loop = unsafe fn(&Call);
+
 #[derive(Clone, Copy)]
 struct Step {
     /// The node. For a sum of a product, its arguments are the factors and the other term.
     node: Node,
-    kernel: Option<unsafe fn(&Call)>,
+    kernel: Option<Loop>,
     /// How many steps and outputs use it. One that was fused into its user has none.
     uses: u16,
     last_use: NodeId,
@@ -90,7 +93,7 @@ pub(super) struct Plan<'a> {
     inputs: SmallVec<[Memory; 8]>,
     steps: SmallVec<[Step; 64]>,
     /// For each output: its target, the nodes that it takes, and the kernel of a reduction.
-    pub outputs: SmallVec<[(Memory, [NodeId; 3], Option<unsafe fn(&Call)>); 8]>,
+    pub outputs: SmallVec<[(Memory, [NodeId; 3], Option<Loop>); 8]>,
     /// The steps to take: first the uniform ones, then the others.
     order: [SmallVec<[NodeId; 64]>; 2],
     /// The start and the element size of each array to prefetch, and the parts to do that in.

@@ -129,8 +129,8 @@ pub(super) unsafe fn scatter(call: &Call, reduction: Reduction, element: Element
     let (start, stride, len) = call.vector;
     macro_rules! race {
         ($atomic:ty, $bits:ty) => {
-            // SAFETY: the caller vouches for the values and the vector, and each position is checked.
             for at in 0..call.len {
+                // SAFETY: the caller vouches for the values and the vector, and each position is checked.
                 unsafe {
                     let (bits, position) =
                         (*call.args[0].start.cast::<$bits>().add(at), *call.args[1].start.cast::<u64>().add(at));
