@@ -11,6 +11,8 @@ pub(crate) fn dense_product(device: &Device, mut op: op::DenseProduct<'_>) -> Re
     };
     let (height, width) = (side(rows, cols), side(cols, rows));
     let [down, across] = [height, width].map(|side| (side / 8).clamp(1, 4));
+    // The largest tile is bound by reads of local memory, of which more sums in an item need fewer.
+    let down = if (height, width) == (64, 64) && terms.min(op.slab) <= CHUNK { 8 } else { down };
     // Both operands' terms must fit local memory, and leave space for other groups.
     let depth =
         terms.min(32).next_power_of_two().min(1 << ((18 << 10) / ((height + width + 2) * element.size())).ilog2());

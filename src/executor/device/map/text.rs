@@ -238,8 +238,12 @@ pub(super) fn map(device: &Device, op: &op::MapArguments<'_>) -> Result<String> 
 pub(super) fn reduce_segments(device: &Device, op: &op::SegmentArguments<'_>) -> Result<String> {
     let (output, element, array) = (op.output, op.output.value.element, op.expression.inputs.len());
     // The terms of a batch must fit local memory.
-    let mut writer =
-        Writer::start(device, &op.expression, &[output], if device.has_warps() { 64 / element.size() } else { 1 })?;
+    let mut writer = Writer::start(
+        device,
+        &op.expression,
+        &[output],
+        if device.has_warps() { (64 / element.size()).min(8) } else { 1 },
+    )?;
     let initial = op.initial.map_or_else(|| writer.element(array, element, "segment"), literal);
     let mut macros = vec![
         ("T", type_name(element).into()),
