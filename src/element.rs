@@ -35,6 +35,7 @@ pub enum ElementType {
 
 impl ElementType {
     /// Bytes that one element takes.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::Unit => 0,
@@ -47,21 +48,25 @@ impl ElementType {
     }
 
     /// Whether elements have an imaginary part.
+    #[inline]
     pub const fn is_complex(self) -> bool {
         matches!(self, Self::C32 | Self::C64)
     }
 
     /// Whether it is one of the four integer types.
+    #[inline]
     pub(crate) const fn is_integer(self) -> bool {
         matches!(self, Self::I32 | Self::I64 | Self::U32 | Self::U64)
     }
 
     /// Whether it is a real or complex floating-point type.
+    #[inline]
     pub(crate) const fn is_float(self) -> bool {
         !self.is_integer() && !matches!(self, Self::Unit | Self::Bool)
     }
 
     /// The unsigned integer of its size, or else the type itself. Moving that serves all such types.
+    #[inline]
     pub(crate) const fn bits(self) -> Self {
         match self.size() {
             4 => Self::U32,
@@ -71,6 +76,7 @@ impl ElementType {
     }
 
     /// The alignment of a host array.
+    #[inline]
     pub(crate) const fn align(self) -> usize {
         match self {
             Self::Unit | Self::Bool => 1,
@@ -81,6 +87,7 @@ impl ElementType {
     }
 
     /// The type that arithmetic on this one runs in.
+    #[inline]
     pub(crate) const fn compute(self) -> Self {
         match self {
             Self::F16 | Self::Bf16 => Self::F32,
@@ -89,6 +96,7 @@ impl ElementType {
     }
 
     /// The type of each part of a complex number, and any other type itself.
+    #[inline]
     pub(crate) const fn real(self) -> Self {
         match self {
             Self::C32 => Self::F32,
@@ -98,6 +106,7 @@ impl ElementType {
     }
 
     /// The unsigned type of the same width for a signed integer, and any other type itself.
+    #[inline]
     pub(crate) const fn unsigned(self) -> Self {
         match self {
             Self::I32 => Self::U32,
