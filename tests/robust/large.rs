@@ -139,6 +139,6 @@ fn long_sums(exec: &Exec) -> Result<()> {
         let x = Vector::from_slice(exec, &x)?;
         Ok(vec![sparsile::vector::dot(&x, &x)?, sparsile::vector::norm(&x)?])
     };
-    assert_eq!(uses(exec, &["fused.cl:fold"], sums)?, Some(true));
+    assert_eq!(uses(exec, &["map.cl:merge"], sums)?, Some(true));
     Ok(())
 }

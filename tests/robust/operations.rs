@@ -4,7 +4,9 @@ use crate::operands::{Bits, Inputs, Outputs, entries, ids, reals, wide};
 use sparsile::graph::{Graph, SampleOptions, Sampler};
 use sparsile::solve::{Jacobi, Method, Solver, Stored};
 use sparsile::vector::{self, IndexMap};
-use sparsile::{AssemblyPlan, Csr, Dense, Dirichlet, Exec, Index, MulOptions, Pattern, Permutation, Result};
+use sparsile::{
+    AssemblyPlan, Csr, Dense, Dirichlet, Exec, Index, MulOptions, Operand, Pattern, Permutation, Result, expr,
+};
 use sparsile::{SpgeamPlan, SpgemmAlgorithm, SpgemmOptions, SpgemmPlan, Strategy, Triplets, UnsortedCsr, Vector};
 
 /// Only its last step writes an output. It returns its other results.
@@ -174,6 +176,9 @@ fn structure<I: Index>() -> Vec<(&'static str, Operation<I>)> {
             Ok([entries(&blocks.to_csr()?)?, reals(&blocks.mul(&of.x.view().slice(0..cols)?)?)?].concat())
         }),
         ("vector, dot", |of, _| Ok(vec![vector::dot(&of.x, &of.x)?.to_bits()])),
+        ("vector, row sums", |of, _| reals(&expr::row_sums((&of.a, expr::by_row(&of.y)), |(a, y)| a * y)?)),
+        ("vector, sort and scan", |of, _| reals(&expr::scan(&expr::sort_by_key(&of.x, |x| (x, -x))?.1, |x| x)?)),
+        ("vector, dense product", |of, _| reals(&of.x.as_dense().t().mul(&of.x)?)),
         ("vector, scatter", |of, out| {
             IndexMap::new(of.a.cols(), jumbled(of)?.1)?.scatter_add(of.a.values(), &mut out.x).map(nothing)
         }),
@@ -210,7 +215,7 @@ fn systems<I: Index>() -> Vec<(&'static str, Operation<I>)> {
             conditions.apply(&of.x.view().slice(0..fixed)?, &mut out.a, &mut out.y).map(nothing)
         }),
         ("paths", |of, _| {
-            let lengths = Csr::from_pattern(of.a.pattern(), sparsile::expr::map(of.a.values(), |value| value.abs())?)?;
+            let lengths = Csr::from_pattern(of.a.pattern(), expr::map(of.a.values(), |value| value.abs())?)?;
             if lengths.rows() == 0 { Ok(Bits::new()) } else { reals(&sparsile::graph::shortest_paths(&lengths, 0)?) }
         }),
         ("sample, neighbours", |of, _| sample(of, SampleOptions::neighbours([3, 2]).self_loops(true))),

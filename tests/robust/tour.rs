@@ -86,7 +86,7 @@ fn tour<I: Index>(exec: &Exec) -> Result<()> {
         wanted.retain(|kernel| !watch.ledger().kernels.contains(kernel));
         // `large` reaches this one.
         if crate::large::has_warps(exec) {
-            wanted.remove("fused.cl:fold");
+            wanted.remove("map.cl:merge");
         }
         if !crate::large::has_table(exec) {
             wanted.remove("spmv_table.cl:multiply_tiles");
