@@ -22,7 +22,8 @@ use crate::{Csr, Float, Index, Operand, OperandMut, Pattern, Result, Vector, exp
 pub struct Dirichlet<T: Float, I: Index = i32> {
     pattern: Pattern<I>,
     map: IndexMap<I>,
-    is_fixed: Vector<bool>,
+    /// For each entry: whether its row or column is fixed, and whether it is on the diagonal.
+    entries: (Vector<bool>, Vector<bool>),
     /// The fixed values in their places, and zeros between them.
     known: Vector<T>,
 }
@@ -42,9 +43,11 @@ impl<T: Float, I: Index> Dirichlet<T, I> {
                 "unknown {id} cannot be fixed: entry ({id}, {id}) is not stored"
             ));
         }
-        let mut is_fixed = Vector::zeros(exec, rows)?;
+        let mut is_fixed = Vector::<bool>::zeros(exec, rows)?;
         map.scatter(&stored, &mut is_fixed)?;
-        Ok(Self { pattern: pattern.clone(), map, is_fixed, known: Vector::zeros(exec, rows)? })
+        let inputs = (pattern, expr::by_row(&is_fixed), expr::by_column(&is_fixed), expr::row(), expr::column());
+        let entries = expr::map(inputs, |(_, in_row, in_column, row, column)| (in_row | in_column, row.eq(column)))?;
+        Ok(Self { pattern: pattern.clone(), map, entries, known: Vector::zeros(exec, rows)? })
     }
 
     /// Changes `a` and `b` so that the unknown `ids[i]` comes out as `values[i]`. Where an id
@@ -83,9 +86,7 @@ impl<T: Float, I: Index> Dirichlet<T, I> {
     }
 
     fn constrain(&self, a: &mut Csr<T, I>) -> Result<()> {
-        let inputs = (expr::by_row(&self.is_fixed), expr::by_column(&self.is_fixed), expr::row(), expr::column());
-        expr::update(a, inputs, |value, (in_row, in_column, row, column)| {
-            (in_row | in_column).select(row.eq(column).convert(), value)
-        })
+        let inputs = (&self.entries.0, &self.entries.1);
+        expr::update(a, inputs, |value, (is_fixed, is_diagonal)| is_fixed.select(is_diagonal.convert(), value))
     }
 }

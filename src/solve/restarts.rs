@@ -156,7 +156,7 @@ fn prepare<T: Float>(
 
     let (restart, kind) = (solver.restart.min(solver.max_iterations).max(1), Preconditioning::of(preconditioner));
     let needs = Needs { method: solver.method, rows, restart, kind };
-    solver.work.take_if(|work| work.method.needs != needs || !std::ptr::addr_eq(work.scalars.exec(), exec));
+    solver.work.take_if(|work| work.method.needs != needs || !std::ptr::addr_eq(&**work.scalars.exec(), &**exec));
     let work = match &mut solver.work {
         Some(work) => work,
         none => {
