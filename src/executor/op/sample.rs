@@ -137,7 +137,7 @@ impl SampleRows<'_> {
 }
 
 descriptor! {
-    /// Gives each item two keys, by which a stable sort makes a [`SampleSource`]. Returns the first
+    /// Gives each item two keys, by which a stable sort makes the source of samples. Returns the first
     /// item whose weight is negative or not finite.
     ClassifyItems -> Option<usize>;
     reads {

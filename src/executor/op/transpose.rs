@@ -13,7 +13,7 @@ descriptor! {
 }
 
 descriptor! {
-    /// What [`TransposePattern`] and then [`Gather`](super::Gather) give, with no need
+    /// What [`TransposePattern`] and then a gather of the values give, with no need
     /// to tell where the entries came from.
     pub Transpose -> NewMatrix;
     reads {

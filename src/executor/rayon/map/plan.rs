@@ -72,6 +72,9 @@ impl Memory {
 /// A kernel, for this processor.
 type Loop = unsafe fn(&Call);
 
+/// An output's target, the nodes that it takes, and the kernel of a reduction.
+type PlannedOutput = (Memory, [NodeId; 3], Option<Loop>);
+
 #[derive(Clone, Copy)]
 struct Step {
     /// The node. For a sum of a product, its arguments are the factors and the other term.
@@ -92,8 +95,7 @@ pub(super) struct Plan<'a> {
     offsets: Option<HostOffsets<'a>>,
     inputs: SmallVec<[Memory; 8]>,
     steps: SmallVec<[Step; 64]>,
-    /// For each output: its target, the nodes that it takes, and the kernel of a reduction.
-    pub outputs: SmallVec<[(Memory, [NodeId; 3], Option<Loop>); 8]>,
+    pub outputs: SmallVec<[PlannedOutput; 8]>,
     /// The steps to take: first the uniform ones, then the others.
     order: [SmallVec<[NodeId; 64]>; 2],
     /// The start and the element size of each array to prefetch, and the parts to do that in.
