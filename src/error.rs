@@ -37,12 +37,14 @@ pub enum ErrorKind {
     Limit,
     /// An executor's result differs from the Reference's.
     Conformance,
+    /// A matrix is singular, or a factorization met a pivot that it cannot use.
+    Singular,
 }
 
 #[cfg(feature = "mpi")]
 impl ErrorKind {
     /// For sending a kind to another process, by its number.
-    pub(crate) const ALL: [Self; 14] = {
+    pub(crate) const ALL: [Self; 15] = {
         use ErrorKind::*;
         [
             Shape,
@@ -59,6 +61,7 @@ impl ErrorKind {
             Io,
             Limit,
             Conformance,
+            Singular,
         ]
     };
 }
