@@ -18,6 +18,8 @@ const EXPECTED_CALLS: i32 = 1000;
 pub struct Description(i32, i32, i32);
 
 pub const GENERAL: Description = Description(20, 0, 0);
+pub const UNIT_LOWER: Description = Description(23, 40, 51);
+pub const UPPER: Description = Description(23, 41, 50);
 
 pub struct Mkl {
     pub library: Library,
@@ -77,6 +79,26 @@ impl<T: Real> Matrix<'_, T> {
                 layout(by_rows) => i32, width as i32 => i32, EXPECTED_CALLS => i32)?;
             call!(self.library, "mkl_sparse_optimize", self.handle => Handle)
         }
+    }
+
+    /// The same, for solves with a triangle.
+    pub fn optimize_solve(&mut self, triangle: Description) -> Result<()> {
+        // SAFETY: these are the functions' types, and the handle is live.
+        unsafe {
+            call!(self.library, "mkl_sparse_set_sv_hint", self.handle => Handle, PLAIN => i32,
+                triangle => Description, EXPECTED_CALLS => i32)?;
+            call!(self.library, "mkl_sparse_optimize", self.handle => Handle)
+        }
+    }
+
+    /// A job that solves with a triangle.
+    pub fn solve(&self, triangle: Description, b: &[T], x: &mut [T]) -> Result<impl FnMut() -> Result<()>> {
+        assert!((b.len(), x.len()) == (self.source.rows(), self.source.cols()));
+        type Sv<T> = unsafe extern "C" fn(i32, T, Handle, Description, *const T, *mut T) -> i32;
+        // SAFETY: this is the function's type.
+        let sv: Sv<T> = unsafe { self.library.get(&format!("mkl_sparse_{}_trsv", T::MKL))? };
+        // SAFETY: the lengths were checked.
+        Ok(move || check("trsv", unsafe { sv(PLAIN, T::ONE, self.handle, triangle, b.as_ptr(), x.as_mut_ptr()) }))
     }
 
     /// A job that sets `y = A x`.

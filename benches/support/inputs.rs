@@ -52,7 +52,7 @@ impl Args {
                     .filter(|(name, _)| self.wants(name))
                     .map(move |(name, make)| Ok(Input { name: name.into(), pattern: make(scale)? })),
             ),
-            Set::Files | Set::Enlarged => match files() {
+            Set::Files | Set::Enlarged => match files("matrices") {
                 Err(cause) => Box::new([Err(cause)].into_iter()),
                 Ok(files) => {
                     Box::new(files.into_iter().filter(|(name, _)| self.wants(name)).map(move |(name, path)| {
@@ -87,8 +87,8 @@ fn one_row(scale: f64) -> Result<Pattern> {
 }
 
 /// The name and path of each real matrix.
-fn files() -> Result<Vec<(String, PathBuf)>> {
-    let folder = std::env::var_os("SPARSILE_TEST_DATA").map_or("../shared/data".into(), PathBuf::from).join("matrices");
+pub(super) fn files(folder: &str) -> Result<Vec<(String, PathBuf)>> {
+    let folder = std::env::var_os("SPARSILE_TEST_DATA").map_or("../shared/data".into(), PathBuf::from).join(folder);
     let entries = folder
         .read_dir()
         .map_err(|cause| Error::new(ErrorKind::Io, format!("{}: {cause}; set SPARSILE_TEST_DATA", folder.display())))?;

@@ -7,6 +7,7 @@
 
 pub mod poisson;
 pub mod primitives;
+pub mod triangles;
 
 mod bandwidth;
 mod chart;

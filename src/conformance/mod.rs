@@ -23,6 +23,7 @@ mod spgemm;
 mod spmv;
 mod storage;
 mod structure;
+mod triangles;
 mod vector;
 
 pub use dense::{sddmm, spmm};
@@ -35,6 +36,7 @@ pub use spgemm::*;
 pub use spmv::{spmv, spmv_semirings, spmv_types};
 pub use storage::storage;
 pub use structure::{structure, structure_types};
+pub use triangles::triangles;
 pub use vector::{solvers, vectors};
 
 use crate::error::{ensure, error};
@@ -51,6 +53,7 @@ pub fn all(exec: &Exec) -> Result<()> {
     dense_products(exec)?;
     vectors(exec)?;
     solvers(exec)?;
+    triangles(exec)?;
     spmv(exec)?;
     spmv_types(exec)?;
     spmv_semirings(exec)?;

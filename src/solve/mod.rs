@@ -21,28 +21,36 @@ mod cg;
 mod check;
 mod closure;
 mod collective;
+mod colouring;
 mod compose;
 mod diagnosis;
 mod gmres;
+mod ilut;
+mod incomplete;
 mod inverse;
 mod jacobi;
 mod operator;
 mod report;
 mod restarts;
 mod system;
+mod triangular;
 
+pub use crate::executor::op::Triangle;
 pub use blocks::Blocks;
 pub use closure::{FromFn, from_fn};
 #[cfg(feature = "mpi")]
 pub(crate) use collective::discovery;
 pub use collective::{Collective, collective};
+pub use colouring::Colouring;
 pub use compose::{adjoint, diagonal, narrow, product, scaled, sum};
+pub use incomplete::{Incomplete, IncompleteFactors};
 pub use inverse::Inverse;
 pub use jacobi::Jacobi;
 #[cfg(feature = "mpi")]
 pub(crate) use operator::sealed::Sealed;
 pub use operator::{LinearOperator, Stored};
 pub use report::{Cause, Progress, Report, Stop};
+pub use triangular::Triangular;
 
 use crate::{Float, Operand, OperandMut, Result};
 use std::fmt;

@@ -209,6 +209,11 @@ fn systems<I: Index>() -> Vec<(&'static str, Operation<I>)> {
         ("solve, CG", |of, out| solve(of, out, Method::Cg, 1)),
         ("solve, BiCGSTAB", |of, out| solve(of, out, Method::BiCgStab, 1)),
         ("solve, GMRES", |of, out| solve(of, out, Method::Gmres, 3)),
+        ("solve, ILU(0)", |of, _| {
+            let (a, mut x) = (of.a.plus_identity(4.0, 1.0)?, of.y.clone());
+            sparsile::solve::LinearOperator::apply(&sparsile::solve::Incomplete::ilu0().factor(&a)?, &of.y, &mut x)?;
+            reals(&x)
+        }),
         ("solve, conditions", |of, out| {
             let fixed = of.a.rows() / 9;
             let mut conditions = Dirichlet::new(of.a.pattern(), of.row_order.view().slice(0..fixed)?.to_vector()?)?;

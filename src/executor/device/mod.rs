@@ -26,6 +26,7 @@ pub(super) mod spgemm;
 pub(super) mod spmm;
 pub(super) mod spmv;
 pub(super) mod transpose;
+pub(super) mod triangular;
 
 #[cfg(any(feature = "cuda", feature = "opencl"))]
 pub(super) mod disk_cache;

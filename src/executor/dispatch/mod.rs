@@ -146,6 +146,11 @@ executor! {
         residual(Residual) = residual::residual<A: Value, T: Float, W: Word> -> ();
         unpack_values(UnpackValues) = pack::unpack_values<A: Value, W: Word> -> ();
     }
+    triangles {
+        analyse_triangle(AnalyseTriangle) = triangular::analyse_triangle<W: Word> -> TriangleLayout;
+        incomplete_lu(IncompleteLu) = triangular::incomplete_lu<T: Float, W: Word> -> ();
+        triangular_solve(TriangularSolve) = triangular::triangular_solve<T: Float, W: Word> -> ();
+    }
     dijkstra {
         dijkstra(Dijkstra) = dijkstra::dijkstra<T: Ordered, W: Word> -> ();
     }

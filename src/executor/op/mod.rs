@@ -84,6 +84,7 @@ mod spmv;
 mod steps;
 mod trace;
 mod transpose;
+mod triangular;
 
 pub use block_inverse::*;
 pub use blocks::*;
@@ -110,6 +111,7 @@ pub use spgemm::*;
 pub use spmm::*;
 pub use spmv::*;
 pub use transpose::*;
+pub use triangular::*;
 
 pub use crate::constant::Constant;
 pub(crate) use steps::RowOrder;

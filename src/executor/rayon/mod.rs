@@ -23,6 +23,7 @@ pub(super) mod spgemm;
 pub(super) mod spmm;
 pub(super) mod spmv;
 pub(super) mod transpose;
+pub(super) mod triangular;
 
 mod buckets;
 mod long_rows;

@@ -23,6 +23,7 @@ pub(super) mod spgemm;
 pub(super) mod spmm;
 pub(super) mod spmv;
 pub(super) mod transpose;
+pub(super) mod triangular;
 
 /// The offsets of `rows` rows whose entries have these row ids.
 fn offsets_of<W: crate::index::Word>(rows: usize, row_ids: impl Iterator<Item = W>) -> crate::Result<Vec<W>> {

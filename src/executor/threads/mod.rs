@@ -10,6 +10,7 @@ use instructions::Instructions;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::{Arc, LazyLock};
 use team::Team;
+pub(super) use team::wait_until;
 
 /// The parallel host executor. Small jobs stay on the calling thread.
 ///

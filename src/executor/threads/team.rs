@@ -19,6 +19,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 use sync::LINGER;
+pub(crate) use sync::wait_until;
 
 /// After this long a region ends between two jobs, since its threads may owe the pool other work.
 const LONGEST_REGION: Duration = Duration::from_millis(20);

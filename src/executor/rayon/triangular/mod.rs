@@ -1,0 +1,106 @@
+//! Triangular solves and ILU(0), in the order of a [`Schedule`].
+
+mod ilu;
+mod schedule;
+
+pub(crate) use ilu::incomplete_lu;
+pub(crate) use schedule::analyse_triangle;
+
+use super::Rayon;
+use super::instructions::{lanes, prefetch};
+use crate::executor::{HostDenseMut, op};
+use crate::index::Word;
+use crate::{Float, Result};
+use schedule::{BUNDLE, Schedule};
+
+/// How many entries ahead the matrix is prefetched.
+const AHEAD: usize = 256;
+
+pub(crate) fn triangular_solve<T: Float, W: Word>(threads: &Rayon, op: op::TriangularSolve<'_>) -> Result<()> {
+    let (schedule, values) = (op.layout.schedule.get::<Schedule<W>>()?, op.values.host::<T>()?);
+    let (b, x): (_, HostDenseMut<'_, T>) = (op.b.map(|b| b.host::<T>()).transpose()?, op.x.host()?);
+    let (layout, has_pivots) = (x.layout(), !op.layout.triangle.is_unit());
+    // SAFETY: a row of `x` is written only with its chunk, and read by others only once that step is done. The code
+    // has been made for a pattern of as many rows, and a slot for each value.
+    schedule.run(threads, layout.cols, &|chunk, step| unsafe {
+        match (step, b) {
+            (Some(step), _) => {
+                let (code, values) = (&chunk.code[step.code.clone()], values[step.slots.clone()].as_ptr());
+                for first in (0..layout.cols).map(|col| x.pointer(0, col)) {
+                    match layout.row_stride {
+                        1 => solve::<T, W, true>(code, values, has_pivots, first, 1),
+                        stride => solve::<T, W, false>(code, values, has_pivots, first, stride),
+                    }
+                }
+            }
+            // Read in order, `b` comes into the cache sooner than it would level by level.
+            (None, Some(b)) if layout.is_row_major() && b.layout().is_row_major() => {
+                let first = chunk.rows.start;
+                x.pointer(first, 0).copy_from_nonoverlapping(b.pointer(first, 0), chunk.rows.len() * layout.cols);
+            }
+            (None, Some(b)) => {
+                chunk
+                    .rows
+                    .clone()
+                    .for_each(|row| (0..layout.cols).for_each(|col| *x.pointer(row, col) = b.get(row, col)));
+            }
+            (None, None) => {}
+        }
+    });
+    Ok(())
+}
+
+/// Solves some bundles in place.
+///
+/// # Safety
+/// `code` must be whole bundles, and `values` their slots. Their rows of `x` must be the caller's alone, and nobody
+/// may be writing the others that they read.
+#[inline(never)]
+unsafe fn solve<T: Float, W: Word, const IS_PLAIN: bool>(
+    code: &[W],
+    mut values: *const T,
+    has_pivots: bool,
+    x: *mut T,
+    stride: usize,
+) {
+    let std::ops::Range { start: mut code, end } = code.as_ptr_range();
+    // SAFETY: the caller vouches for all that is read and written.
+    unsafe {
+        let x = |row: W| x.add(row.to_usize() * if IS_PLAIN { 1 } else { stride });
+        let finish = |row: W, mut sum: T, code: &mut *const W, values: &mut *const T| {
+            let len = code.read().to_usize();
+            for k in 0..len {
+                sum -= *values.add(k) * *x(*code.add(k + 1));
+            }
+            *x(row) = if has_pivots { sum.over(*values.add(len)) } else { sum };
+            (*code, *values) = (code.add(len + 1), values.add(len + usize::from(has_pivots)));
+        };
+        while code < end {
+            let header = *code;
+            if header == W::MISSING {
+                let row = *code.add(1);
+                code = code.add(2);
+                finish(row, *x(row), &mut code, &mut values);
+                continue;
+            }
+            let rows = code.add(1).cast::<[W; BUNDLE]>().read();
+            let mut sums: [T; BUNDLE] = lanes(|lane| *x(rows[lane]));
+            code = code.add(1 + BUNDLE);
+            for _ in 0..header.to_usize() / 2 {
+                prefetch(values.wrapping_add(AHEAD));
+                prefetch(code.wrapping_add(AHEAD));
+                sums = lanes(|lane| sums[lane] - *values.add(lane) * *x(*code.add(lane)));
+                (code, values) = (code.add(BUNDLE), values.add(BUNDLE));
+            }
+            if header.to_usize() % 2 == 1 {
+                (0..BUNDLE).for_each(|lane| finish(rows[lane], sums[lane], &mut code, &mut values));
+                continue;
+            }
+            if has_pivots {
+                sums = lanes(|lane| sums[lane].over(*values.add(lane)));
+                values = values.add(BUNDLE);
+            }
+            (0..BUNDLE).for_each(|lane| *x(rows[lane]) = sums[lane]);
+        }
+    }
+}
