@@ -68,6 +68,6 @@ fn sorted_row(recipe: &dyn Recipe, row: usize, columns: &mut Vec<usize>) {
     columns.dedup();
 }
 
-fn cut<'a, T>(mut rest: &'a mut [T], lengths: &[usize]) -> Vec<&'a mut [T]> {
+pub(super) fn cut<'a, T>(mut rest: &'a mut [T], lengths: &[usize]) -> Vec<&'a mut [T]> {
     lengths.iter().map_while(|&len| rest.split_off_mut(..len)).collect()
 }

@@ -1,4 +1,4 @@
-//! Seeded test matrices: the seven families that the benchmarks use.
+//! Seeded test matrices: the seven families that kernels are timed on, and the five problems that solvers are.
 //!
 //! ```
 //! use sparsile::{Csr, generate::Family};
@@ -11,19 +11,21 @@
 //! Results are on the default executor, and do not depend on the number of threads.
 
 mod assemble;
+mod problems;
 mod recipes;
 
 use crate::error::{ensure, error};
 use crate::executor::zeroed;
 use crate::random::Stream;
-use crate::{Csr, ElementType, Error, Index, Number, Pattern, Result, Scalar, Vector};
+use crate::{Csr, Dense, ElementType, Error, Index, Number, Pattern, Result, Scalar, Value, Vector};
 pub(crate) use assemble::{Recipe, assemble};
+use problems::Problem;
 use rayon::prelude::*;
 use recipes::{Circuit, Grid, Mesh, Rmat, Stencil, Uniform};
 use std::fmt;
 use std::str::FromStr;
 
-/// A kind of square matrix. At scale 1 each has between 45 and 66 million entries.
+/// A kind of square matrix. At scale 1 each has between 45 and 85 million entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Family {
@@ -43,6 +45,14 @@ pub enum Family {
     Uniform,
     /// `Stencil7` with 6 on the diagonal and -1 beside it: positive definite, for solvers.
     Poisson,
+    /// `Poisson` with a thousandth of the conductivity along y and z.
+    Anisotropic,
+    /// `Poisson` with conductivities from 1e-3 to 1e3, each constant on a block of 10^3 cells.
+    Jump,
+    /// `Poisson` plus an upwind flow that circles the z axis, at a cell Peclet number of up to 10. Not symmetric.
+    Convection,
+    /// Linear elasticity on 80^3 nodes of trilinear cubes, clamped at one face. See [`Family::near_null`].
+    Solid,
 }
 
 impl Family {
@@ -50,13 +60,16 @@ impl Family {
     pub const BENCHMARKS: [Self; 7] =
         [Self::Stencil7, Self::Stencil27, Self::Elasticity, Self::Mesh, Self::Circuit, Self::Rmat, Self::Uniform];
 
+    /// The five linear systems that the benchmarks of solvers use.
+    pub const PROBLEMS: [Self; 5] = [Self::Poisson, Self::Anisotropic, Self::Jump, Self::Convection, Self::Solid];
+
     /// The pattern with about `scale` times the rows of scale 1, and at least one.
     pub fn pattern<I: Index>(self, scale: f64) -> Result<Pattern<I>> {
         let recipe = self.recipe::<I>(scale)?;
         assemble(&*recipe, 0..recipe.rows())
     }
 
-    /// [`Self::pattern`] with [`random_values`], or with the values of [`Self::Poisson`].
+    /// [`Self::pattern`] with [`random_values`], or with those of one of the [`Self::PROBLEMS`].
     pub fn matrix<T: Scalar, I: Index>(self, scale: f64) -> Result<Csr<T, I>> {
         self.with_values(&self.pattern(scale)?, 0, 0)
     }
@@ -66,15 +79,28 @@ impl Family {
         Ok(self.recipe::<i64>(scale)?.rows())
     }
 
+    fn grid<I: Index>(self, scale: f64) -> Result<Grid> {
+        let side = match self {
+            Self::Stencil27 => 128.0,
+            Self::Elasticity => 64.0,
+            Self::Mesh => 160.0,
+            Self::Solid => 80.0,
+            _ => 200.0,
+        };
+        Grid::new::<I>((side * scale.cbrt()).round() as u64, self.block_size())
+    }
+
     pub(crate) fn recipe<I: Index>(self, scale: f64) -> Result<Box<dyn Recipe>> {
         ensure!(scale > 0.0 && scale.is_finite(), Invalid, "the scale must be a positive number, not {scale}");
-        let grid = |side: f64, unknowns| Grid::new::<I>((side * scale.cbrt()).round() as u64, unknowns);
+        let grid = || self.grid::<I>(scale);
         let rows = |rows: f64| crate::index::ensure_fits::<I>(((rows * scale) as u64).max(1), "rows");
         Ok(match self {
-            Self::Stencil7 | Self::Poisson => Box::new(Stencil::new(grid(200.0, 1)?, 1)),
-            Self::Stencil27 => Box::new(Stencil::new(grid(128.0, 1)?, 3)),
-            Self::Elasticity => Box::new(Stencil::new(grid(64.0, 3)?, 3)),
-            Self::Mesh => Box::new(Mesh::new(grid(160.0, 1)?)?),
+            Self::Stencil7 | Self::Poisson | Self::Anisotropic | Self::Jump | Self::Convection => {
+                Box::new(Stencil::new(grid()?, 1))
+            }
+            Self::Solid => Box::new(Problem::new(self, grid()?)?),
+            Self::Stencil27 | Self::Elasticity => Box::new(Stencil::new(grid()?, 3)),
+            Self::Mesh => Box::new(Mesh::new(grid()?)?),
             Self::Circuit => Box::new(Circuit(rows(8e6)?)),
             Self::Rmat => Box::new(rmat_recipe::<I>((22.0 + scale.log2()).round() as u32)?),
             Self::Uniform => Box::new(Uniform(rows(4e6)?)),
@@ -88,16 +114,33 @@ impl Family {
         row: usize,
         entry: usize,
     ) -> Result<Csr<T, I>> {
-        if self != Self::Poisson {
+        if !Self::PROBLEMS.contains(&self) {
             return Csr::from_pattern(rows, random_values_from(entry, rows.nnz(), 1)?);
         }
-        let ((offsets, columns), mut values) = (rows.as_slices()?, zeroed::<T>(rows.nnz())?);
-        for (row, ends) in (row..).zip(offsets.windows(2)) {
-            for at in ends[0].to_usize()..ends[1].to_usize() {
-                values[at] = T::from_number(Number::Integer(if columns[at].to_usize() == row { 6 } else { -1 }));
-            }
+        ensure!(
+            self == Self::Poisson || T::TYPE.is_float(),
+            Invalid,
+            "{self} has fractions, which {} cannot hold",
+            T::TYPE
+        );
+        let unknowns = self.block_size();
+        let grid = Grid::new::<i64>(((rows.cols() / unknowns) as f64).cbrt().round() as u64, unknowns)?;
+        Csr::from_pattern(rows, Problem::new(self, grid)?.values(rows, row)?)
+    }
+
+    /// The unknowns at each node.
+    pub fn block_size(self) -> usize {
+        if matches!(self, Self::Elasticity | Self::Solid) { 3 } else { 1 }
+    }
+
+    /// For [`Self::Solid`], these rows of its six rigid-body modes, which multigrid takes as near-null vectors.
+    pub fn near_null<T: Scalar>(self, scale: f64, rows: impl IntoIterator<Item = usize>) -> Result<Option<Dense<T>>> {
+        if self != Self::Solid {
+            return Ok(None);
         }
-        Csr::from_pattern(rows, values)
+        let grid = self.grid::<i64>(scale)?;
+        let modes = Vector::from_iter(rows.into_iter().flat_map(|row| Problem::modes(&grid, row)).map(Value::convert));
+        Dense::from_rows(modes.len() / 6, 6, modes).map(Some)
     }
 
     fn name(self) -> &'static str {
@@ -110,6 +153,10 @@ impl Family {
             Self::Rmat => "rmat",
             Self::Uniform => "uniform",
             Self::Poisson => "poisson",
+            Self::Anisotropic => "anisotropic",
+            Self::Jump => "jump",
+            Self::Convection => "convection",
+            Self::Solid => "solid",
         }
     }
 }
@@ -124,11 +171,12 @@ impl FromStr for Family {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::BENCHMARKS.into_iter().chain([Self::Poisson]).find(|family| family.name() == text).ok_or_else(|| {
+        let all = || Self::BENCHMARKS.into_iter().chain(Self::PROBLEMS);
+        all().find(|family| family.name() == text).ok_or_else(|| {
             error!(
                 Invalid,
-                "no family is called {text:?}; there are {} and poisson",
-                Self::BENCHMARKS.map(Self::name).join(", ")
+                "no family is called {text:?}; there are {}",
+                Vec::from_iter(all().map(Self::name)).join(", ")
             )
         })
     }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 /// A cube of nodes, numbered along x, then y, then z.
 pub(super) struct Grid {
-    side: usize,
+    pub side: usize,
     /// Rows for each node.
     unknowns: usize,
 }
@@ -20,12 +20,16 @@ impl Grid {
         Ok(Self { side: side.max(1) as usize, unknowns })
     }
 
-    fn rows(&self) -> usize {
+    pub fn rows(&self) -> usize {
         self.side.pow(3) * self.unknowns
     }
 
+    pub fn point(&self, node: usize) -> [usize; 3] {
+        [node % self.side, node / self.side % self.side, node / (self.side * self.side)]
+    }
+
     /// Visits, in order, the nodes one step or less from `node` along at most `axes` axes.
-    fn around(&self, node: usize, axes: usize, mut visit: impl FnMut(usize)) {
+    pub fn around(&self, node: usize, axes: usize, mut visit: impl FnMut(usize)) {
         let side = self.side;
         let near = |at: usize| (at.saturating_sub(1)..side.min(at + 2)).map(move |to| (to, to.abs_diff(at)));
         let (along_x, along_y) = (near(node % side), near(node / side % side));
