@@ -27,6 +27,10 @@ pub trait Float: Scalar<Compute = Self> + num_traits::NumAssign + Neg<Output = S
     /// import [`sparsile::num_traits::Float`](num_traits::Float) as `_`.
     type Real: Float<Real = Self::Real> + num_traits::Float + Into<f64>;
 
+    /// The same kind of number in single precision.
+    #[doc(hidden)]
+    type Single: Float;
+
     /// The real and the imaginary part.
     fn parts(self) -> (Self::Real, Self::Real);
 
@@ -42,6 +46,7 @@ macro_rules! floats {
     ($($real:ty),*) => {$(
         impl Float for $real {
             type Real = Self;
+            type Single = f32;
 
             #[inline(always)]
             fn parts(self) -> (Self, Self) {
@@ -61,6 +66,7 @@ macro_rules! floats {
 
         impl Float for Complex<$real> {
             type Real = $real;
+            type Single = Complex<f32>;
 
             #[inline(always)]
             fn parts(self) -> ($real, $real) {

@@ -29,6 +29,7 @@ mod ilut;
 mod incomplete;
 mod inverse;
 mod jacobi;
+pub(crate) mod multigrid;
 mod operator;
 mod report;
 mod restarts;
@@ -46,6 +47,7 @@ pub use compose::{adjoint, diagonal, narrow, product, scaled, sum};
 pub use incomplete::{Incomplete, IncompleteFactors};
 pub use inverse::Inverse;
 pub use jacobi::Jacobi;
+pub use multigrid::{Level, Multigrid, MultigridOptions};
 #[cfg(feature = "mpi")]
 pub(crate) use operator::sealed::Sealed;
 pub use operator::{LinearOperator, Stored};
