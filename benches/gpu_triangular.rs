@@ -8,14 +8,18 @@ use gpu_support::{Gpu, Object, address, call, data_type};
 use sparsile::solve::{Incomplete, LinearOperator, Triangle, Triangular};
 use sparsile::{Csr, Exec, Result, Vector, generate};
 use std::time::Duration;
-use support::{Args, Cell, Table, ensure_close, once, triangles};
+use support::{Cell, Table, ensure_close, once, triangles};
 
 fn main() -> Result<()> {
-    let (args, gpu) = (Args::parse(), Gpu::new()?);
+    let (triangles::Options { args, solves }, gpu) = (Parser::parse(), Gpu::new()?);
+    if solves {
+        return triangles::whole_solves(&args, &gpu.cuda, 1.0);
+    }
     for &set in &args.sets {
         let headers = ["cuSPARSE", "CUDA", "ratio", "OpenCL ratio", "cuSPARSE's analysis", "ours", "ratio"];
         let mut solves = Table::new(format!("A solve with each triangle, {set}"), headers);
-        let headers = ["cuSPARSE", "ours", "ratio", "cuSPARSE, new values", "ours", "ratio"];
+        let headers =
+            ["cuSPARSE", "ours", "ratio", "against `csrilu02` alone", "cuSPARSE, new values", "ours", "ratio"];
         let mut factors = Table::new(format!("ILU(0), ready to apply, {set}"), headers);
         for input in triangles::inputs(&args, set, 1.0, 40e6)? {
             let input = input?;
@@ -29,11 +33,12 @@ fn main() -> Result<()> {
             // cuSPARSE takes too long over rows of a million entries.
             if !["circuit", "rmat"].contains(&&*input.name) {
                 let ([their_levels, their_values], [whole, refresh]) = compare_ilu(&gpu, &a, &b)?;
-                let cells = [
+                let (first, alone) = (
                     beside(their_levels + their_values + their_analysis, whole),
-                    beside(their_values + update, refresh),
-                ];
-                factors.row(&input.name, cells.concat());
+                    Cell::speedup(their_levels + their_values, whole),
+                );
+                factors
+                    .row(&input.name, first.into_iter().chain([alone]).chain(beside(their_values + update, refresh)));
             }
         }
         args.show(&solves)?;

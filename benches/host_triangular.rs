@@ -8,10 +8,14 @@ use host_peers::{Mkl, mkl};
 use sparsile::solve::{Incomplete, LinearOperator, Triangle, Triangular};
 use sparsile::{Csr, Exec, Result, Vector, generate};
 use std::time::Duration;
-use support::{Args, Cell, Table, ensure_close, median, once, triangles};
+use support::{Cell, Table, ensure_close, median, once, triangles};
 
 fn main() -> Result<()> {
-    let (args, exec, mkl) = (Args::parse(), Exec::default(), Mkl::load()?);
+    let (triangles::Options { args, solves }, exec) = (Parser::parse(), Exec::default());
+    if solves {
+        return triangles::whole_solves(&args, &exec, 0.125);
+    }
+    let mkl = Mkl::load()?;
     println!("{}; {} threads\n", mkl.version()?, rayon::current_num_threads());
     for &set in &args.sets {
         let headers = ["MKL", "Sparsile", "ratio", "MKL's analysis", "ours", "ILU(0) refresh"];
@@ -39,15 +43,16 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The times of MKL's solve and ours, and of the two analyses.
+/// The times of MKL's solve, with its analysis or without, and of ours; and of the two analyses.
 fn compare(mkl: &Mkl, a: &Csr<f64>, triangle: Triangle, description: mkl::Description) -> Result<[Duration; 4]> {
     let (exec, b) = (a.exec(), Vector::from(generate::random_values::<f64>(a.rows(), 1)?));
     let (mut x, mut theirs) = (Vector::zeros(exec, a.rows())?, Vector::zeros(exec, a.rows())?);
     let (inverse, analysis) = once(exec, || Triangular::new(a, triangle))?;
     let ours = median(exec, || inverse.apply(&b, &mut x))?;
     let mut matrix = mkl.matrix(a)?;
+    let plain = host_peers::median(matrix.solve(description, b.as_slice()?, theirs.as_mut_slice()?)?)?;
     let ((), their_analysis) = once(exec, || matrix.optimize_solve(description))?;
     let peer = host_peers::median(matrix.solve(description, b.as_slice()?, theirs.as_mut_slice()?)?)?;
     ensure_close("the solution", x.as_slice()?, theirs.as_slice()?, 1e-10)?;
-    Ok([peer, ours, their_analysis, analysis])
+    Ok([peer.min(plain), ours, their_analysis, analysis])
 }

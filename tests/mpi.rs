@@ -7,7 +7,7 @@ mod common;
 use common::assert_refused;
 use sparsile::distributed::{Distribution, Matrix, Ranks, Split, mpi};
 use sparsile::generate::{Family, random_values};
-use sparsile::solve::{self, Jacobi, LinearOperator, Method, Report, Solver, Stop};
+use sparsile::solve::{self, Incomplete, Jacobi, LinearOperator, Method, Report, Solver, Stop};
 use sparsile::{Complex, Csr, Dense, Error, ErrorKind, Float, Permutation, Result, Triplets, Vector, io, vector};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -132,7 +132,7 @@ fn one_rank() {
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let executor = executors.split(',').cycle().nth(universe.world().rank() as usize).unwrap();
     let ranks = Ranks::open(&universe.world(), executor).unwrap();
-    let small = [by_hand, empty_ranks, own_solver, other_threads];
+    let small = [by_hand, factors, empty_ranks, own_solver, other_threads];
     let large =
         [generated, from_triplets_and_rows, solves, closures, failures, assignments, files, bad_input_on_one_rank];
     for case in small.into_iter().chain(large.into_iter().filter(|_| ranks.size() <= 4)) {
@@ -277,6 +277,60 @@ fn solves(ranks: &Ranks, _: &Path) -> Result<()> {
     }
     check::<f64>(ranks, &[(Method::Cg, 1), (Method::Cg, 3), (Method::BiCgStab, 1), (Method::Gmres, 3)])?;
     check::<Complex<f32>>(ranks, &[(Method::BiCgStab, 3)])
+}
+
+/// Incomplete factors of blocks, with several columns and a null space.
+fn factors(ranks: &Ranks, _: &Path) -> Result<()> {
+    const ROWS: usize = 1500;
+    // A ring with chords, and no boundary.
+    let mut edges = Vec::from_iter((0..ROWS).flat_map(|row| [1, 30].map(|step| (row, (row + step) % ROWS, 1.0))));
+    edges.push((1400, 1402, 99.0));
+    let entries =
+        edges.iter().flat_map(|&(i, j, w): &(usize, usize, f64)| [(i, i, w), (j, j, w), (i, j, -w), (j, i, -w)]);
+    let (rows, (cols, mut values)): (Vec<_>, (Vec<_>, Vec<_>)) = entries.map(|(i, j, value)| (i, (j, value))).unzip();
+    let serial = |values: &[f64]| {
+        let mut triplets = Triplets::<f64>::new(ROWS, ROWS)?;
+        triplets.extend((0..values.len()).map(|at| (rows[at], cols[at], values[at])))?;
+        triplets.to_csr()
+    };
+    let own = if ranks.rank() == 0 { rows.len() } else { 0 };
+    let split = Split::new().multiple_of(512);
+    let mut a = Matrix::from_triplets(ranks, (ROWS, ROWS), &rows[..own], &cols[..own], &values[..own], &split)?;
+    let (spread, b) = (a.row_distribution().clone(), Dense::from_rows(ROWS, 3, signed(3 * ROWS, 1)?)?);
+    let own_b = b.view().block(spread.range(), 0..3)?.to_dense()?.to(ranks.exec())?;
+    let (own_ones, ones) = (spread.filled(1.0)?, [1.0; ROWS]);
+    for (options, block, method) in [
+        (Incomplete::ic0(), 256, Method::Cg),
+        (Incomplete::ssor(1.0).coloured().blocks(512), 512, Method::Minres),
+        (Incomplete::ilut().blocks(512), 512, Method::Gmres),
+    ] {
+        let mut factors = a.incomplete(options)?;
+        values.iter_mut().for_each(|value| *value *= 3.0);
+        a.update(&values[..own]).and_then(|()| a.refresh_incomplete(&mut factors))?;
+        let (mut x, mut expected) = (Dense::zeros(ranks.exec(), own_b.rows(), 3)?, Dense::zeros(b.exec(), ROWS, 3)?);
+        let (matrix, new) = (serial(&values)?, || Solver::new(method).tolerance(1e-2));
+        let report = new().preconditioner(&factors).null_space(&own_ones).solve(&a, &own_b, &mut x)?;
+        let alone = options.blocks(block).factor(&matrix)?;
+        assert_eq!(report, new().preconditioner(&alone).null_space(&ones).solve(&matrix, &b, &mut expected)?);
+        assert!(report.converged() && report.left_out() > 0.0 && factors.shift() == alone.shift(), "{report}");
+        assert!(x.to_vec()? == expected.view().block(spread.range(), 0..3)?.to_vec()?, "{options}");
+    }
+
+    // One rank's pivots fail, and all take its shift.
+    let diagonal = |at: usize| rows[at] == cols[at];
+    (0..values.len()).filter(|&at| diagonal(at) && rows[at] == 1400).for_each(|at| values[at] *= 0.5);
+    a.update(&values[..own])?;
+    let shift = a.incomplete(Incomplete::ic0())?.shift();
+    assert!(shift > 0.0 && shift == Incomplete::ic0().blocks(256).factor(&serial(&values)?)?.shift());
+    (0..values.len()).filter(|&at| diagonal(at) && rows[at] == 1400).for_each(|at| values[at] = 0.0);
+    a.update(&values[..own])?;
+    assert_refused(a.incomplete(Incomplete::ssor(1.0)), ErrorKind::Singular, "row 1400");
+    let lsmr = Solver::new(Method::Lsmr).solve(&a, &own_ones, &mut own_ones.clone());
+    assert_refused(lsmr, ErrorKind::Unsupported, "LSMR cannot be distributed");
+    if ranks.size() > 1 {
+        assert_refused(a.incomplete(Incomplete::ilu0().blocks(768)), ErrorKind::Invalid, "across two ranks");
+    }
+    Ok(())
 }
 
 /// Ranks with no rows, and lists and messages with nothing in them.

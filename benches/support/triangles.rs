@@ -1,8 +1,18 @@
-//! The matrices that triangular solves are measured on.
+//! The matrices that triangular solves are measured on, and whole solves with them.
 
-use super::{Args, Input, Set};
-use sparsile::generate::with_random_values;
-use sparsile::{Csr, Exec, Pattern, Result, expr};
+use super::{Args, Cell, Input, Set, Table, once};
+use sparsile::generate::{Family, random_values, with_random_values};
+use sparsile::solve::{Incomplete, Jacobi, Method, Solver};
+use sparsile::{Csr, Dense, Exec, Pattern, Result, Vector, expr};
+
+#[derive(clap::Parser)]
+pub struct Options {
+    #[command(flatten)]
+    pub args: Args,
+    /// Times whole solves instead
+    #[arg(long)]
+    pub solves: bool,
+}
 
 /// The families, or the square real files of 20,000 entries or more. Enlarged, those are repeated along the diagonal.
 pub fn inputs(args: &Args, set: Set, scale: f64, entries: f64) -> Result<Box<dyn Iterator<Item = Result<Input>> + '_>> {
@@ -31,4 +41,49 @@ pub fn dominant(input: &Input, exec: &Exec) -> Result<Csr<f64>> {
     let sums = expr::row_sums(&a, |value| value)?;
     let inputs = (&a, expr::by_row(&sums), expr::row(), expr::column());
     expr::map(inputs, |(value, sum, row, col)| row.eq(col).select(1.0, -value / sum))
+}
+
+/// Prints whole solves of Poisson's equation with each preconditioner, and what eight columns gain together.
+pub fn whole_solves(args: &Args, exec: &Exec, scale: f64) -> Result<()> {
+    let a = Family::Poisson.matrix::<f64, i32>(args.scale.unwrap_or(scale))?.to(exec)?;
+    let random = |len| Vector::from(random_values::<f64>(len, 1)?).to(exec);
+    let mut table = Table::new(format!("CG on {} unknowns, on {exec}", a.rows()), ["iterations", "set-up", "solve"]);
+    let (b, ssor, ic0) = (random(a.rows())?, Incomplete::ssor, Incomplete::ic0());
+    for (name, options) in [
+        ("Jacobi", None),
+        ("SSOR, 1", Some(ssor(1.0))),
+        ("SSOR, 1.8", Some(ssor(1.8))),
+        ("IC(0)", Some(ic0)),
+        ("IC(0), coloured", Some(ic0.coloured())),
+    ] {
+        let set_up = || match options {
+            Some(options) => Ok(Solver::new(Method::Cg).preconditioner(options.factor(&a)?)),
+            None => Ok(Solver::new(Method::Cg).preconditioner(Jacobi::new(&a)?)),
+        };
+        let solve = |mut solver: Solver<'_, f64>| solver.solve(&a, &b, &mut Vector::zeros(exec, a.rows())?);
+        let _ = solve(set_up()?.tolerance(0.1))?;
+        let (solver, setting_up) = once(exec, set_up)?;
+        let (report, solving) = once(exec, || solve(solver))?;
+        assert!(report.converged(), "{name}: {report}");
+        table.row(name, [Cell::Count(report.iterations()), Cell::Time(setting_up), Cell::Time(solving)]);
+    }
+    args.show(&table)?;
+
+    let mut table =
+        Table::new(format!("Eight columns together over one by one, on {exec}"), ["BiCGStab", "with ILU(0)"]);
+    for family in [Family::Stencil7, Family::Stencil27, Family::Elasticity] {
+        let a = dominant(&Input { name: String::new(), pattern: family.pattern(args.scale.unwrap_or(scale))? }, exec)?;
+        let (b, factors) = (Dense::from_columns(a.rows(), 8, random(8 * a.rows())?)?, Incomplete::ilu0().factor(&a)?);
+        let gain = |solver: Solver<'_, f64>| {
+            let mut solver = solver.tolerance(0.0).max_iterations(10);
+            let mut time = |cols: usize| {
+                let mut x = Dense::from_columns(a.rows(), cols, Vector::zeros(exec, a.rows() * cols)?)?;
+                once(exec, || solver.solve(&a, &b.view().block(0..a.rows(), 0..cols)?, &mut x)).map(|(_, time)| time)
+            };
+            Ok::<_, sparsile::Error>(Cell::speedup(time(1)?.min(time(1)?) * 8, time(8)?.min(time(8)?)))
+        };
+        let new = || Solver::new(Method::BiCgStab);
+        table.row(&family.to_string(), [gain(new())?, gain(new().preconditioner(&factors))?]);
+    }
+    args.show(&table)
 }

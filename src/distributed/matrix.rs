@@ -205,6 +205,11 @@ impl<T: Float> Matrix<T> {
     ///
     /// No block may lie across two ranks: see [`Split::multiple_of`](super::Split::multiple_of).
     pub fn jacobi(&self, size: usize) -> Result<Jacobi<T>> {
+        self.rows.ranks().agree(Jacobi::with_blocks(&self.diagonal_blocks(size)?, size))
+    }
+
+    /// This rank's blocks of `size` rows along the diagonal, on its executor.
+    pub(super) fn diagonal_blocks(&self, size: usize) -> Result<Csr<T>> {
         let (ranks, range, total) = (self.rows.ranks(), self.rows.range(), self.rows.total());
         ranks.ensure_same(size, "the size of a block")?;
         ensure!(total == self.cols.total(), Shape, "a {total}x{} matrix is not square", self.cols.total());
@@ -214,7 +219,7 @@ impl<T: Float> Matrix<T> {
         let blocks = self.merged::<i32>(range.len(), |row, col| {
             col.checked_sub(range.start).filter(|&col| col / size == row / size && col < range.len())
         });
-        ranks.agree(blocks.and_then(|blocks| Jacobi::with_blocks(&blocks.to(ranks.exec())?, size)))
+        ranks.agree(blocks.and_then(|blocks| blocks.to(ranks.exec())))
     }
 
     /// This rank's rows on the host, with the entries that `place` gives a column for.
@@ -323,6 +328,10 @@ impl<T: Float> LinearOperator<T> for Matrix<T> {
     }
 
     fn is_fixed(&self) -> bool {
+        true
+    }
+
+    fn shares_columns(&self) -> bool {
         true
     }
 

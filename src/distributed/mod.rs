@@ -26,6 +26,7 @@ mod build;
 mod channel;
 mod distribution;
 mod halo;
+mod incomplete;
 mod matrix;
 mod ranks;
 mod split;

@@ -1,6 +1,6 @@
 //! BiCGStab, preconditioned from the right. The host waits once in an iteration.
 
-use super::system::{End, Krylov, Preconditioning, System, epsilon, is_finite, real, weighing};
+use super::system::{End, Preconditioning, System, epsilon, is_finite, real, weighing};
 use crate::vector::{Coefficient, Pass};
 use crate::{Float, Result, Vector};
 
@@ -39,10 +39,10 @@ impl<T: Float> BiCgStab<T> {
     }
 
     /// Updates `r`, from the `rho` in this place to the next, and leaves `s` in `t`.
-    fn step(&mut self, system: &mut System<'_, '_, T>, rho: usize, r: &mut Vector<T>) -> Result<()> {
+    async fn step(&mut self, system: &mut System<'_, T>, rho: usize, r: &mut Vector<T>) -> Result<()> {
         let ([p_spare, s_spare], weights) = (&mut self.spares, system.weights.clone());
-        let direction = system.precondition(&self.p, p_spare.as_mut())?;
-        system.multiply(direction, &mut self.v)?;
+        let direction = system.precondition(&self.p, p_spare.as_mut()).await?;
+        system.share(direction, &mut self.v).await?;
         let mut pass = Pass::new();
         let (shadow, v, w) = (pass.read(&self.shadow)?, pass.read(&self.v)?, weighing(&mut pass, &weights)?);
         let p = w(pass.read(&self.p)?);
@@ -52,8 +52,8 @@ impl<T: Float> BiCgStab<T> {
         let mut pass = Pass::new();
         let (s, v) = (pass.write(r)?, pass.read(&self.v)?);
         system.run(pass.axpy(-Coefficient::ratio(rho, SIGMA), v, s))?;
-        let correction = system.precondition(r, s_spare.as_mut())?;
-        system.multiply(correction, &mut self.t)?;
+        let correction = system.precondition(r, s_spare.as_mut()).await?;
+        system.share(correction, &mut self.t).await?;
         let mut pass = Pass::new();
         let (t, s, w) = (pass.read(&self.t)?, pass.read(r)?, weighing(&mut pass, &weights)?);
         system.run(pass.dot(w(t), w(s), TS).dot(w(t), w(t), TT).dot(w(s), w(s), SS).backwards())?;
@@ -65,12 +65,10 @@ impl<T: Float> BiCgStab<T> {
         pass.combine(r, -Coefficient::ratio(TS, TT), r, T::ONE, s);
         system.run(pass.dot(w(r), w(r), RR).dot(shadow, w(r), 1 - rho))
     }
-}
 
-impl<T: Float> Krylov<T> for BiCgStab<T> {
-    fn iterate(
+    pub async fn iterate(
         &mut self,
-        system: &mut System<'_, '_, T>,
+        system: &mut System<'_, T>,
         r: &mut Vector<T>,
         goal: f64,
         e: &mut Vector<T>,
@@ -82,7 +80,7 @@ impl<T: Float> Krylov<T> for BiCgStab<T> {
         // The most that the preconditioned matrix has stretched a vector, and the length of all steps.
         let (mut stretch, mut path) = (0f64, 0.0);
         loop {
-            self.step(system, rho, r)?;
+            self.step(system, rho, r).await?;
             let seen = system.fetch()?;
             let (next_rho, sigma, omega) = (seen[1 - rho], seen[SIGMA], seen[TS].over(seen[TT]));
             let (size, beta) = (real(seen[RR]).sqrt(), next_rho.over(sigma).over(omega));

@@ -7,7 +7,7 @@
 //! With a preconditioner that varies, each direction is made conjugate to the last one outright, which is
 //! Notay's flexible CG.
 
-use super::system::{End, Krylov, Preconditioning, System, epsilon, is_finite, real, weighing};
+use super::system::{End, Preconditioning, System, epsilon, is_finite, real, weighing};
 use crate::vector::{Coefficient, Pass};
 use crate::{Float, Result, Scalar, Value, Vector};
 
@@ -36,7 +36,7 @@ struct Places {
 const QZ: usize = 3 * (AHEAD + 1);
 
 impl Places {
-    fn of<T: Float>(system: &System<'_, '_, T>, iteration: usize) -> Self {
+    fn of<T: Float>(system: &System<'_, T>, iteration: usize) -> Self {
         let first = 3 * (iteration % (AHEAD + 1));
         Self {
             pq: first,
@@ -75,16 +75,16 @@ impl<T: Float> Cg<T> {
     }
 
     /// Sets the first direction, and its sums.
-    fn start(&mut self, system: &mut System<'_, '_, T>, r: &Vector<T>) -> Result<()> {
-        let (now, z) = (Places::of(system, system.iterations), system.precondition(r, Some(&mut self.q))?);
+    async fn start(&mut self, system: &mut System<'_, T>, r: &Vector<T>) -> Result<()> {
+        let (now, z) = (Places::of(system, system.iterations), system.precondition(r, Some(&mut self.q)).await?);
         let (weights, mut pass) = (system.weights.clone(), Pass::new());
         let (p, r, z, w) = (pass.write(&mut self.p)?, pass.read(r)?, pass.read(z)?, weighing(&mut pass, &weights)?);
         system.run(pass.assign(p, T::ONE, z).dot(w(r), w(r), now.rr).dot(r, z, now.rz))
     }
 
-    fn queue(
+    async fn queue(
         &mut self,
-        system: &mut System<'_, '_, T>,
+        system: &mut System<'_, T>,
         iteration: usize,
         limit: T::Real,
         r: &mut Vector<T>,
@@ -100,7 +100,7 @@ impl<T: Float> Cg<T> {
         };
 
         // Passes go to and fro, so that each starts on what the last one left in the cache.
-        system.multiply(&self.p, &mut self.q)?;
+        system.share(&self.p, &mut self.q).await?;
         let mut pass = Pass::new();
         let (p, q) = (pass.read(&self.p)?, pass.read(&self.q)?);
         system.run(pass.dot(p, q, now.pq).backwards())?;
@@ -120,7 +120,7 @@ impl<T: Float> Cg<T> {
                 Some(z) => (z, Some(&self.q)),
                 None => (&mut self.q, None),
             };
-            z = system.precondition(r, Some(spare))?;
+            z = system.precondition(r, Some(spare)).await?;
             let mut pass = Pass::new();
             let (r, z) = (pass.read(r)?, pass.read(z)?);
             if let Some(q) = q {
@@ -137,21 +137,27 @@ impl<T: Float> Cg<T> {
         system.run(pass.axpy(alpha, p, e).combine(p, T::ONE, z, beta, p).backwards())
     }
 
-    fn run(&mut self, system: &mut System<'_, '_, T>, r: &mut Vector<T>, goal: f64, e: &mut Vector<T>) -> Result<End> {
+    async fn run(
+        &mut self,
+        system: &mut System<'_, T>,
+        r: &mut Vector<T>,
+        goal: f64,
+        e: &mut Vector<T>,
+    ) -> Result<End> {
         let limit: T::Real = (goal * goal).convert();
         // A preconditioner that does real work is too dear to run for nothing.
         let is_cheap = system.preconditioning() <= Preconditioning::Diagonal;
         let runs_ahead = is_cheap && !r.exec().is_host() && system.collective.is_alone();
         let ahead = if runs_ahead { (ROWS_AHEAD / r.len().max(1)).clamp(1, AHEAD) } else { 1 };
         let (mut first_signs, mut steps) = (None, Steps::default());
-        self.start(system, r)?;
+        self.start(system, r).await?;
         loop {
             let done = system.iterations;
             let to_check = system.check_every.map_or(usize::MAX, |every| every - done % every);
             // Short solves should not pay for many idle iterations either.
             let batch = done + 1..=done + ahead.min(4 + done / 4).min(to_check).min(system.max_iterations - done);
             for iteration in batch.clone() {
-                self.queue(system, iteration, limit, r, e)?;
+                self.queue(system, iteration, limit, r, e).await?;
             }
             system.fetch()?;
             for iteration in batch {
@@ -180,18 +186,16 @@ impl<T: Float> Cg<T> {
             }
         }
     }
-}
 
-impl<T: Float> Krylov<T> for Cg<T> {
-    fn iterate(
+    pub async fn iterate(
         &mut self,
-        system: &mut System<'_, '_, T>,
+        system: &mut System<'_, T>,
         r: &mut Vector<T>,
         goal: f64,
         e: &mut Vector<T>,
     ) -> Result<End> {
         system.watch.is_descending = true;
-        let end = self.run(system, r, goal, e)?;
+        let end = self.run(system, r, goal, e).await?;
         // On a definite matrix the last iterate has the least error in energy, whatever its residual.
         let is_sound =
             system.watch.is_descending && !system.watch.has_strayed() && system.iterations <= system.unknowns;

@@ -3,7 +3,7 @@
 use super::system::{System, epsilon, least, power_of_two_near, real, weighing};
 use crate::expr::{self, Expr};
 use crate::vector::{self, Pass};
-use crate::{Exec, Float, Result, Scalar, Value, Vector, VectorView, VectorViewMut};
+use crate::{Exec, Float, Result, Scalar, Value, Vector, VectorView};
 
 /// The vectors that a check works on.
 pub(super) struct Vectors<T> {
@@ -38,7 +38,7 @@ pub(super) struct Measure {
 pub(super) struct Check<'a, T> {
     pub vectors: &'a mut Vectors<T>,
     pub b: VectorView<'a, T>,
-    pub x: VectorViewMut<'a, T>,
+    pub x: VectorView<'a, T>,
     /// A power of two that `b`, `x` and all norms here are multiplied by, so that the low half of a
     /// product does not underflow.
     pub boost: f64,
@@ -52,7 +52,7 @@ pub(super) struct Check<'a, T> {
 
 impl<T: Float> Check<'_, T> {
     /// Finds the size of `b`, and returns the norm of `x`.
-    pub fn start(&mut self, system: &mut System<'_, '_, T>) -> Result<f64> {
+    pub fn start(&mut self, system: &mut System<'_, T>) -> Result<f64> {
         let mut pass = Pass::new();
         let (_, x) = (pass.read(&self.vectors.r)?, pass.read(&self.x)?);
         system.run(pass.norm(x, 1))?;
@@ -66,7 +66,7 @@ impl<T: Float> Check<'_, T> {
         Ok(x_size)
     }
 
-    fn load_b(&mut self, system: &mut System<'_, '_, T>) -> Result<()> {
+    fn load_b(&mut self, system: &mut System<'_, T>) -> Result<()> {
         let mut pass = Pass::new();
         let (r, b) = (pass.write(&mut self.vectors.r)?, pass.read(&self.b)?);
         system.run(pass.assign(r, self.boost.convert::<T>(), b).norm(r, 0))?;
@@ -82,7 +82,7 @@ impl<T: Float> Check<'_, T> {
     /// Makes `step e + x` the candidate, and measures its residual.
     ///
     /// Working precision does for one that is not yet small, if it agrees with the method's own `estimate`.
-    pub fn measure(&mut self, system: &mut System<'_, '_, T>, step: f64, estimate: Option<f64>) -> Result<Measure> {
+    pub fn measure(&mut self, system: &mut System<'_, T>, step: f64, estimate: Option<f64>) -> Result<Measure> {
         let mut pass = Pass::new();
         let e = pass.write(&mut self.vectors.e)?;
         let (x, unboost) = match self.has_accepted {
@@ -90,8 +90,14 @@ impl<T: Float> Check<'_, T> {
             false => (pass.read(&self.x)?, T::ONE),
         };
         pass.combine(e, step.convert::<T>(), e, unboost, x).assign(e, self.boost.convert::<T>(), e);
-        system.run(pass.norm(e, 0))?;
-        let stored = system.a.as_stored().filter(|_| !self.is_rough);
+        match system.null_space.filter(|_| step != 0.0 || !self.has_accepted) {
+            Some(null_space) => {
+                system.run(&mut pass).and_then(|()| null_space.remove(system, &mut self.vectors.e))?;
+                system.norm(&self.vectors.e)?;
+            }
+            None => system.run(pass.norm(e, 0))?,
+        }
+        let stored = system.operators.a.as_stored().filter(|_| !self.is_rough);
         if let Some(stored) = stored {
             if let Some(estimate) = estimate {
                 let quick = self.in_working_precision(system)?;
@@ -114,13 +120,13 @@ impl<T: Float> Check<'_, T> {
         if self.is_rough || !self.passes(first.relative) { Ok(first) } else { self.again(system, first) }
     }
 
-    fn in_working_precision(&mut self, system: &mut System<'_, '_, T>) -> Result<Measure> {
+    fn in_working_precision(&mut self, system: &mut System<'_, T>) -> Result<Measure> {
         system.multiply(&self.vectors.e, &mut self.vectors.r)?;
         self.norms(system, self.boost.convert(), -T::ONE)
     }
 
     /// Sets `r = alpha b + beta r`, and measures it. The first scalar holds the norm of `e`.
-    fn norms(&mut self, system: &mut System<'_, '_, T>, alpha: T, beta: T) -> Result<Measure> {
+    fn norms(&mut self, system: &mut System<'_, T>, alpha: T, beta: T) -> Result<Measure> {
         let mut pass = Pass::new();
         let (r, b) = (pass.write(&mut self.vectors.r)?, pass.read(&self.b)?);
         system.run(pass.combine(r, alpha, b, beta, r).norm(r, 1))?;
@@ -136,7 +142,7 @@ impl<T: Float> Check<'_, T> {
 
     /// Guards an operator that is not stored against a residual that is small only by rounding: a multiple of
     /// `x` rounds differently, so it will not be as lucky.
-    fn again(&mut self, system: &mut System<'_, '_, T>, first: Measure) -> Result<Measure> {
+    fn again(&mut self, system: &mut System<'_, T>, first: Measure) -> Result<Measure> {
         let (factor, mut other) = (std::f64::consts::FRAC_PI_4, self.take_spare()?);
         vector::axpby(factor.convert(), &self.vectors.e, T::ZERO, &mut other)?;
         system.multiply(&other, &mut self.vectors.scales)?;
@@ -163,20 +169,13 @@ impl<T: Float> Check<'_, T> {
         self.has_accepted = true;
     }
 
-    /// Writes the last candidate that was accepted.
-    pub fn finish(mut self) -> Result<()> {
-        match self.has_accepted {
-            true => {
-                let mut pass = Pass::new();
-                let (best, x) = (pass.read(&self.vectors.best)?, pass.write(&mut self.x)?);
-                pass.assign(x, self.boost.recip().convert::<T>(), best).run()
-            }
-            false => Ok(()),
-        }
+    /// The last candidate that was accepted, and the factor that makes it `x`.
+    pub fn finish(self) -> Option<(Vector<T>, f64)> {
+        self.has_accepted.then(|| (self.vectors.best.clone(), self.boost.recip()))
     }
 
     /// `|D r|`, and `|D b| + |x|`, which it is compared with. `e` may be overwritten.
-    pub fn scaled_norms(&mut self, system: &mut System<'_, '_, T>, now: Measure) -> Result<(f64, f64)> {
+    pub fn scaled_norms(&mut self, system: &mut System<'_, T>, now: Measure) -> Result<(f64, f64)> {
         if !self.has_scales {
             self.estimate_scales(system)?;
         }
@@ -192,7 +191,7 @@ impl<T: Float> Check<'_, T> {
     }
 
     /// Finds the rows' sizes from products with random vectors.
-    fn estimate_scales(&mut self, system: &mut System<'_, '_, T>) -> Result<()> {
+    fn estimate_scales(&mut self, system: &mut System<'_, T>) -> Result<()> {
         const PROBES: u64 = 3;
         let mut image = self.take_spare()?;
         let Vectors { e, scales, spare, .. } = &mut *self.vectors;
@@ -210,7 +209,7 @@ impl<T: Float> Check<'_, T> {
     }
 
     /// Weighs the rows so that `|W r| <= tolerance reach` implies both conditions. Returns `|W r|`.
-    pub fn weigh(&mut self, system: &mut System<'_, '_, T>, reach: f64) -> Result<f64> {
+    pub fn weigh(&mut self, system: &mut System<'_, T>, reach: f64) -> Result<f64> {
         let Vectors { r, scales, .. } = &*self.vectors;
         let mut weights = system.weights.take().map_or_else(|| Vector::zeros(r.exec(), r.len()), Ok)?;
         weights.view_mut()?.fill((reach / self.b_size).convert())?;

@@ -3,7 +3,7 @@
 //!
 //! With a preconditioner that varies, it keeps each preconditioned vector, which is Saad's flexible GMRES.
 
-use super::system::{End, Krylov, Preconditioning, System, epsilon, is_finite, weighing};
+use super::system::{End, Preconditioning, System, epsilon, is_finite, length_of, weighing};
 use crate::error::error;
 use crate::vector::{self, Coefficient, Pass};
 use crate::{Complex, Exec, Float, Result, Value, Vector};
@@ -27,12 +27,12 @@ impl<T: Float> Gmres<T> {
     }
 
     /// Makes basis vector `known + 1`, not yet normalized. The scalars get the column of coefficients.
-    fn extend(&mut self, system: &mut System<'_, '_, T>, first: &Vector<T>, known: usize) -> Result<()> {
+    async fn extend(&mut self, system: &mut System<'_, T>, first: &Vector<T>, known: usize) -> Result<()> {
         let (earlier, later) = self.basis.split_at_mut(known);
         let (vector, new) = (|at: usize| if at == 0 { first } else { &earlier[at - 1] }, &mut later[0]);
         let (spare, weights) = (self.directions.iter_mut().take(known + 1).next_back(), system.weights.clone());
-        let direction = system.precondition(vector(known), spare)?;
-        system.multiply(direction, new)?;
+        let direction = system.precondition(vector(known), spare).await?;
+        system.share(direction, new).await?;
         for at in 0..=known + 1 {
             let mut pass = Pass::new();
             let (new, w) = (pass.write(new)?, weighing(&mut pass, &weights)?);
@@ -50,12 +50,10 @@ impl<T: Float> Gmres<T> {
         }
         Ok(())
     }
-}
 
-impl<T: Float> Krylov<T> for Gmres<T> {
-    fn iterate(
+    pub async fn iterate(
         &mut self,
-        system: &mut System<'_, '_, T>,
+        system: &mut System<'_, T>,
         r: &mut Vector<T>,
         goal: f64,
         e: &mut Vector<T>,
@@ -65,7 +63,7 @@ impl<T: Float> Krylov<T> for Gmres<T> {
         self.small.start(first_size);
         let end = loop {
             let known = self.small.columns;
-            self.extend(system, r, known)?;
+            self.extend(system, r, known).await?;
             let column = &system.fetch()?[..known + 2];
             if !column.iter().all(|&value| is_finite(value)) {
                 break End::NotFinite;
@@ -90,7 +88,7 @@ impl<T: Float> Krylov<T> for Gmres<T> {
             vector::axpy(weight.convert(), vector, e)?;
         }
         if matches!(kind, Preconditioning::Diagonal | Preconditioning::Fixed) {
-            system.precondition(e, self.directions.first_mut())?;
+            system.precondition(e, self.directions.first_mut()).await?;
             std::mem::swap(e, &mut self.directions[0]);
         }
         Ok(end)
@@ -182,15 +180,5 @@ impl LeastSquares {
         }
         let terms = self.weights.iter().zip(&self.lengths);
         terms.fold(0.0, |size, (weight, length)| length_of([size, weight.re * length, weight.im * length]))
-    }
-}
-
-/// Not `hypot`, whose last bit differs between math libraries.
-fn length_of(parts: [f64; 3]) -> f64 {
-    let largest = parts.iter().fold(0.0, |largest: f64, part| largest.max(part.abs()));
-    if largest == 0.0 || largest.is_infinite() {
-        parts.iter().map(|part| part.abs()).sum()
-    } else {
-        largest * parts.iter().map(|part| (part / largest) * (part / largest)).sum::<f64>().sqrt()
     }
 }

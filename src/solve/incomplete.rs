@@ -240,7 +240,7 @@ impl<I: Index> Plan<I> {
     fn factor<T: Float>(&self, a: &Csr<T, I>, part: Part<'_, T>) -> Result<(Csr<T, I>, f64)> {
         let refuse = |row: Option<usize>, why| row.map_or(Ok(()), |row| Err(self.refusal(part, row, why)));
         let checked = self.arrange(a).and_then(|a| {
-            refuse(first_row(&a, |value, _| !value.is_finite())?, "it holds NaN or infinity")?;
+            refuse(find_infinite(&a)?, "it holds NaN or infinity")?;
             let row = match (self.options.kind, self.triangles.first()) {
                 (_, None) => None,
                 (Kind::Ilu0, Some(lower)) => lower.find_missing()?,
@@ -261,7 +261,8 @@ impl<I: Index> Plan<I> {
             }),
         };
         part.agree(factors.and_then(|factors| {
-            let row = first_row(&factors, |value, is_pivot| !value.is_finite() | (is_pivot & value.eq(T::ZERO)))?;
+            let zero = self.triangles.first().map(|lower| lower.find_zero(factors.values().array())).transpose()?;
+            let row = zero.flatten().into_iter().chain(find_infinite(&factors)?).min();
             refuse(row, "its pivot is zero, or its factors overflow").map(|()| (factors, 0.0))
         }))
     }
@@ -346,12 +347,9 @@ fn ssor<T: Float, I: Index>(a: &Csr<T, I>, relaxation: f64) -> Result<Csr<T, I>>
     })
 }
 
-/// The first row with an entry that meets `condition`, which also hears whether that is on the diagonal.
-fn first_row<T: Float, I: Index>(
-    a: &Csr<T, I>,
-    condition: impl FnOnce(Expr<T>, Expr<bool>) -> Expr<bool>,
-) -> Result<Option<usize>> {
-    let entry = expr::position((a, expr::row(), expr::column()), |(value, row, col)| condition(value, row.eq(col)))?;
+/// The first row that holds NaN or infinity.
+fn find_infinite<T: Float, I: Index>(a: &Csr<T, I>) -> Result<Option<usize>> {
+    let entry = expr::position(a.values(), |value| !value.is_finite())?;
     entry.map(|entry| Ok(a.pattern().row_ids()?.get(entry)?.to_usize())).transpose()
 }
 
@@ -444,6 +442,10 @@ impl<T: Float, I: Index> LinearOperator<T> for IncompleteFactors<T, I> {
     }
 
     fn is_fixed(&self) -> bool {
+        true
+    }
+
+    fn shares_columns(&self) -> bool {
         true
     }
 }

@@ -1,6 +1,6 @@
 //! A solver as an operator.
 
-use super::restarts::{self, Purpose};
+use super::solver::{self, Purpose};
 use super::{Collective, LinearOperator, Report, Solver, compose};
 use crate::error::ensure;
 use crate::{DenseView, DenseViewMut, Exec, Float, Result, Value, Vector};
@@ -64,7 +64,7 @@ impl<T: Float, A: LinearOperator<T>> LinearOperator<T> for Inverse<'_, T, A> {
     fn apply_dense(&self, x: DenseView<'_, T>, mut y: DenseViewMut<'_, T>) -> Result<()> {
         let is_rough = self.purpose == Purpose::Precondition;
         let (solver, last) = &mut *self.state();
-        let report = *last.insert(restarts::solve(solver, &self.a, x, y.reborrow(), self.purpose)?);
+        let report = *last.insert(solver::solve(solver, &self.a, x, y.reborrow(), self.purpose)?);
         if !report.residual().is_finite() && is_rough {
             // As a matrix would, so that the outer solve reports it.
             return y.fill(f64::NAN.convert());

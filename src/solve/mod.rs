@@ -22,6 +22,7 @@ mod check;
 mod closure;
 mod collective;
 mod colouring;
+mod columns;
 mod compose;
 mod diagnosis;
 mod gmres;
@@ -29,10 +30,14 @@ mod ilut;
 mod incomplete;
 mod inverse;
 mod jacobi;
+mod lsmr;
+mod minres;
 pub(crate) mod multigrid;
+mod null_space;
 mod operator;
 mod report;
 mod restarts;
+mod solver;
 mod system;
 mod triangular;
 
@@ -44,6 +49,8 @@ pub(crate) use collective::discovery;
 pub use collective::{Collective, collective};
 pub use colouring::Colouring;
 pub use compose::{adjoint, diagonal, narrow, product, scaled, sum};
+#[cfg(feature = "mpi")]
+pub(crate) use incomplete::Part;
 pub use incomplete::{Incomplete, IncompleteFactors};
 pub use inverse::Inverse;
 pub use jacobi::Jacobi;
@@ -54,7 +61,7 @@ pub use operator::{LinearOperator, Stored};
 pub use report::{Cause, Progress, Report, Stop};
 pub use triangular::Triangular;
 
-use crate::{Float, Operand, OperandMut, Result};
+use crate::{DenseView, Float, Operand, OperandMut, Result};
 use std::fmt;
 use std::ops::ControlFlow;
 
@@ -67,8 +74,14 @@ pub enum Method {
     /// BiCGStab, for any matrix. An iteration takes two products.
     BiCgStab,
     /// Restarted GMRES, for any matrix. Its residual never grows, but it keeps a vector for each
-    /// iteration since the last [restart](Solver::restart).
+    /// iteration since the last [restart](Solver::restart). It is flexible GMRES if the preconditioner varies.
     Gmres,
+    /// MINRES, for a Hermitian matrix that need not be definite. The preconditioner must be; of a diagonal one it
+    /// takes the magnitudes.
+    Minres,
+    /// LSMR, for the `x` with the least `|b - A x|`. The matrix may have any shape and rank, but needs an adjoint.
+    /// From a first guess of zero and with no preconditioner, it finds the shortest such `x`.
+    Lsmr,
 }
 
 type Monitor<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>;
@@ -82,7 +95,9 @@ pub struct Solver<'a, T> {
     preconditioner: Option<Box<dyn LinearOperator<T> + Send + 'a>>,
     monitor: Option<Monitor<'a>>,
     check_every: usize,
-    work: Option<restarts::Work<T>>,
+    null_space: Option<DenseView<'a, T>>,
+    /// For each column that is solved at once.
+    work: Vec<restarts::Work<T>>,
 }
 
 impl<'a, T: Float> Solver<'a, T> {
@@ -99,7 +114,8 @@ impl<'a, T: Float> Solver<'a, T> {
             preconditioner: None,
             monitor: None,
             check_every: 1,
-            work: None,
+            null_space: None,
+            work: Vec::new(),
         }
     }
 
@@ -123,6 +139,22 @@ impl<'a, T: Float> Solver<'a, T> {
     /// or a reference to one. It does not change the residual that the tolerance applies to.
     pub fn preconditioner(self, preconditioner: impl LinearOperator<T> + Send + 'a) -> Self {
         Self { preconditioner: Some(Box::new(preconditioner)), ..self }
+    }
+
+    /// A vector, or the columns of a matrix, that span the null space of a singular `A`. The solution has no part
+    /// in it. If it is the adjoint's null space too, the part of `b` in it is [left out](Report::left_out).
+    ///
+    /// ```
+    /// use sparsile::solve::{Method, Solver};
+    ///
+    /// let a: sparsile::Csr<f64> = sparsile::Csr::new(2, 2, [0, 2, 4], [0, 1, 0, 1], [1.0, -1.0, -1.0, 1.0])?;
+    /// let mut x = [0.0; 2];
+    /// let report = Solver::new(Method::Cg).null_space(&[1.0, 1.0]).solve(&a, &[7.0, -1.0], &mut x)?;
+    /// assert!(report.converged() && (x[0] - 2.0).abs() < 1e-12 && (report.left_out() - 0.6).abs() < 1e-12);
+    /// # Ok::<(), sparsile::Error>(())
+    /// ```
+    pub fn null_space(self, vectors: &'a (impl Operand<Element = T> + ?Sized)) -> Self {
+        Self { null_space: Some(vectors.as_dense()), ..self }
     }
 
     /// Hears of every iteration, and can stop the solve. What it borrows is free again once the solver
@@ -158,7 +190,7 @@ impl<'a, T: Float> Solver<'a, T> {
     /// Improves `x`, which starts as the first guess.
     ///
     /// Not converging is no error: `x` is then the best iterate seen, and the report names the likely cause.
-    /// Several columns are solved in turn, and the report is the worst one's. The work space is kept for
+    /// Up to eight columns share each pass over the matrix, and the report is the worst one's. The work space is kept for
     /// the next solve of the same size.
     pub fn solve(
         &mut self,
@@ -166,7 +198,7 @@ impl<'a, T: Float> Solver<'a, T> {
         b: &(impl Operand<Element = T> + ?Sized),
         x: &mut (impl OperandMut<Element = T> + ?Sized),
     ) -> Result<Report> {
-        restarts::solve(self, a, b.as_dense(), x.as_dense_mut()?, restarts::Purpose::Improve)
+        solver::solve(self, a, b.as_dense(), x.as_dense_mut()?, solver::Purpose::Improve)
     }
 }
 

@@ -48,6 +48,12 @@ pub trait LinearOperator<T: Float> {
         self.as_diagonal().is_some()
     }
 
+    /// Whether [`Self::apply_dense`] does several columns in one pass over the operator, each with the bits that it
+    /// has alone. A solver then takes the columns of `b` side by side.
+    fn shares_columns(&self) -> bool {
+        false
+    }
+
     /// The diagonal, if `apply` just multiplies by it. A solver then does so within its own passes.
     fn as_diagonal(&self) -> Option<&Vector<T>> {
         None
@@ -171,6 +177,10 @@ macro_rules! matrices {
             $(fn apply_adjoint(&self, x: DenseView<'_, T>, mut y: DenseViewMut<'_, T>) -> Result<()> {
                 let $this = self;
                 $adjoint.mul_into(&x, &mut y)
+            }
+
+            fn shares_columns(&self) -> bool {
+                true
             })?
 
             fn is_fixed(&self) -> bool {
@@ -228,6 +238,10 @@ macro_rules! pointers {
 
             fn is_fixed(&self) -> bool {
                 L::is_fixed(self)
+            }
+
+            fn shares_columns(&self) -> bool {
+                L::shares_columns(self)
             }
 
             fn as_stored(&self) -> Option<&dyn Stored<T>> {

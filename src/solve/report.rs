@@ -45,9 +45,9 @@ pub enum Cause {
     Input,
     /// A number overflowed, or the preconditioner gave one that is not finite.
     Overflow,
-    /// CG was given a matrix that is not Hermitian.
+    /// CG or MINRES was given a matrix that is not Hermitian.
     NotHermitian,
-    /// CG was given a matrix or a preconditioner that is not definite.
+    /// CG was given a matrix or a preconditioner that is not definite, or MINRES such a preconditioner.
     Indefinite,
     /// The matrix is singular, or nearly so, and `b` is not in its range.
     Singular,
@@ -73,8 +73,13 @@ impl Cause {
         match self {
             Self::Input => ("the matrix, b or the first guess holds NaN or infinity", "check the input"),
             Self::Overflow => ("a number overflowed", "scale the system, and check the preconditioner"),
-            Self::NotHermitian => ("the matrix is not symmetric or Hermitian, as CG needs", "try BiCGStab or GMRES"),
-            Self::Indefinite => ("the matrix or the preconditioner is not definite, as CG needs", "try GMRES"),
+            Self::NotHermitian => {
+                ("the matrix is not symmetric or Hermitian, as CG and MINRES need", "try BiCGStab or GMRES")
+            }
+            Self::Indefinite => (
+                "the matrix or the preconditioner is not definite",
+                "try GMRES, or MINRES with a definite preconditioner",
+            ),
             Self::Singular => (
                 "the matrix is singular or nearly so",
                 "check that the system has a solution, and that no boundary condition or equation is missing",
@@ -110,6 +115,7 @@ pub struct Report {
     pub(super) residual: f64,
     pub(super) stop: Stop,
     pub(super) cause: Option<Cause>,
+    pub(super) left_out: f64,
 }
 
 impl Report {
@@ -123,6 +129,12 @@ impl Report {
         self.residual
     }
 
+    /// The norm of the part of `b` that no `x` can give, over that of `b`. It is 0 unless a
+    /// [null space](super::Solver::null_space) was given; the residual is then that for the rest of `b`.
+    pub fn left_out(&self) -> f64 {
+        self.left_out
+    }
+
     /// Why it ended.
     pub fn stop(&self) -> Stop {
         self.stop
@@ -133,7 +145,7 @@ impl Report {
         self.cause
     }
 
-    /// Whether the residual is within the tolerance.
+    /// Whether the residual is within the tolerance, or for LSMR as small as it can be.
     pub fn converged(&self) -> bool {
         self.stop == Stop::Converged
     }
@@ -142,6 +154,9 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} after {} iterations, with a residual of {:.2e}", self.stop, self.iterations, self.residual)?;
+        if self.left_out > 0.0 {
+            write!(f, ", leaving out the {:.2e} of b that lies in the null space", self.left_out)?;
+        }
         self.cause.map_or(Ok(()), |cause| write!(f, "; likely cause: {cause}; {}", cause.advice()))
     }
 }
@@ -149,11 +164,17 @@ impl fmt::Display for Report {
 /// An iteration that is done.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Progress {
+    pub(super) column: usize,
     pub(super) iteration: usize,
     pub(super) residual: f64,
 }
 
 impl Progress {
+    /// The column of `b` that it is for. Several columns may take turns.
+    pub fn column(&self) -> usize {
+        self.column
+    }
+
     /// Its number, from 1.
     pub fn iteration(&self) -> usize {
         self.iteration

@@ -1,23 +1,11 @@
 //! What the methods share: the operators, the scalars, and the watch on their progress.
 
-use super::{Collective, LinearOperator, Monitor, Progress};
+use super::columns::{Mailbox, Operators, Product};
+use super::compose::Side;
+use super::null_space::NullSpace;
+use super::{Collective, LinearOperator, Progress};
 use crate::vector::{self, Pass, Slot};
 use crate::{Error, Float, OperandMut, Result, Scalar, Value, Vector, expr};
-
-/// A method with its work vectors.
-pub(super) trait Krylov<T>: Send {
-    /// Iterates on `A e = r` from `e = 0`, until the residual's norm is at most `goal`. The norm of `r` is
-    /// near 1 and above `goal`, and the watch starts from it. `r` may be overwritten.
-    ///
-    /// `e` should be the best iterate. If the watch says that it is not, the method is run again up to that.
-    fn iterate(
-        &mut self,
-        system: &mut System<'_, '_, T>,
-        r: &mut Vector<T>,
-        goal: f64,
-        e: &mut Vector<T>,
-    ) -> Result<End>;
-}
 
 /// Why a method returned.
 #[derive(Clone, Copy, PartialEq)]
@@ -112,9 +100,12 @@ impl Watch {
     }
 }
 
-pub(super) struct System<'a, 'm, T> {
-    pub a: &'a dyn LinearOperator<T>,
-    pub preconditioner: Option<&'a dyn LinearOperator<T>>,
+pub(super) struct System<'a, T> {
+    pub operators: Operators<'a, T>,
+    /// The column of `b`, and where it waits for the others, if there are any.
+    pub column: usize,
+    pub mailbox: Option<&'a Mailbox<T>>,
+    pub null_space: Option<&'a NullSpace<T>>,
     pub collective: &'a dyn Collective<T>,
     /// On all processes together.
     pub unknowns: usize,
@@ -125,10 +116,10 @@ pub(super) struct System<'a, 'm, T> {
     pub seen: &'a mut [T],
     pub iterations: usize,
     pub max_iterations: usize,
-    pub monitor: Option<&'a mut Monitor<'m>>,
+    /// Returns whether the monitor has asked to stop, now or before.
+    pub monitor: Option<&'a dyn Fn(Progress) -> bool>,
     /// At multiples of this a monitor is heeded, if any process has one.
     pub check_every: Option<usize>,
-    pub wants_to_stop: bool,
     /// Turns a norm of the scaled residual into a relative one.
     pub to_relative: f64,
     pub watch: Watch,
@@ -139,30 +130,49 @@ pub(super) struct System<'a, 'm, T> {
     pub failure: Option<Error>,
 }
 
-impl<T: Float> System<'_, '_, T> {
+impl<T: Float> System<'_, T> {
     pub fn preconditioning(&self) -> Preconditioning {
-        if self.diagonal().is_some() { Preconditioning::Diagonal } else { Preconditioning::of(self.preconditioner) }
+        if self.diagonal().is_some() {
+            Preconditioning::Diagonal
+        } else {
+            Preconditioning::of(self.operators.preconditioner)
+        }
     }
 
     /// The preconditioner, if it is a diagonal.
     pub fn diagonal(&self) -> Option<&Vector<T>> {
-        self.preconditioner.map_or(self.weights.as_ref(), |inverse| inverse.as_diagonal())
+        self.operators.preconditioner.map_or(self.weights.as_ref(), |inverse| inverse.as_diagonal())
     }
 
     pub fn multiply(&mut self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        let outcome = self.a.apply(x, y);
+        let outcome = self.operators.a.apply(x, y);
+        self.carry_on(outcome, y)
+    }
+
+    /// [`Self::multiply`], together with the other columns.
+    pub async fn share(&mut self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+        let outcome = self.operators.share(self.mailbox, Product::Matrix(Side::Plain), x, y).await;
         self.carry_on(outcome, y)
     }
 
     /// Returns `x` with the preconditioner applied: in `spare`, unless there is none.
-    pub fn precondition<'v>(&mut self, x: &'v Vector<T>, spare: Option<&'v mut Vector<T>>) -> Result<&'v Vector<T>> {
+    pub async fn precondition<'v>(
+        &mut self,
+        x: &'v Vector<T>,
+        spare: Option<&'v mut Vector<T>>,
+    ) -> Result<&'v Vector<T>> {
         let Some(spare) = spare else { return Ok(x) };
-        let outcome = match (self.preconditioner, &self.weights) {
-            (Some(inverse), _) => inverse.apply(x, spare),
+        let outcome = match (self.operators.preconditioner, &self.weights) {
+            (Some(_), _) => self.operators.share(self.mailbox, Product::Preconditioner(Side::Plain), x, spare).await,
             (None, Some(weights)) => vector::multiply_elements(weights, x, spare),
             (None, None) => return Ok(x),
         };
-        self.carry_on(outcome, spare).map(|()| &*spare)
+        self.carry_on(outcome, spare)?;
+        // Factors of a singular matrix can be nearly singular too.
+        if let Some(null_space) = self.null_space.filter(|_| self.preconditioning() > Preconditioning::Diagonal) {
+            null_space.remove(self, spare)?;
+        }
+        Ok(spare)
     }
 
     /// Keeps this process in step with the others after an error. A NaN in `output` reaches them in the next sum.
@@ -208,12 +218,11 @@ impl<T: Float> System<'_, '_, T> {
     pub fn count(&mut self, residual: f64) -> Result<Option<End>> {
         self.iterations += 1;
         let verdict = self.watch.add(residual, self.unknowns);
-        if let Some(monitor) = &mut self.monitor {
-            let progress = Progress { iteration: self.iterations, residual: residual * self.to_relative };
-            self.wants_to_stop |= monitor(progress).is_break();
-        }
+        let progress =
+            Progress { column: self.column, iteration: self.iterations, residual: residual * self.to_relative };
+        let wants_to_stop = self.monitor.is_some_and(|monitor| monitor(progress));
         let is_due = self.check_every.is_some_and(|every| self.iterations.is_multiple_of(every));
-        if is_due && self.collective.max(self.wants_to_stop.into())? == 1 {
+        if is_due && self.collective.max(wants_to_stop.into())? == 1 {
             return Ok(Some(End::Monitor));
         }
         Ok(verdict.or((self.iterations == self.max_iterations).then_some(End::MaxIterations)))
@@ -251,4 +260,14 @@ pub(super) fn least<T: Float>() -> f64 {
 pub(super) fn power_of_two_near<T: Float>(size: f64) -> f64 {
     const EXPONENT: u64 = 0x7ff << 52;
     f64::from_bits(size.to_bits() & EXPONENT).clamp(least::<T>(), least::<T>().recip())
+}
+
+/// Not `hypot`, whose last bit differs between math libraries.
+pub(super) fn length_of(parts: [f64; 3]) -> f64 {
+    let largest = parts.iter().fold(0.0, |largest: f64, part| largest.max(part.abs()));
+    if largest == 0.0 || largest.is_infinite() {
+        parts.iter().map(|part| part.abs()).sum()
+    } else {
+        largest * parts.iter().map(|part| (part / largest) * (part / largest)).sum::<f64>().sqrt()
+    }
 }

@@ -194,6 +194,10 @@ impl<T: Float, I: Index> LinearOperator<T> for Triangular<T, I> {
     fn is_fixed(&self) -> bool {
         true
     }
+
+    fn shares_columns(&self) -> bool {
+        true
+    }
 }
 
 impl<T: Float, I: Index> fmt::Debug for Triangular<T, I> {

@@ -4,6 +4,7 @@
 mod common;
 
 mod incomplete;
+mod methods;
 mod triangular;
 
 use common::beside_the_reference;

@@ -14,14 +14,12 @@ use crate::expression::Symbol;
 use crate::{Complex, ElementType, Result};
 use std::ops::Range;
 
-/// Entries that a lane of a tile holds at once.
-const ITEMS: usize = 8;
 /// Places that one item cuts into tiles.
-const SEGMENT: usize = 256;
+const SEGMENT: usize = 128;
 /// A level of no more tiles than this takes less time than a launch.
 const THIN: usize = 4;
 /// The most tiles, or blocks of rows, for one group in a launch, which a display's driver must not find too long.
-const MOST_IN_TURN: usize = 1 << 10;
+const MOST_IN_TURN: usize = 1 << 11;
 /// The most columns that are solved together.
 const COLUMNS: usize = 16;
 
@@ -50,9 +48,14 @@ impl Launch {
 
 pub(crate) fn analyse_triangle(device: &Device, op: op::AnalyseTriangle<'_>) -> Result<TriangleLayout> {
     let (pattern, size, word, steps) = (op.pattern, op.pattern.rows(), op.pattern.word(), device.steps());
-    let (is_upper, block) = (op.triangle.is_upper(), if device.has_warps() { 1024 } else { 256 });
-    let defines =
-        [("W", word.into()), ("BLOCK", block.into()), ("SEGMENT", SEGMENT.into()), ("RESIDENT_BLOCKS", 2usize.into())];
+    let (is_upper, block) = (op.triangle.is_upper(), 256);
+    let defines = [
+        ("W", word.into()),
+        ("BLOCK", block.into()),
+        ("SEGMENT", SEGMENT.into()),
+        ("RESIDENT_BLOCKS", 6usize.into()),
+        ("BATCH", 4usize.into()),
+    ];
     let program = device.program(source!("triangular/turns.cl", "triangular/levels.cl"), &defines);
 
     let mut levels = device.allocate(word, size + 2)?;
@@ -76,7 +79,7 @@ pub(crate) fn analyse_triangle(device: &Device, op: op::AnalyseTriangle<'_>) -> 
         (offsets_of(device, levels.array(), depth)?, steps.gathered(lengths.array(), order.array())?);
     let scan = Scan::new(device, lengths.array())?;
     let (starts, mut is_first) = (scan.offsets(word)?, device.allocate(ElementType::Bool, size)?);
-    let args = args![size, (ITEMS * TEAM) as u32, &levels, &level_starts, &starts, &mut is_first];
+    let args = args![size, &levels, &starts, &mut is_first];
     program.for_each("cut_tiles", size.div_ceil(SEGMENT), args)?;
     let numbers = Scan::new(device, is_first.array())?.offsets(word)?;
     let mut level_tiles = Buffer::zeroed(word, depth + 1)?;
@@ -84,7 +87,7 @@ pub(crate) fn analyse_triangle(device: &Device, op: op::AnalyseTriangle<'_>) -> 
     let level_tiles = level_tiles.array().host_offsets()?;
     let (mut tiles, mut places) =
         (device.allocate(word, 3 * (level_tiles.get(depth) + 1))?, device.allocate(word, size)?);
-    let args = args![size, 2u32, &numbers, &levels, &level_starts, &starts, &order, &mut tiles, &mut places];
+    let args = args![size, 5 as u32, &numbers, &levels, &level_starts, &starts, &order, &mut tiles, &mut places];
     program.for_each("describe_tiles", size + 1, args)?;
 
     let (entries, pivots) = (scan.total()? as usize, if op.triangle.is_unit() { 0 } else { size });
@@ -135,12 +138,13 @@ fn mark_pending(device: &Device, results: ArrayMut<'_>) -> Result<()> {
 pub(crate) fn triangular_solve(device: &Device, mut op: op::TriangularSolve<'_>) -> Result<()> {
     let Schedule { order, starts, columns, tiles, launches } = op.layout.schedule.get()?;
     let (element, size, has_pivots) = (op.values.element(), order.len(), !op.layout.triangle.is_unit());
+    let solvers = if device.has_warps() { 16 } else { 1 };
     let defines = [
         ("T", element.into()),
         ("R", element.real().into()),
         ("W", op.pattern.word().into()),
-        // The widest terms would take too much local memory.
-        ("ITEMS", (ITEMS * 8 / element.size().max(8)).into()),
+        ("BITS", element.real().bits().into()),
+        ("SOLVERS", solvers.into()),
         ("RESIDENT_GROUPS", 3usize.into()),
     ];
     let program = device.program(source!("float.cl", "triangular/turns.cl", "triangular/solve.cl"), &defines);
@@ -158,7 +162,7 @@ pub(crate) fn triangular_solve(device: &Device, mut op: op::TriangularSolve<'_>)
                 launch.tiles.start, launch.tiles.end, each, tiles, order, size, cols as u32, starts, columns, op.values,
                 has_pivots, columns.len(), op.b.is_none(), b, &mut x, &mut solved
             ];
-            program.for_teams("solve", teams.next_multiple_of(device.teams()) * cols, args)?;
+            program.launch("solve", teams.div_ceil(solvers) * cols, solvers * TEAM, args)?;
         }
     }
     Ok(())
@@ -172,7 +176,8 @@ pub(crate) fn incomplete_lu(device: &Device, mut op: op::IncompleteLu<'_>) -> Re
         ("R", element.real().into()),
         ("W", pattern.word().into()),
         ("BATCH", 4usize.into()),
-        ("SHORT", 32usize.into()),
+        ("HELD", 128usize.into()),
+        ("RESIDENT_GROUPS", 5usize.into()),
     ];
     let program = device.program(source!("float.cl", "triangular/turns.cl", "triangular/ilu.cl"), &defines);
     let (mut work, mut ticket) = (device.allocate(element, pattern.nnz())?, device.filled(1, u32::MAX)?);

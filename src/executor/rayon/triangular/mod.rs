@@ -7,14 +7,11 @@ pub(crate) use ilu::incomplete_lu;
 pub(crate) use schedule::analyse_triangle;
 
 use super::Rayon;
-use super::instructions::{lanes, prefetch};
+use super::instructions::lanes;
 use crate::executor::{HostDenseMut, op};
 use crate::index::Word;
 use crate::{Float, Result};
 use schedule::{BUNDLE, Schedule};
-
-/// How many entries ahead the matrix is prefetched.
-const AHEAD: usize = 256;
 
 pub(crate) fn triangular_solve<T: Float, W: Word>(threads: &Rayon, op: op::TriangularSolve<'_>) -> Result<()> {
     let (schedule, values) = (op.layout.schedule.get::<Schedule<W>>()?, op.values.host::<T>()?);
@@ -22,7 +19,7 @@ pub(crate) fn triangular_solve<T: Float, W: Word>(threads: &Rayon, op: op::Trian
     let (layout, has_pivots) = (x.layout(), !op.layout.triangle.is_unit());
     // SAFETY: a row of `x` is written only with its chunk, and read by others only once that step is done. The code
     // has been made for a pattern of as many rows, and a slot for each value.
-    schedule.run(threads, layout.cols, &|chunk, step| unsafe {
+    schedule.run(threads, layout.cols, &|_, chunk, step| unsafe {
         match (step, b) {
             (Some(step), _) => {
                 let (code, values) = (&chunk.code[step.code.clone()], values[step.slots.clone()].as_ptr());
@@ -87,8 +84,6 @@ unsafe fn solve<T: Float, W: Word, const IS_PLAIN: bool>(
             let mut sums: [T; BUNDLE] = lanes(|lane| *x(rows[lane]));
             code = code.add(1 + BUNDLE);
             for _ in 0..header.to_usize() / 2 {
-                prefetch(values.wrapping_add(AHEAD));
-                prefetch(code.wrapping_add(AHEAD));
                 sums = lanes(|lane| sums[lane] - *values.add(lane) * *x(*code.add(lane)));
                 (code, values) = (code.add(BUNDLE), values.add(BUNDLE));
             }

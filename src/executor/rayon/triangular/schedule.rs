@@ -191,27 +191,27 @@ fn useful_threads<W>(chunks: &[Chunk<W>]) -> usize {
 
 impl<W: Word> Schedule<W> {
     /// Calls `work` for each chunk with `None`, and then with each of its steps once the rows that it reads are done.
-    /// It must not panic.
-    pub fn run(&self, threads: &Rayon, width: usize, work: &(dyn Fn(&Chunk<W>, Option<&Step>) + Sync)) {
+    /// It also gets a number below `threads.threads()` that no other call has meanwhile, and must not panic.
+    pub fn run(&self, threads: &Rayon, width: usize, work: &(dyn Fn(usize, &Chunk<W>, Option<&Step>) + Sync)) {
         let total = self.chunks.iter().map(|chunk| chunk.code.len()).sum::<usize>().saturating_mul(width);
         let tasks = threads.tasks_in_loops(total).min(threads.threads()).min(self.threads);
         // A second caller works alone.
         let Some(progress) = self.progress.try_lock().ok().filter(|_| tasks > 1) else {
             for chunk in &self.chunks {
-                work(chunk, None);
-                chunk.steps.iter().for_each(|step| work(chunk, Some(step)));
+                work(0, chunk, None);
+                chunk.steps.iter().for_each(|step| work(0, chunk, Some(step)));
             }
             return;
         };
         progress.iter().for_each(|level| level.store(0, Relaxed));
         let (progress, next) = (&progress[..], AtomicUsize::new(0));
         // A thread waits only for earlier chunks, and each of those is in the hands of a running thread.
-        threads.for_each(tasks, &|_| {
+        threads.for_each(tasks, &|task| {
             let mut oldest = 0;
             loop {
                 let (number, mut done) = (next.fetch_add(1, Relaxed), 0);
                 let Some(chunk) = self.chunks.get(number) else { return };
-                work(chunk, None);
+                work(task, chunk, None);
                 for step in &chunk.steps {
                     progress[number].store(step.level, Release);
                     if done < step.needs {
@@ -223,7 +223,7 @@ impl<W: Word> Schedule<W> {
                         wait_until(|| least() >= step.needs);
                         done = least();
                     }
-                    work(chunk, Some(step));
+                    work(task, chunk, Some(step));
                 }
                 progress[number].store(usize::MAX, Release);
             }
