@@ -7,7 +7,7 @@ mod common;
 use common::assert_refused;
 use sparsile::distributed::{Distribution, Matrix, Ranks, Split, mpi};
 use sparsile::generate::{Family, random_values};
-use sparsile::solve::{self, Incomplete, Jacobi, LinearOperator, Method, Report, Solver, Stop};
+use sparsile::solve::{self, Incomplete, Jacobi, LinearOperator, Method, Multigrid, MultigridOptions, Report, Solver, Stop};
 use sparsile::{Complex, Csr, Dense, Error, ErrorKind, Float, Permutation, Result, Triplets, Vector, io, vector};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -132,7 +132,7 @@ fn one_rank() {
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let executor = executors.split(',').cycle().nth(universe.world().rank() as usize).unwrap();
     let ranks = Ranks::open(&universe.world(), executor).unwrap();
-    let small = [by_hand, factors, empty_ranks, own_solver, other_threads];
+    let small = [by_hand, factors, multigrid, empty_ranks, own_solver, other_threads];
     let large =
         [generated, from_triplets_and_rows, solves, closures, failures, assignments, files, bad_input_on_one_rank];
     for case in small.into_iter().chain(large.into_iter().filter(|_| ranks.size() <= 4)) {
@@ -333,6 +333,53 @@ fn factors(ranks: &Ranks, _: &Path) -> Result<()> {
     Ok(())
 }
 
+fn multigrid(ranks: &Ranks, _: &Path) -> Result<()> {
+    // The first coarse level of the anisotropic problem stays on several ranks, and a later one is thinned.
+    let sides = [(Family::Anisotropic, 24), (Family::Convection, 14), (Family::Jump, 11), (Family::Solid, 20)];
+    for (family, side) in sides.into_iter().take(if ranks.size() <= 3 { 4 } else { 1 }) {
+        let (scale, split) = ((f64::from(side) / 200.0).powi(3), Split::new().multiple_of(family.block_size()));
+        let (mut a, mut serial) = (Matrix::generate(ranks, family, scale, &split)?, family.matrix::<f64, i32>(scale)?);
+        let (rows, b) = (a.row_distribution().clone(), signed::<f64>(serial.rows(), 5)?);
+        let modes = family.near_null(scale, rows.ids())?.map(|modes| modes.to(ranks.exec())).transpose()?;
+        let all_modes = family.near_null(scale, 0..b.len())?;
+        let [options, all] =
+            [&modes, &all_modes].map(|modes| modes.iter().fold(MultigridOptions::new(), MultigridOptions::near_null));
+        let (mut spread, mut alone) = (a.multigrid(&options)?, Multigrid::with_options(&serial, &all)?);
+        for is_refreshed in [false, true] {
+            if is_refreshed {
+                let stiffer = |value: f64| value * if value > 0.0 { 1.01 } else { 1.0 };
+                a.update(&Vec::from_iter(a.own_rows()?.values().to_vec()?.into_iter().map(stiffer)))?;
+                serial = Csr::from_pattern(
+                    serial.pattern(),
+                    Vector::from_iter(serial.values().to_vec()?.into_iter().map(stiffer)),
+                )?;
+                a.refresh_multigrid(&mut spread).and(alone.refresh(&serial))?;
+            }
+            let (mut x, mut expected) = (rows.filled(0.0)?, vec![0.0; b.len()]);
+            let new = || Solver::new(Method::Gmres).max_iterations(3);
+            let report = new().preconditioner(&spread).solve(&a, &part(&rows, &b)?, &mut x)?;
+            assert_eq!(report, new().preconditioner(&alone).solve(&serial, &b, &mut expected)?, "{family}");
+            assert!(
+                report.residual() < 0.2 && spread.to_string() == alone.to_string() && whole(&rows, &x)? == expected
+            );
+        }
+        // Bad input on one rank is an error on all, after which they go on.
+        let vector = Vector::filled(ranks.exec(), rows.range().len() + usize::from(ranks.rank() == 0), 1.0)?;
+        assert_refused(
+            a.multigrid(&MultigridOptions::new().near_null(&vector)),
+            ErrorKind::Shape,
+            "rank 0: the near-null",
+        );
+        let mut values = a.own_rows()?.values().to_vec()?;
+        if rows.range().contains(&(b.len() - 1)) {
+            *values.last_mut().unwrap() = f64::NAN;
+        }
+        a.update(&values)?;
+        assert_refused(a.refresh_multigrid(&mut spread), ErrorKind::Invalid, &format!("row {} ", b.len() - 1));
+    }
+    Ok(())
+}
+
 /// Ranks with no rows, and lists and messages with nothing in them.
 fn empty_ranks(ranks: &Ranks, folder: &Path) -> Result<()> {
     assert_refused(ranks.agree::<()>(Err(Error::new(ErrorKind::Limit, ""))), ErrorKind::Limit, "rank 0: ");
@@ -351,6 +398,9 @@ fn empty_ranks(ranks: &Ranks, folder: &Path) -> Result<()> {
                 assert!(solver.solve(&a.transpose()?, &b, &mut x)?.converged());
                 assert!(whole(rows, &x)?.iter().all(|x: &f64| (x - 2.0).abs() < 1e-12));
             }
+            let mut x = rows.filled(1.0)?;
+            a.multigrid(&MultigridOptions::new())?.apply(&b, &mut x)?;
+            assert!(whole(rows, &x)?.iter().all(|x: &f64| (x - 2.0).abs() < 1e-12));
             for width in [0, 2] {
                 let mut y = Dense::<f64>::zeros(ranks.exec(), rows.range().len(), width)?;
                 a.mul_into(&y.clone(), &mut y)?;

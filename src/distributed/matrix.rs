@@ -269,6 +269,20 @@ impl<T: Float> Matrix<T> {
         }))
     }
 
+    /// `y = alpha A x + beta y` for a packed matrix and vectors that fit it, with `beta` zero or one.
+    pub(super) fn mul_add(&self, alpha: T, x: &Vector<T>, beta: T, y: &mut Vector<T>) -> Result<()> {
+        let Work { buffers, boundary_sums } = &mut self.work().0;
+        let [interior, boundary] =
+            [&self.interior, &self.boundary].map(|block| block.packed.as_ref().expect("it is packed"));
+        let mut sums = boundary_sums.view_mut()?.column(0)?;
+        self.halo.exchange(self.rows.ranks(), Ok(x.as_dense()), buffers, || {
+            self.boundary_rows.gather(y, &mut sums)?;
+            interior.mul_add(alpha, x, beta, y)
+        })?;
+        boundary.mul_add(alpha, buffers.incoming.elements(), beta, &mut sums)?;
+        self.boundary_rows.scatter(&sums, y)
+    }
+
     fn work(&self) -> MutexGuard<'_, (Work<T>, Option<Work<T>>)> {
         self.work.lock().unwrap_or_else(PoisonError::into_inner)
     }

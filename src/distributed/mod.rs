@@ -28,6 +28,7 @@ mod distribution;
 mod halo;
 mod incomplete;
 mod matrix;
+mod multigrid;
 mod ranks;
 mod split;
 mod sums;
