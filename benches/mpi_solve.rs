@@ -1,4 +1,5 @@
-//! An iteration of CG with Jacobi on the ranks of an MPI job. `scripts/compare-mpi` runs PETSc beside it.
+//! An iteration of CG with Jacobi, or a whole solve with multigrid, on the ranks of an MPI job.
+//! `scripts/compare-mpi` runs PETSc beside it.
 
 mod support;
 
@@ -8,6 +9,7 @@ use mpi::traits::*;
 use sparsile::Result;
 use sparsile::distributed::{Matrix, Ranks, Split};
 use sparsile::generate::Family;
+use sparsile::solve::{Jacobi, Method, MultigridOptions, Solver};
 use support::{once, poisson};
 
 #[derive(Parser)]
@@ -19,16 +21,25 @@ struct Args {
     iterations: usize,
     #[arg(long, default_value = "rayon")]
     executor: String,
+    /// Times the set-up of multigrid and a solve to 1e-8
+    #[arg(long)]
+    multigrid: bool,
+    /// Also times what the ranks can do at once with no messages: solves of their own, and reads of memory
+    #[arg(long)]
+    apart: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() -> Result<()> {
-    let Args { side, iterations, executor, .. } = Args::parse();
+    let Args { side, iterations, executor, multigrid, apart, .. } = Args::parse();
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().expect("it is the first pool");
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts only once");
     let ranks = Ranks::open(&universe.world(), &executor)?;
+    if multigrid {
+        return whole_solve(&ranks, side);
+    }
     let ((mut a, jacobi), set_up) = once(ranks.exec(), || {
         let a = Matrix::generate(&ranks, Family::Poisson, poisson::scale(side), &Split::new())?;
         a.jacobi(1).map(|jacobi| (a, jacobi))
@@ -48,6 +59,38 @@ fn main() -> Result<()> {
             "sparsile on {} x {executor}, {side}^3: in place {in_place:.2?}, packed {packed:.2?}, |x| = {norm:e}; set-up \
              {set_up:.2?}, packing {packing:.2?}; at most {neighbours} neighbours, a halo of {halo} and {megabytes} MB a rank",
             ranks.size()
+        );
+    }
+    if apart {
+        let own = poisson::matrix((side as f64 / (ranks.size() as f64).cbrt()).round() as usize)?.to(ranks.exec())?;
+        let (jacobi, own) = ranks.agree(Jacobi::new(&own).and_then(|jacobi| Ok((jacobi, own.pack()?))))?;
+        let time = poisson::iteration(&own, Some(&jacobi), iterations)?.0;
+        let slowest = std::time::Duration::from_nanos(ranks.max(time.as_nanos() as u64)?);
+        let words = vec![1u64; 1 << 24];
+        let read = poisson::median_solve(|| {
+            ranks.agree(Ok(()))?;
+            let sum = || ranks.agree(Ok(std::hint::black_box(&words).iter().step_by(8).sum::<u64>()));
+            once(ranks.exec(), || sum().map(std::hint::black_box)).map(|(_, time)| time)
+        })?;
+        if ranks.rank() == 0 {
+            let rate = (ranks.size() * size_of_val(&words[..])) as f64 / read.as_secs_f64() / 1e9;
+            println!("apart: {slowest:.2?} on the slowest rank; all ranks read {rate:.1} GB/s");
+        }
+    }
+    Ok(())
+}
+
+fn whole_solve(ranks: &Ranks, side: usize) -> Result<()> {
+    let a = Matrix::<f64>::generate(ranks, Family::Poisson, poisson::scale(side), &Split::new())?;
+    let (b, mut x) = (a.row_distribution().filled(1.0)?, a.row_distribution().filled(0.0)?);
+    let (multigrid, set_up) = once(ranks.exec(), || a.multigrid(&MultigridOptions::new()))?;
+    let (report, solve) =
+        once(ranks.exec(), || Solver::new(Method::Cg).preconditioner(&multigrid).solve(&a, &b, &mut x))?;
+    let (norm, megabytes) = (a.row_distribution().norm(&x)?, ranks.max(peak_megabytes() as u64)?);
+    if ranks.rank() == 0 {
+        let size = ranks.size();
+        println!(
+            "sparsile on {size} ranks, {side}^3: set-up {set_up:.2?}, solve {solve:.2?}, {report}, |x| = {norm:e}; {megabytes} MB"
         );
     }
     Ok(())

@@ -49,7 +49,6 @@ fn main() -> Result<()> {
             let (a, modes) = (a.to(exec)?, modes.as_ref().map(|modes| modes.to(exec)).transpose()?);
             let options = modes.iter().fold(MultigridOptions::new(), MultigridOptions::near_null);
             let method = if is_symmetric { Method::Cg } else { Method::BiCgStab };
-            let method = if std::env::var("GMRES").is_ok() { Method::Gmres } else { method };
             println!("| {input} | {exec} | {} | {}", a.rows(), measure(&args, &a, &options, method)?);
         }
     }

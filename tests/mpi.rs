@@ -7,7 +7,9 @@ mod common;
 use common::assert_refused;
 use sparsile::distributed::{Distribution, Matrix, Ranks, Split, mpi};
 use sparsile::generate::{Family, random_values};
-use sparsile::solve::{self, Incomplete, Jacobi, LinearOperator, Method, Multigrid, MultigridOptions, Report, Solver, Stop};
+use sparsile::solve::{
+    self, Incomplete, Jacobi, LinearOperator, Method, Multigrid, MultigridOptions, Report, Solver, Stop,
+};
 use sparsile::{Complex, Csr, Dense, Error, ErrorKind, Float, Permutation, Result, Triplets, Vector, io, vector};
 use std::ops::ControlFlow;
 use std::path::Path;
