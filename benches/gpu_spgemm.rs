@@ -7,7 +7,7 @@ mod support;
 use clap::Parser;
 use gpu_support::{Gpu, INDEX_32, Object, address, call};
 use sparsile::{Csr, Pattern, Result, SpgeamPlan, Vector};
-use spgemm_support::ensure_agrees;
+use spgemm_support::{Product, ensure_agrees};
 use std::ptr::null_mut;
 use std::time::Duration;
 use support::{Args, Cell, Set, Table, median};
@@ -16,28 +16,20 @@ use support::{Args, Cell, Set, Table, median};
 struct Options {
     #[command(flatten)]
     args: Args,
-    /// The operations
-    #[arg(long, value_delimiter = ',', default_value = "spgemm,spgeam")]
-    operations: Vec<Operation>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Operation {
-    Spgemm,
-    Spgeam,
+    /// The products
+    #[arg(long, value_delimiter = ',', default_value = "square")]
+    products: Vec<Product>,
+    /// Compares sums instead
+    #[arg(long)]
+    sums: bool,
 }
 
 fn main() -> Result<()> {
-    let (Options { args, operations }, gpu) = (Options::parse(), Gpu::new()?);
-    for &set in &args.sets {
-        for operation in &operations {
-            match operation {
-                Operation::Spgemm => products(&gpu, &args, set)?,
-                Operation::Spgeam => sums(&gpu, &args, set)?,
-            }
-        }
-    }
-    Ok(())
+    let (options, gpu) = (Options::parse(), Gpu::new()?);
+    options.args.sets.iter().try_for_each(|&set| match options.sums {
+        true => sums(&gpu, &options.args, set),
+        false => options.products.iter().try_for_each(|&product| products(&gpu, &options.args, set, product)),
+    })
 }
 
 fn bytes(matrix: &Csr<f64>) -> f64 {
@@ -52,14 +44,16 @@ fn release(gpu: &Gpu) {
         .for_each(|device| device.release_spare_memory());
 }
 
-fn products(gpu: &Gpu, args: &Args, set: Set) -> Result<()> {
+fn products(gpu: &Gpu, args: &Args, set: Set, product: Product) -> Result<()> {
     let headers = ["terms", "entries", "cuSPARSE", "CUDA", "ratio", "OpenCL ratio", "bandwidth", "workspace"];
-    let mut table =
-        Table::new(format!("SpGEMM, {set}"), headers.into_iter().chain(["plan", "numeric", "full / numeric"]));
+    let mut table = Table::new(
+        format!("SpGEMM, {product:?}, {set}"),
+        headers.into_iter().chain(["plan", "numeric", "full / numeric"]),
+    );
     let (device, bandwidth) = (gpu.cuda.device().expect("CUDA is a device"), gpu.bandwidth()?);
     for input in spgemm_support::inputs(args, set, 1.0 / 8.0) {
         let input = input?;
-        let on_host = spgemm_support::factors(&input)?;
+        let Some(on_host) = product.factors(&input)? else { continue };
         let factors = [on_host[0].to(&gpu.cuda)?, on_host[1].to(&gpu.cuda)?];
         let [a, b] = &factors;
         device.take_peak_memory();

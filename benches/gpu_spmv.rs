@@ -49,7 +49,7 @@ fn main() -> Result<()> {
                     Precision::F64 => compare::<f64>(&gpu, &input, bandwidth)?,
                     Precision::F32 => compare::<f32>(&gpu, &input, bandwidth)?,
                 };
-                table.row(&input.name, cells);
+                table.row(&input.label(), cells);
             }
         }
         tables.iter().try_for_each(|table| args.show(table))?;

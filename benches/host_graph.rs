@@ -43,7 +43,7 @@ fn main() -> Result<()> {
         };
         let mut table = Table::new(format!("{title}, {set}"), headers.iter().copied());
         for input in args.inputs(set, 0.25) {
-            let Input { name, pattern } = input?;
+            let Input { name, pattern, .. } = input?;
             if pattern.rows() == pattern.cols() {
                 let cells = match algorithm {
                     Algorithm::Triangles => triangles(&peer, &pattern.add(pattern.t())?),

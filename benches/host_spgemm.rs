@@ -9,7 +9,7 @@ use host_peers::graphblas::MATERIALIZE;
 use host_peers::mkl::{Handle, PLAIN};
 use host_peers::{GraphBlas, Mkl, call};
 use sparsile::{Csr, Exec, Result};
-use spgemm_support::ensure_agrees;
+use spgemm_support::{Product, ensure_agrees};
 use std::ptr::null_mut;
 use std::time::Duration;
 use support::{Args, Cell, Table};
@@ -25,17 +25,29 @@ const RUST_PEERS: &[(&str, Timer)] = &[
     ("sprs ratio", time_sprs),
 ];
 
+#[derive(Parser)]
+struct Options {
+    #[command(flatten)]
+    args: Args,
+    /// The products
+    #[arg(long, value_delimiter = ',', default_value = "square")]
+    products: Vec<Product>,
+}
+
 fn main() -> Result<()> {
-    let (args, exec, mkl, graphblas) = (Args::parse(), Exec::default(), Mkl::load()?, GraphBlas::load()?);
+    let Options { args, products } = Options::parse();
+    let (exec, mkl, graphblas) = (Exec::default(), Mkl::load()?, GraphBlas::load()?);
     println!("{} threads; {}; {}\n", rayon::current_num_threads(), mkl.version()?, graphblas.version()?);
     let headers = ["terms", "entries", "MKL", "GraphBLAS", "Rayon", "ratio"];
     let headers = [&headers[..], &Vec::from_iter(RUST_PEERS.iter().map(|peer| peer.0))].concat();
-    for &set in &args.sets {
-        let mut table =
-            Table::new(format!("SpGEMM, {set}"), headers.iter().copied().chain(["plan", "numeric", "full / numeric"]));
+    for (&set, product) in args.sets.iter().flat_map(|set| products.iter().map(move |product| (set, product))) {
+        let mut table = Table::new(
+            format!("SpGEMM, {product:?}, {set}"),
+            headers.iter().copied().chain(["plan", "numeric", "full / numeric"]),
+        );
         for input in spgemm_support::inputs(&args, set, 1.0 / 64.0) {
             let input = input?;
-            let factors = spgemm_support::factors(&input)?;
+            let Some(factors) = product.factors(&input)? else { continue };
             let Some(c) = spgemm_support::product(&input.name, &factors)? else { continue };
             let ours = support::median(&exec, || factors[0].multiply(&factors[1]).map(drop))?;
             let planned = spgemm_support::planned(&exec, &factors, ours)?;

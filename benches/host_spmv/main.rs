@@ -5,6 +5,7 @@ mod host_peers;
 #[path = "../support/mod.rs"]
 mod support;
 
+#[cfg(all(feature = "faer", feature = "sprs"))]
 mod crates;
 mod spmm;
 mod spmv;
@@ -34,7 +35,8 @@ struct Args {
 enum Kernel {
     /// In place and packed, against MKL and GraphBLAS
     Spmv,
-    /// In place in f64, against sprs and faer
+    /// In place in f64, against sprs and faer, which need their features
+    #[cfg(all(feature = "faer", feature = "sprs"))]
     Crates,
     /// 16 columns in f64, against MKL
     Spmm,
@@ -60,9 +62,8 @@ impl Bench {
 
     fn fill(&self, mut table: Table, set: Set, row: impl Fn(&Input) -> Result<Vec<Cell>>) -> Result<()> {
         for input in self.args.inputs(set, SCALE) {
-            let Input { name, pattern } = input?;
-            let input = Input { name, pattern: pattern.to(&self.exec)? };
-            table.row(&input.name, row(&input).map_err(|cause| cause.within(&input.name))?);
+            let input = input?.to(&self.exec)?;
+            table.row(&input.label(), row(&input).map_err(|cause| cause.within(&input.name))?);
         }
         self.args.show(&table)
     }
@@ -89,6 +90,7 @@ fn main() -> Result<()> {
                     Precision::F64 => spmv::against_peers::<f64>(&bench, set),
                     Precision::F32 => spmv::against_peers::<f32>(&bench, set),
                 }),
+                #[cfg(all(feature = "faer", feature = "sprs"))]
                 Kernel::Crates => crates::against_crates(&bench, set),
                 Kernel::Spmm => spmm::against_mkl(&bench, set),
                 Kernel::SpmmShapes => spmm::shapes(&bench, set),

@@ -9,17 +9,56 @@ use std::time::Duration;
 pub fn inputs(args: &Args, set: Set, scale: f64) -> impl Iterator<Item = Result<Input>> {
     args.inputs(set, scale).map(move |input| match input? {
         Input { name, .. } if name == Family::Rmat.to_string() => {
-            Ok(Input { name, pattern: Family::Rmat.pattern(args.scale.unwrap_or(scale) / 4.0)? })
+            Ok(Input::generated(name, Family::Rmat.pattern(args.scale.unwrap_or(scale) / 4.0)?))
         }
         input => Ok(input),
     })
 }
 
-/// The factors of `A A`, or of `A` times its explicit transpose if it is not square.
-pub fn factors(input: &Input) -> Result<[Csr<f64>; 2]> {
-    let a = input.matrix::<f64>()?;
-    let b = if a.rows() == a.cols() { a.clone() } else { a.transpose()? };
-    Ok([a, b])
+/// What to multiply.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Product {
+    /// `A A`, or `A` times its explicit transpose if it is not square
+    Square,
+    /// `A P`, for a smoothed aggregation `P`
+    Prolonged,
+    /// `Pᵀ (A P)`
+    Galerkin,
+}
+
+impl Product {
+    /// The two factors, if the input has such a product.
+    pub fn factors(self, input: &Input) -> Result<Option<[Csr<f64>; 2]>> {
+        let a = input.matrix::<f64>()?;
+        Ok(match (self, a.rows() == a.cols()) {
+            (Self::Square, true) => Some([a.clone(), a]),
+            (Self::Square, false) => Some([a.clone(), a.transpose()?]),
+            (_, false) => None,
+            (_, true) => {
+                let p = a.multiply(&aggregates(&a)?)?;
+                Some(if self == Self::Prolonged { [a, p] } else { [p.transpose()?, a.multiply(&p)?] })
+            }
+        })
+    }
+}
+
+/// A one in each row, in the column of its aggregate. A row whose neighbours are all free starts an aggregate
+/// of them; the others join a neighbour's.
+fn aggregates(a: &Csr<f64>) -> Result<Csr<f64>> {
+    let ((offsets, columns), rows) = (a.pattern().as_slices()?, a.rows());
+    let neighbours =
+        |row: usize| columns[offsets[row] as usize..offsets[row + 1] as usize].iter().map(|&id| id as usize);
+    let (mut roots, mut count) = (vec![None; rows], 0);
+    for row in 0..rows {
+        if neighbours(row).chain([row]).all(|other| roots[other].is_none()) {
+            neighbours(row).chain([row]).for_each(|other| roots[other] = Some(count));
+            count += 1;
+        }
+    }
+    let owners = Vec::from_iter(
+        (0..rows).filter_map(|row| roots[row].or_else(|| neighbours(row).find_map(|other| roots[other]))),
+    );
+    Csr::new(rows, count as usize, Vec::from_iter(0..=rows as i32), owners, vec![1.0; rows])
 }
 
 /// The number of multiplications in `A B`.

@@ -65,14 +65,15 @@ pub enum Precision {
     F32,
 }
 
-/// Fails unless the results of `what` differ by at most `tolerance` times the larger magnitude.
-/// Benchmark values are positive, so no sum cancels.
+/// Fails unless the results of `what` differ by at most `tolerance` times the greatest magnitude, since sums may cancel.
 pub fn ensure_close<T: Value>(what: &str, ours: &[T], theirs: &[T], tolerance: f64) -> Result<()> {
     let fail = |how: String| Err(Error::new(ErrorKind::Conformance, format!("{what}: {how}")));
     if ours.len() != theirs.len() {
         return fail(format!("we have {} elements and the peer {}", ours.len(), theirs.len()));
     }
-    let near = |a: f64, b: f64| a == b || (a - b).abs() <= tolerance * a.abs().max(b.abs());
+    let sizes = ours.iter().map(|value| value.to_number().parts()).map(|(re, im)| re.abs().max(im.abs()));
+    let limit = tolerance * sizes.filter(|size| size.is_finite()).fold(0.0, f64::max);
+    let near = |a: f64, b: f64| a == b || (a - b).abs() <= limit;
     let close = |(a, b): (&T, &T)| {
         let (a, b) = (a.to_number().parts(), b.to_number().parts());
         near(a.0, b.0) && near(a.1, b.1)

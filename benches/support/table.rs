@@ -1,5 +1,6 @@
 //! Markdown tables of results.
 
+use super::inputs::NOT_REAL;
 use std::fmt;
 use std::time::Duration;
 
@@ -62,7 +63,7 @@ impl Table {
     /// The label of each column to chart, and its ratios followed by their mean.
     pub(super) fn series(&self) -> Vec<(String, Vec<f64>)> {
         let ratios = |column: usize| {
-            let cells = self.rows.iter().map(|(_, cells)| cells[column].clone()).chain([self.mean(column)]);
+            let cells = self.rows.iter().map(|(_, cells)| cells[column].clone()).chain([mean(&self.rows, column)]);
             cells.map(|cell| if let Cell::Ratio(ratio) = cell { Some(ratio) } else { None }).collect::<Option<_>>()
         };
         let all = Vec::from_iter(self.headers.iter().cloned().enumerate());
@@ -77,19 +78,19 @@ impl Table {
         eprintln!("{}: {}", self.title, line(name, &cells));
         self.rows.push((name.into(), cells));
     }
+}
 
-    /// Empty unless every row has a ratio, or every row a share: a mean of some would mislead.
-    fn mean(&self, column: usize) -> Cell {
-        let logarithm = |(_, cells): &(String, Vec<Cell>)| match cells[column] {
-            Cell::Ratio(value) | Cell::Share(value) => Some(value.ln()),
-            _ => None,
-        };
-        let mean = self.rows.iter().map(logarithm).sum::<Option<f64>>().map(|sum| (sum / self.rows.len() as f64).exp());
-        match (mean, self.rows.first().map(|(_, cells)| &cells[column])) {
-            (Some(mean), Some(Cell::Ratio(_))) => Cell::Ratio(mean),
-            (Some(mean), Some(Cell::Share(_))) => Cell::Share(mean),
-            _ => Cell::Text(String::new()),
-        }
+/// Empty unless every row has a ratio, or every row a share: a mean of some would mislead.
+fn mean(rows: &[(String, Vec<Cell>)], column: usize) -> Cell {
+    let logarithm = |(_, cells): &(String, Vec<Cell>)| match cells[column] {
+        Cell::Ratio(value) | Cell::Share(value) => Some(value.ln()),
+        _ => None,
+    };
+    let mean = rows.iter().map(logarithm).sum::<Option<f64>>().map(|sum| (sum / rows.len() as f64).exp());
+    match (mean, rows.first().map(|(_, cells)| &cells[column])) {
+        (Some(mean), Some(Cell::Ratio(_))) => Cell::Ratio(mean),
+        (Some(mean), Some(Cell::Share(_))) => Cell::Share(mean),
+        _ => Cell::Text(String::new()),
     }
 }
 
@@ -100,7 +101,12 @@ impl fmt::Display for Table {
         for (name, cells) in &self.rows {
             writeln!(f, "{}", line(name, cells))?;
         }
-        writeln!(f, "{}", line("**geometric mean**", (0..self.headers.len()).map(|column| self.mean(column))))
+        let means = |name, rows| line(name, (0..self.headers.len()).map(|column| mean(rows, column)));
+        let real = Vec::from_iter(self.rows.iter().filter(|(name, _)| !name.ends_with(NOT_REAL)).cloned());
+        if real.len() < self.rows.len() {
+            writeln!(f, "{}", means("**files with real values**", &real))?;
+        }
+        writeln!(f, "{}", means("**geometric mean**", &self.rows))
     }
 }
 
