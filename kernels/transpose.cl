@@ -17,12 +17,12 @@ FUNCTION u32 slot_of(LOCAL W* names, u32 bucket) {
     }
 }
 
-// Counts the entries of each bucket, in every `step`th tile. `runs` gets how many buckets each reached.
-KERNEL(GROUP) count_buckets(u64 nnz, u64 step, u64 width, IN(W) columns, GLOBAL u32* counts, GLOBAL u32* runs) {
+// Counts the entries of each bucket, among the first `len` of every `step`th tile. `runs` gets how many buckets each reached.
+KERNEL(GROUP) count_buckets(u64 nnz, u64 step, u32 len, u64 width, IN(W) columns, GLOBAL u32* counts, GLOBAL u32* runs) {
     SHARED W names[TILE];
     SHARED u32 sizes[TILE];
     u64 first = GROUP_ID * step * TILE;
-    u32 count = MIN(nnz - first, (u64)TILE), reached = 0;
+    u32 count = MIN(nnz - first, (u64)len), reached = 0;
     W mine[ITEMS];
     FOR_ITEMS(ITEMS) mine[item] = columns[first + MIN(at, count - 1)];
     FOR_ITEMS(ITEMS) names[at] = MISSING(W), sizes[at] = 0;

@@ -1,4 +1,4 @@
-//! Transposes: through buckets where columns stay near each other, or else by a radix sort.
+//! Transposes: by mirroring if the pattern is symmetric, through buckets where columns stay near each other, or else by a radix sort.
 
 use super::program::{GROUP, Program, bits_of};
 use super::rows::{offsets_of, tile_rows};
@@ -21,6 +21,8 @@ const WIDEST: usize = 4 * GROUP;
 const LONGEST_MEAN: usize = 256;
 /// Tiles that are looked at to tell whether columns stay near each other.
 const SAMPLED_TILES: usize = 128;
+/// Only this part of a sampled tile is read, since a hash table that scattered columns fill is very slow.
+const SAMPLED_PART: usize = 2;
 /// Buckets pay if a tile has at least this many entries for each that it reaches.
 const SHORTEST_RUN: usize = 6;
 /// How often the buckets are counted, narrower each time, before they are given up.
@@ -48,6 +50,9 @@ fn transposed(device: &Device, pattern: PatternRef<'_>, values: Option<Array<'_>
         ("CAPACITY", CAPACITY.into()),
         ("WIDEST", WIDEST.into()),
     ];
+    if let Some(transposed) = by_mirroring(&device.program(source!("mirror.cl"), &defines[..4]), pattern, values)? {
+        return Ok(transposed);
+    }
     let program = device.program(source!("transpose.cl"), &defines);
     let Some((width, mut counts)) = count_buckets(&program, pattern)? else {
         return by_sorting(device, pattern, values);
@@ -68,6 +73,42 @@ fn transposed(device: &Device, pattern: PatternRef<'_>, values: Option<Array<'_>
     Ok((NewPattern::new(offsets, rows), moved))
 }
 
+/// Gives nothing unless the pattern is symmetric. Waits for the device.
+fn by_mirroring(
+    program: &Program<'_>,
+    pattern: PatternRef<'_>,
+    values: Option<Array<'_>>,
+) -> Result<Option<Transposed>> {
+    let (device, nnz, word) = (program.device, pattern.nnz(), pattern.word());
+    if pattern.rows() != pattern.cols || nnz == 0 {
+        return Ok(None);
+    }
+    let (first_rows, mut has_failed) =
+        (tile_rows(device, pattern.offsets, nnz, TILE)?, device.zeros(ElementType::U32, 1)?);
+    let (mut rows, mut moved) =
+        (device.allocate(word, nnz)?, device.allocate(values.map_or(word, |values| values.element()), nnz)?);
+    // A few tiles tell most patterns that are not symmetric.
+    let tiles = nnz.div_ceil(TILE);
+    for step in (tiles > 8 * SAMPLED_TILES).then_some(tiles / SAMPLED_TILES).into_iter().chain([1]) {
+        let args = args![
+            nnz,
+            step,
+            pattern.offsets,
+            pattern.columns,
+            &first_rows,
+            values,
+            &mut rows,
+            &mut moved,
+            &mut has_failed
+        ];
+        program.launch("mirror", tiles / step, GROUP, args)?;
+        if has_failed.array().read_index(0)? != 0 {
+            return Ok(None);
+        }
+    }
+    Ok(Some((NewPattern::new(device.copy_of(pattern.offsets)?, rows), moved)))
+}
+
 /// The columns in a bucket and the entries in each, unless the columns are scattered, long or very
 /// uneven. Waits for the device.
 fn count_buckets(program: &Program<'_>, pattern: PatternRef<'_>) -> Result<Option<(usize, Buffer)>> {
@@ -79,13 +120,26 @@ fn count_buckets(program: &Program<'_>, pattern: PatternRef<'_>) -> Result<Optio
     let count = |width: usize, tiles: usize, step: usize, runs: Option<&mut Buffer>| {
         let mut counts = device.zeros(ElementType::U32, cols / width + 1)?;
         program
-            .launch("count_buckets", tiles, GROUP, args![nnz, step, width, pattern.columns, &mut counts, runs])
+            .launch(
+                "count_buckets",
+                tiles,
+                GROUP,
+                args![
+                    nnz,
+                    step,
+                    (if runs.is_some() { TILE / SAMPLED_PART } else { TILE }) as u32,
+                    width,
+                    pattern.columns,
+                    &mut counts,
+                    runs
+                ],
+            )
             .map(|()| counts)
     };
     if tiles > SAMPLED_TILES {
         let mut runs = device.zeros(ElementType::U32, 1)?;
         count(width, SAMPLED_TILES, tiles / SAMPLED_TILES, Some(&mut runs))?;
-        if runs.array().read_index(0)? * SHORTEST_RUN > SAMPLED_TILES * TILE {
+        if runs.array().read_index(0)? * SHORTEST_RUN > SAMPLED_TILES * TILE / SAMPLED_PART {
             return Ok(None);
         }
     }
