@@ -21,6 +21,7 @@
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ROUND_UP(count, unit) (((count) + (unit) - 1) / (unit) * (unit))
 
 // A read that races with atomics on purpose, because any value that it can see will do. Tools that
 // look for races get an atomic one.

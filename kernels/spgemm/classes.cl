@@ -1,9 +1,16 @@
 // Counts each row's terms, and sorts the rows into classes that one launch can take.
 
-KERNEL(GROUP) survey_short_rows(u64 rows, FACTORS, OUT(W) terms, OUT(W) longest, OUT(u32) has_long_rows) {
+// Widens a span of columns to take in a row of B.
+FUNCTION void take_in(W* least, W* greatest, IN(W) b_columns, W start, W end) {
+    if (start < end) *least = MIN(*least, b_columns[start]), *greatest = MAX(*greatest, b_columns[end - 1]);
+}
+
+// `spans` gets the least and the greatest column of each row that has too many terms to be sorted.
+KERNEL(GROUP) survey_short_rows(u64 rows, FACTORS, OUT(W) terms, OUT(W) longest, OUT(W) spans, OUT(u32) has_long_rows) {
     FOR_EACH(row, rows) {
         W start = a_offsets[row], end = a_offsets[row + 1], sum = 0, most = 0;
-        if (end - start > SHORT_ROW) {
+        const bool is_long = end - start > SHORT_ROW;
+        if (is_long) {
             *has_long_rows = 1;
             end = start;
         }
@@ -14,11 +21,15 @@ KERNEL(GROUP) survey_short_rows(u64 rows, FACTORS, OUT(W) terms, OUT(W) longest,
         }
         terms[row] = sum;
         longest[row] = most;
+        if (sum <= MOST_SORTED && !is_long) continue;
+        W least = MISSING(W), greatest = 0;
+        for (W left = start; left < end; left++) take_in(&least, &greatest, b_columns, b_offsets[a_columns[left]], b_offsets[a_columns[left] + 1]);
+        spans[2 * row] = least, spans[2 * row + 1] = greatest;
     }
 }
 
 // A team takes SHORT_ROW entries of A. A longer row among them has the first or the last of them.
-KERNEL(TEAMS * TEAM) survey_long_rows(u64 rows, u64 nnz, FACTORS, GLOBAL W* terms, GLOBAL W* longest,
+KERNEL(TEAMS * TEAM) survey_long_rows(u64 rows, u64 nnz, FACTORS, GLOBAL W* terms, GLOBAL W* longest, GLOBAL W* spans,
                                       IN(u32) has_long_rows) {
     TEAM_STATE(TEAMS * TEAM);
     u64 count = *has_long_rows ? nnz : 0;
@@ -27,18 +38,23 @@ KERNEL(TEAMS * TEAM) survey_long_rows(u64 rows, u64 nnz, FACTORS, GLOBAL W* term
         W found = LOWER_BOUND(W, a_offsets, 0, rows, (LANE == 0 ? first : last) + 1) - 1;
         NO_UNROLL for (u32 side = 0; side < 2; side++) {
             W row = TEAM_READ(W, team, found, side);
-            W start = a_offsets[row], end = a_offsets[row + 1], sum = 0, most = 0;
+            W start = a_offsets[row], end = a_offsets[row + 1], sum = 0, most = 0, least = MISSING(W), greatest = 0;
             if (end - start <= SHORT_ROW || (side == 1 && start <= first)) end = 0;
             for (W left = MAX(start, first) + LANE; left < MIN(end, last + 1); left += TEAM) {
                 W inner = a_columns[left], length = b_offsets[inner + 1] - b_offsets[inner];
                 sum += length;
                 most = MAX(most, length);
+                take_in(&least, &greatest, b_columns, b_offsets[inner], b_offsets[inner + 1]);
             }
+            least = TEAM_MIN(W, team, least);
+            greatest = TEAM_MAX(W, team, greatest);
             sum = TEAM_SCAN(W, team, sum);
             most = TEAM_MAX(W, team, most);
             if (LANE == TEAM - 1 && sum > 0) {
                 ATOMIC_ADD(W, terms + row, sum);
                 ATOMIC_MAX(W, longest + row, most);
+                ATOMIC_MIN(W, spans + 2 * (u64)row, least);
+                ATOMIC_MAX(W, spans + 2 * (u64)row + 1, greatest);
             }
         }
     }
@@ -46,6 +62,11 @@ KERNEL(TEAMS * TEAM) survey_long_rows(u64 rows, u64 nnz, FACTORS, GLOBAL W* term
 
 // The classes are described in `classes.rs`.
 #define NO_CLASS CLASSES
+
+// Whether one team should find a row's pattern in a bitmap of its whole span.
+FUNCTION bool is_narrow(IN(W) span, W merged, W terms) {
+    return terms > MOST_SORTED && terms <= 2048 * TEAM && merged <= 128 * TEAM && span[1] / 32 - span[0] / 32 < MIN(2 * terms, SPAN_WORDS);
+}
 
 FUNCTION u32 pattern_class(W merged, W terms, u64 cols, bool may_hash) {
     u32 lane_bits = MAX(bits_for((terms - 1) / TERMS_A_LANE + 1), 2);
@@ -66,7 +87,7 @@ FUNCTION u32 value_class(W merged, W terms, W entries, W pieces, bool may_list) 
 // number of entries, or the terms of class 0. With `items`, places them, counting in the next tallies.
 // The last tally is of the rows of B that pieces clip.
 // Rows are classed for their values if `c_offsets` is given, and else for their pattern.
-KERNEL(GROUP) classify(u64 rows, u64 cols, u32 may_sort, u32 is_allowed, IN(W) a_offsets, IN(W) terms, IN(W) longest,
+KERNEL(GROUP) classify(u64 rows, u64 cols, u32 may_sort, u32 is_allowed, IN(W) a_offsets, IN(W) terms, IN(W) spans, IN(W) longest,
                        IN(W) mask_offsets, IN(W) c_offsets, GLOBAL u64* tallies, OUT(W) items, OUT(W) parts) {
     SHARED u32 counts[CLASSES], split_count;
     // The rows that have several pieces: each one's first item, and its place in the group.
@@ -89,7 +110,8 @@ KERNEL(GROUP) classify(u64 rows, u64 cols, u32 may_sort, u32 is_allowed, IN(W) a
         if (!c_offsets) {
             W excluded = mask_offsets ? mask_offsets[row + 1] - mask_offsets[row] : 0;
             kinds[at] = is_sorted ? FIRST_SORTED + bits_for((slots - 1) / (MOST_SORTED / TEAM) + 1)
-                                  : pattern_class(merged, terms[row], cols, is_allowed);
+                      : may_sort && is_narrow(spans + 2 * row, merged, terms[row]) ? NARROW
+                      : pattern_class(merged, terms[row], cols, is_allowed);
             total += longest[row] - MIN(longest[row], excluded);
         } else if (!is_sorted) {
             W entries = c_offsets[row + 1] - c_offsets[row], pieces = (entries + PIECE - 1) / PIECE;

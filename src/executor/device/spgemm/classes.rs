@@ -5,7 +5,8 @@
 //! | 0 | a bitmap in global memory | a sorted list of terms |
 //! | 1, 2 | a bitmap in local memory, the slowest rows first | pieces of a row, the slowest first |
 //! | 3 to 9 | a hash table, with 4, 8, ... 256 lanes | whole rows, with space for 32, 64, ... entries |
-//! | 10 to 15 | sorting, with 1, 2, ... 32 lanes | none: the pattern's classes serve again |
+//! | 10 | a team's bitmap of the row's whole span | none |
+//! | 11 to 16 | sorting, with 1, 2, ... 32 lanes | none: the pattern's classes serve again |
 
 use super::{Factors, joined};
 use crate::executor::device::program::{GROUP, Program};
@@ -14,11 +15,14 @@ use crate::executor::{Array, Buffer};
 use crate::{ElementType, Result};
 use std::ops::Range;
 
-const CLASSES: usize = 16;
+const CLASSES: usize = 17;
 /// The classes whose rows take a group or more.
 pub(super) const LONG: Range<usize> = 0..3;
 pub(super) const SHORT: Range<usize> = 3..10;
-pub(super) const SORTED: Range<usize> = 10..CLASSES;
+pub(super) const NARROW: Range<usize> = 10..11;
+pub(super) const SORTED: Range<usize> = 11..CLASSES;
+/// The most words of 32 columns that a narrow row spans.
+pub(super) const SPAN_WORDS: usize = 1024;
 /// The most entries whose terms one team sums.
 pub(super) const PIECE: usize = 512;
 /// One item surveys a row of `A` with up to this many entries.
@@ -28,6 +32,8 @@ const ROWS_AN_ITEM: usize = 4;
 /// The number of terms in each row of a product.
 pub(super) struct Survey {
     pub terms: Buffer,
+    /// The least and the greatest column of each row that has too many terms to be sorted.
+    pub spans: Buffer,
 }
 
 impl Survey {
@@ -36,11 +42,12 @@ impl Survey {
         let (&Factors { device, word, rows, .. }, program) = (factors, program(factors));
         let (mut terms, mut longest) = (device.allocate(word, rows)?, device.allocate(word, rows)?);
         let (mut has_long_rows, nnz) = (device.zeros(ElementType::U32, 1)?, factors.shape.a.nnz());
-        let outputs = args![&mut terms, &mut longest, &mut has_long_rows];
+        let mut spans = device.allocate(word, 2 * rows)?;
+        let outputs = args![&mut terms, &mut longest, &mut spans, &mut has_long_rows];
         program.for_each("survey_short_rows", rows, &joined(&[args![rows], &factors.args, outputs]))?;
         let teams = nnz.div_ceil(SHORT_ROW).min(64 * device.properties().compute_units);
         program.for_teams("survey_long_rows", teams, &joined(&[args![rows, nnz], &factors.args, outputs]))?;
-        Ok((Self { terms }, longest))
+        Ok((Self { terms, spans }, longest))
     }
 }
 
@@ -81,6 +88,7 @@ impl Classes {
                     is_allowed,
                     shape.a.offsets,
                     &survey.terms,
+                    &survey.spans,
                     longest
                 ],
                 &factors.excluded[..1],
@@ -123,6 +131,8 @@ fn program<'a>(factors: &Factors<'a>) -> Program<'a> {
         ("CLASSES", CLASSES.into()),
         ("PIECE", PIECE.into()),
         ("FIRST_SHORT", SHORT.start.into()),
+        ("NARROW", NARROW.start.into()),
+        ("SPAN_WORDS", SPAN_WORDS.into()),
         ("FIRST_SORTED", SORTED.start.into()),
         ("MOST_SORTED", super::sorted::MOST_TERMS.into()),
         ("SHORT_ROW", SHORT_ROW.into()),

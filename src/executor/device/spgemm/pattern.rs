@@ -1,11 +1,11 @@
 //! Finding the sorted columns of a product's rows: once to count them, and again to list them.
 
-use super::classes::{Classes, LONG, Purpose, SHORT, Survey, slot_bits};
+use super::classes::{Classes, LONG, NARROW, Purpose, SHORT, SPAN_WORDS, Survey, slot_bits};
 use super::sorted::Sorted;
 use super::{Factors, joined};
 use crate::executor::Buffer;
 use crate::executor::device::launch::Arg;
-use crate::executor::device::program::{GROUP, Program};
+use crate::executor::device::program::{GROUP, Program, TEAM};
 use crate::executor::device::scan::Scan;
 use crate::executor::device::{args, source};
 use crate::executor::op::{Capacity, NewPattern};
@@ -25,7 +25,8 @@ pub(super) fn find(
     capacity.ensure(classes.total)?;
     let heaps = factors.heaps()?;
     let marked = Marked::new(factors, &classes, if heaps.is_some() { 0 } else { classes.of(0..1).len() })?;
-    let mut finder = Finder { factors, survey, classes, marked, heaps };
+    let words = (!classes.of(NARROW).is_empty()).then(|| Words::new(factors)).transpose()?;
+    let mut finder = Finder { factors, survey, classes, marked, words, heaps };
 
     // Rows that are in no class have no terms, so their longest is already their length.
     let mut lengths = longest;
@@ -43,6 +44,7 @@ struct Finder<'a> {
     survey: &'a Survey,
     classes: Classes,
     marked: Marked,
+    words: Option<Words>,
     heaps: Option<Buffer>,
 }
 
@@ -56,6 +58,18 @@ impl Finder<'_> {
                 factors.program(source!("spgemm/factors.cl", "spgemm/heap.cl", "spgemm/heap_pattern.cl"), None);
             let args = joined(&[args![factors.rows, factors.shape.a.nnz(), heaps], &patterns, args![offsets, output]]);
             return program.for_each("find_by_merging", factors.rows, &args);
+        }
+
+        if let Some(Words { words, ends }) = &self.words {
+            let (items, teams) = (classes.of(NARROW), factors.summing_teams());
+            let rows = args![items.start, items.len(), &classes.items, &self.survey.spans, words, ends];
+            let args = joined(&[rows, &factors.args, args![offsets, output]]);
+            in_spans(factors, offsets.is_some()).launch(
+                "find_in_span",
+                items.len().div_ceil(teams),
+                teams * TEAM,
+                &args,
+            )?;
         }
 
         let most_words = if factors.device.properties().local_memory >= 96 << 10 { 8192 } else { 2048 };
@@ -83,6 +97,32 @@ impl Finder<'_> {
         }
         Ok(())
     }
+}
+
+/// The rows of `B` as words of 32 columns.
+struct Words {
+    words: Buffer,
+    ends: Buffer,
+}
+
+impl Words {
+    fn new(factors: &Factors<'_>) -> Result<Self> {
+        let (device, b) = (factors.device, factors.shape.b);
+        let (mut words, mut ends) =
+            (device.allocate(ElementType::U64, b.nnz())?, device.allocate(factors.word, b.rows())?);
+        let args = args![b.rows(), b.offsets, b.columns, &mut words, &mut ends];
+        in_spans(factors, false).for_each("make_words", b.rows(), args).map(|()| Self { words, ends })
+    }
+}
+
+fn in_spans<'a>(factors: &Factors<'a>, lists: bool) -> Program<'a> {
+    let defines = [
+        ("W", factors.word.into()),
+        ("SPAN_WORDS", SPAN_WORDS.into()),
+        ("SUMMING_TEAMS", factors.summing_teams().into()),
+        ("LISTS", lists.into()),
+    ];
+    factors.device.program(source!("spgemm/factors.cl", "spgemm/walk.cl", "spgemm/span.cl"), &defines)
 }
 
 /// A bit for each column of the first few rows of class 0, set where a term falls.
