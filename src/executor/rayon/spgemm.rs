@@ -5,6 +5,7 @@ mod heap;
 pub(super) mod jobs;
 mod pattern;
 mod scratch;
+mod shifts;
 mod values;
 
 use super::Rayon;
@@ -148,16 +149,4 @@ fn ensure_len<T: crate::Element>(scratch: &mut Vec<T>, len: usize) -> Result<()>
         *scratch = zeroed(len.max(2 * scratch.len()))?;
     }
     Ok(())
-}
-
-/// Starts loading `slice[at]`, which need not exist.
-#[inline(always)]
-fn prefetch<T>(slice: &[T], at: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 processor has SSE.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(slice.as_ptr().wrapping_add(at).cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (slice, at);
 }

@@ -44,6 +44,31 @@ impl Window<'_> {
         self.is_used[word - self.first_word] = true;
     }
 
+    /// # Safety
+    /// The window must start at column 0, and have all these columns.
+    #[inline(always)]
+    pub unsafe fn insert_all<W: Word>(&mut self, mut columns: &[W]) {
+        let mut insert = |column: &W| {
+            // SAFETY: the caller vouches for the column.
+            unsafe {
+                *self.words.get_unchecked_mut(word_of(*column)) |= 1 << (column.to_usize() % 64);
+                *self.is_used.get_unchecked_mut(word_of(*column)) = true;
+            }
+        };
+        // Unrolled by the compiler, a short row would pay for two loops.
+        while let Some(four) = columns.split_off(..4) {
+            four.iter().for_each(&mut insert);
+        }
+        (0..3).map_while(|at| columns.get(at)).for_each(insert);
+    }
+
+    /// The part of a window from column 0 that has `columns`.
+    #[inline(always)]
+    pub fn within(self, columns: Range<usize>) -> Self {
+        let words = columns.start / 64 / 64 * 64..columns.end.div_ceil(64).next_multiple_of(64);
+        Self { first_word: words.start, words: &mut self.words[words.clone()], is_used: &mut self.is_used[words] }
+    }
+
     /// Moves the columns to the start of `columns` in ascending order, and counts them.
     #[inline(always)]
     pub fn drain<W: Word>(self, columns: &mut [W]) -> usize {

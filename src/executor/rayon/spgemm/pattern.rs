@@ -3,13 +3,20 @@
 use super::bitmap::{Bitmap, SLACK, WordRows};
 use super::heap::Heap;
 use super::jobs::{Jobs, accumulate, lock};
-use super::{Factors, ensure_len, first_slot, prefetch, table_bits};
+use super::shifts::Shifts;
+use super::{Factors, ensure_len, first_slot, table_bits};
 use crate::executor::op::Capacity;
 use crate::executor::reserved;
+use crate::executor::threads::instructions::prefetch;
 use crate::index::Word;
 use crate::{Result, SpgemmAlgorithm};
 use std::ops::Range;
 use std::sync::Mutex;
+
+/// How many entries of `A` ahead rows of `B` are asked for.
+const AHEAD: usize = 16;
+/// The most columns that a bitmap has when rows are not measured first.
+const WIDEST_BITMAP: usize = 1 << 24;
 
 /// The offsets and the columns of a product with no mask, or with a complemented one.
 pub(super) fn find<W: Word>(factors: &Factors<'_, W>, capacity: Capacity) -> Result<(Vec<W>, Vec<W>)> {
@@ -18,13 +25,14 @@ pub(super) fn find<W: Word>(factors: &Factors<'_, W>, capacity: Capacity) -> Res
         SpgemmAlgorithm::Heap | SpgemmAlgorithm::Hash => None,
         _ => WordRows::if_worthwhile(factors.workers, factors.b, factors.terms)?,
     };
+    let shortcuts = Shortcuts { word_rows, shifts: Shifts::if_worthwhile(factors)? };
     let mut offsets = factors.workers.zeroed::<W>(factors.a.rows() + 1)?;
     // Rows are kept as they are found. If they might not fit, they are all counted first.
     if capacity.ensure(factors.at_most).is_err() {
-        find_rows(factors, word_rows.as_ref(), false, &mut offsets[1..])?;
+        find_rows(factors, &shortcuts, false, &mut offsets[1..])?;
         capacity.ensure(accumulate(&mut offsets))?;
     }
-    let stores = find_rows(factors, word_rows.as_ref(), true, &mut offsets[1..])?;
+    let stores = find_rows(factors, &shortcuts, true, &mut offsets[1..])?;
     let mut columns = factors.workers.zeroed::<W>(accumulate(&mut offsets) as usize)?;
 
     let mut pieces = Vec::from_iter(stores.iter().flat_map(Store::pieces));
@@ -40,10 +48,16 @@ pub(super) fn find<W: Word>(factors: &Factors<'_, W>, capacity: Capacity) -> Res
     Ok((offsets, columns))
 }
 
+/// What is worked out about `B` beforehand, where that pays.
+struct Shortcuts<W> {
+    word_rows: Option<WordRows<W>>,
+    shifts: Option<Shifts>,
+}
+
 /// Writes each row's length, and gives the columns if they are to be kept.
 fn find_rows<W: Word>(
     factors: &Factors<'_, W>,
-    word_rows: Option<&WordRows<W>>,
+    shortcuts: &Shortcuts<W>,
     keep: bool,
     lengths: &mut [W],
 ) -> Result<Vec<Store<W>>> {
@@ -52,8 +66,15 @@ fn find_rows<W: Word>(
     let stores = Mutex::new(Vec::new());
     workers.run(&|_| {
         let store = Store::new(factors.at_most / workers.count as u64, keep);
-        let mut finder =
-            Finder { factors, word_rows, store, bitmap: Bitmap::default(), table: Vec::new(), heap: Heap::default() };
+        let mut finder = Finder {
+            factors,
+            shortcuts,
+            store,
+            bitmap: Bitmap::default(),
+            table: Vec::new(),
+            heap: Heap::default(),
+            was_dense: false,
+        };
         while let Some((rows, lengths)) = jobs.take() {
             finder.store.start_piece(rows.start);
             finder.dispatch(rows, lengths)?;
@@ -113,6 +134,16 @@ impl<W: Word> Store<W> {
         Ok(())
     }
 
+    /// Writes the last `len` columns again, each moved right by one, unless they are not at hand.
+    #[inline(always)]
+    fn shift_last(&mut self, row: usize, len: usize) -> Result<bool> {
+        self.reserve(row, len)?;
+        let (Some(block), Some(start)) = (self.blocks.last_mut(), self.used.checked_sub(len)) else { return Ok(false) };
+        let (last, next) = block[start..].split_at_mut(len);
+        next.iter_mut().zip(last).for_each(|(next, last)| *next = *last + W::one());
+        Ok(true)
+    }
+
     /// Keeps the first `len` columns of the space.
     #[inline(always)]
     fn commit(&mut self, len: usize) {
@@ -131,11 +162,13 @@ impl<W: Word> Store<W> {
 /// One worker's accumulators.
 struct Finder<'a, W: Word> {
     factors: &'a Factors<'a, W>,
-    word_rows: Option<&'a WordRows<W>>,
+    shortcuts: &'a Shortcuts<W>,
     store: Store<W>,
     bitmap: Bitmap,
     table: Vec<W>,
     heap: Heap<W>,
+    /// Whether the last row suited a bitmap, so that the next need not be measured first.
+    was_dense: bool,
 }
 
 impl<W: Word> Finder<'_, W> {
@@ -158,8 +191,15 @@ impl<W: Word> Finder<'_, W> {
 
     #[inline(always)]
     fn rows(&mut self, rows: Range<usize>, lengths: &mut [W]) -> Result<()> {
+        let mut found = 0;
         for (row, length) in rows.zip(lengths) {
-            let found = self.row(row)?;
+            let shifts = self.shortcuts.shifts.as_ref();
+            if !(found > 0
+                && shifts.is_some_and(|shifts| shifts.carry_over(self.factors.a, row))
+                && self.store.shift_last(row, found)?)
+            {
+                found = self.row(row)?;
+            }
             self.store.commit(found);
             *length = W::from_usize(found);
         }
@@ -171,10 +211,13 @@ impl<W: Word> Finder<'_, W> {
     fn row(&mut self, row: usize) -> Result<usize> {
         let Factors { a, b, excluded, algorithm, .. } = *self.factors;
         let inner = a.columns_of(row);
+        if self.was_dense && inner.len() > 1 {
+            return self.mark_row(row);
+        }
         let (mut terms, mut first, mut last) = (0, W::MISSING, W::zero());
         for at in a.row(row) {
-            if let Some(ahead) = a.columns.get(at + 16) {
-                prefetch(b.columns, b.start(ahead.to_usize()));
+            if let Some(ahead) = a.columns.get(at + AHEAD) {
+                prefetch(b.columns.as_ptr().wrapping_add(b.start(ahead.to_usize())));
             }
             let columns = b.columns_of(a.columns[at].to_usize());
             if let (Some(&least), Some(&greatest)) = (columns.first(), columns.last()) {
@@ -206,8 +249,9 @@ impl<W: Word> Finder<'_, W> {
             }
             SpgemmAlgorithm::Hash => hash_and_sort(rows_of_b, at_most, &mut self.table, output)?,
             _ => {
+                self.was_dense = excluded.is_none() && self.shortcuts.word_rows.is_none() && b.cols <= WIDEST_BITMAP;
                 let mut window = self.bitmap.over(span)?;
-                match self.word_rows {
+                match &self.shortcuts.word_rows {
                     Some(word_rows) => {
                         inner.iter().for_each(|inner| word_rows.insert_row(inner.to_usize(), &mut window))
                     }
@@ -223,6 +267,34 @@ impl<W: Word> Finder<'_, W> {
             }
         };
         Ok(excluded.map_or(found, |mask| remove(&mut output[..found], mask.columns_of(row))))
+    }
+
+    /// [`Self::row`] in one pass, by a bitmap of all the columns.
+    #[inline(always)]
+    fn mark_row(&mut self, row: usize) -> Result<usize> {
+        let Factors { a, b, algorithm, .. } = *self.factors;
+        let (mut window, inner) = (self.bitmap.over(0..b.cols)?, a.columns_of(row));
+        let (mut terms, mut first, mut last) = (0, W::MISSING, W::zero());
+        let later = a.columns.get(a.start(row) + AHEAD..a.start(row + 1) + AHEAD).unwrap_or(inner);
+        for (inner, later) in inner.iter().zip(later) {
+            // SAFETY: a column of `A` is a row of `B`, whose offsets name its entries, whose columns the window has.
+            unsafe {
+                let start = |row: usize| b.offsets.get_unchecked(row).to_usize() - b.base;
+                prefetch(b.columns.as_ptr().wrapping_add(start(later.to_usize())));
+                let columns = b.columns.get_unchecked(start(inner.to_usize())..start(inner.to_usize() + 1));
+                if let (Some(&least), Some(&greatest)) = (columns.first(), columns.last()) {
+                    (terms, first, last) = (terms + columns.len(), first.min(least), last.max(greatest));
+                    window.insert_all(columns);
+                }
+            }
+        }
+        if terms == 0 {
+            return Ok(0);
+        }
+        let span = first.to_usize()..last.to_usize() + 1;
+        self.was_dense = choose(algorithm, inner.len(), terms, span.len()) == SpgemmAlgorithm::Dense;
+        let output = self.store.reserve(row, terms.min(span.len()) + SLACK)?;
+        Ok(window.within(span).drain(output))
     }
 }
 

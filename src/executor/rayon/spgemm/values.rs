@@ -2,12 +2,16 @@
 
 use super::jobs::{Jobs, Split, Workers, lock};
 use super::scratch::{Method, Schedule, Scratch};
-use super::{ensure_len, first_slot, prefetch};
+use super::{ensure_len, first_slot};
 use crate::executor::Rayon;
 use crate::executor::op::{Factor, HostPattern, SparseTypes, SpgemmShape, SpgemmTerms};
+use crate::executor::threads::instructions::{prefetch, prefetch_all};
 use crate::index::Word;
 use crate::semiring::Semiring;
 use crate::{Element, Index, Result, Value};
+
+/// How many entries of `A` ahead rows of `B` are asked for.
+const AHEAD: usize = 4;
 
 /// A factor's pattern, its values, and whether they are read conjugated.
 type Side<'a, T, W> = (HostPattern<'a, W>, &'a [T], bool);
@@ -72,14 +76,55 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         for column in columns {
             sums[column.to_usize() - first] = K::S::ZERO;
         }
-        // Terms that are masked out fall outside the array, or on sums that nobody reads.
-        self.for_each_term(row, columns, |column, term| {
-            if let Some(sum) = sums.get_mut(column.to_usize().wrapping_sub(first)) {
-                *sum = K::S::add(*sum, term);
-            }
-        });
+        if self.masked {
+            // Terms that are masked out fall outside the array, or on sums that nobody reads.
+            self.for_each_term(row, columns, |column, term| {
+                if let Some(sum) = sums.get_mut(column.to_usize().wrapping_sub(first)) {
+                    *sum = K::S::add(*sum, term);
+                }
+            });
+        } else {
+            // SAFETY: without a mask, each term has an entry in the row, whose span the array has.
+            unsafe { self.add_terms(row, sums.as_mut_ptr().wrapping_sub(first)) };
+        }
         for (value, column) in values.iter_mut().zip(columns) {
             *value = self.finish(sums[column.to_usize() - first]);
+        }
+    }
+
+    /// Adds each term of `row` to its column's sum. Rows of `B` are often short, so nothing else is done for each.
+    ///
+    /// # Safety
+    /// `sums` must be valid at each of those columns.
+    #[inline(always)]
+    unsafe fn add_terms(&self, row: usize, sums: *mut K::C) {
+        let ((a, a_values, conjugate_a), (b, b_values, conjugate_b)) = (self.a, self.b);
+        let (columns, values, lefts) =
+            (b.columns.as_ptr().wrapping_sub(b.base), b_values.as_ptr().wrapping_sub(b.base), a.row(row));
+        // SAFETY: a column of `A` is a row of `B`, whose offsets name its entries. The caller vouches for the sums.
+        unsafe {
+            let offset = |inner: &K::W, side: usize| b.offsets.get_unchecked(inner.to_usize() + side).to_usize();
+            let later = a.columns.get(lefts.start + AHEAD..lefts.end + AHEAD).unwrap_or(&a.columns[lefts.clone()]);
+            for ((inner, &factor), later) in a.columns[lefts.clone()].iter().zip(&a_values[lefts]).zip(later) {
+                prefetch(columns.wrapping_add(offset(later, 0)));
+                prefetch_all::<_, 16>(values.wrapping_add(offset(later, 0)));
+                let (factor, mut right, end) = (read(factor, conjugate_a), offset(inner, 0), offset(inner, 1));
+                let add = |right: usize| {
+                    let sum = sums.wrapping_add((*columns.wrapping_add(right)).to_usize());
+                    *sum = K::S::add(*sum, K::S::mul(factor, read(*values.wrapping_add(right), conjugate_b)));
+                };
+                // Unrolled by the compiler, a short row would pay for two loops.
+                while end - right > 4 {
+                    (0..4).for_each(|at| add(right + at));
+                    right += 4;
+                }
+                for at in 0..4 {
+                    if right + at == end {
+                        break;
+                    }
+                    add(right + at);
+                }
+            }
         }
     }
 
@@ -183,11 +228,10 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
         // Past this length, looking the row's entries up in a row of `B` beats reading all of it.
         let longest_read = if self.masked { 16 * columns.len() } else { usize::MAX };
         for left in a.row(row) {
-            if let Some(ahead) = a.columns.get(left + 4) {
+            if let Some(ahead) = a.columns.get(left + AHEAD) {
                 let start = b.start(ahead.to_usize());
-                prefetch(b.columns, start);
-                prefetch(b_values, start);
-                prefetch(b_values, start + 8);
+                prefetch(b.columns.as_ptr().wrapping_add(start));
+                prefetch_all::<_, 16>(b_values.as_ptr().wrapping_add(start));
             }
             let factor = read(a_values[left], conjugate_a);
             let entries = b.row(a.columns[left].to_usize());
