@@ -1,12 +1,12 @@
 #define PIECE (RUN * RUN)
 
 // A place between rows, or between the pieces of a long row. Its work is the entries before it,
-// plus the rows before it if rows count.
+// plus `row_work` for each row before it.
 typedef struct { W row, entry; } Cut;
-#define WORK(row, entry) ((u64)(entry) + (rows_count ? (u64)(row) : 0))
+#define WORK(row, entry) ((u64)(entry) + row_work * (row))
 
 // The last cut with at most this much work, in a row from `low` to `high`.
-FUNCTION Cut last_cut(IN(W) offsets, u64 rows, u32 rows_count, W low, W high, u64 work) {
+FUNCTION Cut last_cut(IN(W) offsets, u64 rows, u64 row_work, W low, W high, u64 work) {
     while (low < high) {
         W middle = high - (high - low) / 2;
         if (WORK(middle, offsets[middle]) <= work) low = middle; else high = middle - 1;
@@ -18,14 +18,17 @@ FUNCTION Cut last_cut(IN(W) offsets, u64 rows, u32 rows_count, W low, W high, u6
 }
 
 // Fills one chunk's tiles in turn, and returns how many there are. `tiles` may be null.
-FUNCTION u32 walk(u64 chunk, u64 chunk_work, u64 tile_work, u32 rows_count, u64 rows, IN(W) offsets, GLOBAL Tile* tiles) {
-    Cut from = {0, 0}, end = last_cut(offsets, rows, rows_count, 0, rows, (chunk + 1) * chunk_work);
-    if (chunk > 0) from = last_cut(offsets, rows, rows_count, 0, end.row, chunk * chunk_work);
+FUNCTION u32 walk(u64 chunk, u64 chunk_work, u64 tile_work, u64 row_work, u64 rows, IN(W) offsets, GLOBAL Tile* tiles) {
+    Cut from = {0, 0}, end = last_cut(offsets, rows, row_work, 0, rows, (chunk + 1) * chunk_work);
+    if (chunk > 0) from = last_cut(offsets, rows, row_work, 0, end.row, chunk * chunk_work);
     u32 count = 0;
     for (; from.row != end.row || from.entry != end.entry; count++) {
         u64 work = WORK(from.row, from.entry) + tile_work;
         Cut to = end;
-        if (work < WORK(end.row, end.entry)) to = last_cut(offsets, rows, rows_count, from.row, end.row, work);
+        if (work < WORK(end.row, end.entry)) to = last_cut(offsets, rows, row_work, from.row, end.row, work);
+        // Where an item takes a row, none should have one more than the others.
+        if (row_work > 1 && to.row != end.row && to.row - from.row > GROUP)
+            to.row -= (to.row - from.row) % GROUP, to.entry = offsets[to.row];
         Tile tile = {from.row, to.row + (to.entry > offsets[to.row]), from.entry, to.entry};
         if (tiles) tiles[count] = tile;
         from = to;
@@ -33,14 +36,14 @@ FUNCTION u32 walk(u64 chunk, u64 chunk_work, u64 tile_work, u32 rows_count, u64 
     return count;
 }
 
-KERNEL(GROUP) count_tiles(u64 chunks, u64 chunk_work, u64 tile_work, u32 rows_count, u64 rows, IN(W) offsets,
+KERNEL(GROUP) count_tiles(u64 chunks, u64 chunk_work, u64 tile_work, u64 row_work, u64 rows, IN(W) offsets,
                           OUT(u32) counts) {
-    FOR_EACH(chunk, chunks) counts[chunk] = walk(chunk, chunk_work, tile_work, rows_count, rows, offsets, 0);
+    FOR_EACH(chunk, chunks) counts[chunk] = walk(chunk, chunk_work, tile_work, row_work, rows, offsets, 0);
 }
 
-KERNEL(GROUP) write_tiles(u64 chunks, u64 chunk_work, u64 tile_work, u32 rows_count, u64 rows, IN(W) offsets,
+KERNEL(GROUP) write_tiles(u64 chunks, u64 chunk_work, u64 tile_work, u64 row_work, u64 rows, IN(W) offsets,
                           IN(u64) starts, OUT(Tile) tiles) {
-    FOR_EACH(chunk, chunks) walk(chunk, chunk_work, tile_work, rows_count, rows, offsets, tiles + starts[chunk]);
+    FOR_EACH(chunk, chunks) walk(chunk, chunk_work, tile_work, row_work, rows, offsets, tiles + starts[chunk]);
 }
 
 // How far through the input a tile reads: by its columns if it starts inside a long row, and

@@ -1,132 +1,132 @@
 #define PIECE (RUN * RUN)
-#define CAN_NARROW(low, high) ((high) - (low) <= 0xffff)
+// Leaves space for each item to add one list too many.
+#define LIST_PLACES 512
+#define NO_RUN (~0u)
+// Columns this close are likely to share a fetch.
+#define NEAR 4
 
-// What a row brings to its slice: its length, and the range of its (column - row).
-typedef struct { i64 low, high; u32 len; } Row;
+// The (column - row) of a run's entry, but for the tile's first row.
+#define OFFSET(run, step) ((u32)columns[RUN_ENTRY(run) + (step)] - RUN_ROW(run))
 
-// The header of the slice whose lanes have `rows`, and what it costs in bytes.
-FUNCTION Header plan_slice(LOCAL const Row* rows, u32 list_count, bool shares_lists, u32 value_size, u32* bytes) {
-    Row all = {0x7fffffffffffffffL, -0x7fffffffffffffffL, 0};
-    for (u32 lane = 0; lane < TEAM; lane++) {
-        Row row = rows[lane];
-        if (row.len > 0) all.low = MIN(all.low, row.low), all.high = MAX(all.high, row.high), all.len = MAX(all.len, row.len);
-    }
-    bool is_narrow = all.len > 0 && CAN_NARROW(all.low, all.high);
-    Header header = {0, 0, is_narrow ? (u32)all.low : 0, (u8)all.len, (u8)list_count, is_narrow, shares_lists};
-    *bytes = all.len * (TEAM * value_size + list_count * (is_narrow ? 2 : 4));
-    return header;
+FUNCTION bool has_same_offsets(IN(W) columns, u32 run, u32 other) {
+    bool same = RUN_LEN(run) == RUN_LEN(other);
+    NO_UNROLL for (u32 step = 0; same && step < RUN_LEN(run); step++) same = OFFSET(run, step) == OFFSET(other, step);
+    return same;
 }
 
-// Plans a window both ways and keeps the smaller. Rows too long for a lane are added to `found`.
-KERNEL(GROUP) plan_windows(u64 rows, IN(W) offsets, IN(W) columns, u32 value_size, OUT(Header) headers, OUT(u16) lanes,
-                           OUT(Piece) found, GLOBAL u64* found_len) {
-    SHARED Row in_order[GROUP], sorted[GROUP];
-    SHARED u32 keys[GROUP], hashes[GROUP], costs[2];
-    SHARED u8 leaders[GROUP];
-    const u64 row = (u64)GROUP_ID * GROUP + LOCAL_ID;
-    const u32 slice_start = LOCAL_ID - LANE;
-    const W start = row < rows ? offsets[row] : 0, full_len = row < rows ? offsets[row + 1] - start : 0;
-    keys[LOCAL_ID] = MIN(full_len, (W)MOST_STEPS + 1);
-    if (LOCAL_ID < 2) costs[LOCAL_ID] = 0;
-    group_sync();
-
-    // A row of several runs with few like it would leave most of its slice empty.
-    u32 alike = 0;
-    for (u32 other = 0; full_len > RUN && other < GROUP; other++) alike += 2 * keys[other] > full_len && keys[other] <= MOST_STEPS;
-    const bool is_cut = full_len > MOST_STEPS || (full_len > RUN && alike < TEAM / 4);
-    if (is_cut) {
-        u64 count = ((u64)full_len + PIECE - 1) / PIECE, first = ATOMIC_ADD(u64, found_len, count);
-        for (u64 number = 0; number < count; number++) {
-            Piece piece = {(W)row, (W)number};
-            found[first + number] = piece;
+FUNCTION void sort_keys(LOCAL u64* keys) {
+    NO_UNROLL for (u32 size = 2, gap = 1; size <= SLOTS; gap == 1 ? (gap = size, size *= 2) : (gap /= 2)) {
+        for (u32 pair = LOCAL_ID; pair < SLOTS / 2; pair += GROUP) {
+            const u32 low = 2 * pair - (pair & (gap - 1));
+            const u64 left = keys[low], right = keys[low + gap];
+            if ((left > right) == ((low & size) == 0)) keys[low] = right, keys[low + gap] = left;
         }
-    }
-    Row own = {0, 0, is_cut ? 0 : (u32)full_len};
-    if (own.len > 0) own.low = (i64)columns[start] - (i64)row, own.high = (i64)columns[start + own.len - 1] - (i64)row;
-    u32 hash = own.len;
-    _Pragma("unroll 4") for (u32 at = 0; at < own.len; at++) hash = (hash ^ hash >> 15) * 0x9e3779b1u + (u32)(columns[start + at] - row);
-    group_sync();
-    in_order[LOCAL_ID] = own, hashes[LOCAL_ID] = hash, keys[LOCAL_ID] = own.len * GROUP + (GROUP - 1 - LOCAL_ID);
-    group_sync();
-
-    // The first lane with the same offsets leads. The hash only finds it; the entries decide.
-    u32 leader = slice_start;
-    while (hashes[leader] != hash) leader++;
-    bool same = in_order[leader].len == own.len;
-    if (same && leader != LOCAL_ID && own.len > 0) {
-        const W gap = LOCAL_ID - leader, theirs = offsets[row - gap];
-        _Pragma("unroll 4") for (u32 at = 0; at < own.len; at++) same &= columns[start + at] - columns[theirs + at] == gap;
-    }
-    if (!same) leader = LOCAL_ID;
-    leaders[LOCAL_ID] = leader == LOCAL_ID;
-    u32 rank = 0;
-    _Pragma("unroll 8") for (u32 other = 0; other < GROUP; other++) rank += keys[other] > keys[LOCAL_ID];
-    sorted[rank] = own;
-    group_sync();
-
-    u32 list = 0, list_count = 0, bytes[2];
-    for (u32 other = slice_start; other < slice_start + TEAM; other++) list += other < leader && leaders[other], list_count += leaders[other];
-    Header shared, unshared;
-    if (LANE == 0) {
-        shared = plan_slice(in_order + slice_start, list_count, true, value_size, &bytes[0]);
-        unshared = plan_slice(sorted + slice_start, TEAM, false, value_size, &bytes[1]);
-        ATOMIC_ADD(u32, &costs[0], bytes[0]);
-        ATOMIC_ADD(u32, &costs[1], bytes[1]);
-    }
-    group_sync();
-    const bool shares = costs[0] <= costs[1];
-    const u32 len = is_cut || row >= rows ? NO_ROW : own.len;
-    lanes[(u64)GROUP_ID * GROUP + (shares ? LOCAL_ID : rank)] = len | (shares ? list : LOCAL_ID) << 8;
-    if (LANE == 0) headers[(u64)GROUP_ID * (GROUP / TEAM) + TEAM_IN_GROUP] = shares ? shared : unshared;
-}
-
-KERNEL(GROUP) place_pieces(u64 len, IN(Piece) found, u64 cols, IN(W) offsets, IN(W) columns, u32 bits, OUT(u32) places) {
-    FOR_EACH(at, len) {
-        float share = (float)columns[offsets[found[at].row] + found[at].number * PIECE] / (float)cols;
-        places[at] = MIN((u32)(share * (1u << bits)), (1u << bits) - 1);
+        group_sync();
     }
 }
 
-// Joins the headers of pieces and of rows, and counts the space that each needs.
-KERNEL(GROUP) size_slices(u64 count, u64 pieces_len, IN(Piece) found, IN(u32) order, IN(Header) row_headers,
-                          IN(W) offsets, IN(W) columns, OUT(Header) headers, OUT(Piece) pieces, OUT(u32) value_units,
-                          OUT(u32) list_units) {
-    FOR_EACH(slice, count) {
-        Header header;
-        u32 steps = RUN;
-        if (slice < pieces_len) {
-            const Piece piece = pieces[slice] = found[order[slice]];
-            const W first = offsets[piece.row] + piece.number * PIECE, len = MIN(offsets[piece.row + 1] - first, (W)PIECE);
-            const bool is_narrow = CAN_NARROW(columns[first], columns[first + len - 1]);
-            Header of_piece = {0, 0, is_narrow ? (u32)columns[first] : 0, (u8)((len - 1) % RUN + 1), (u8)((len + RUN - 1) / RUN), is_narrow, false};
-            header = of_piece;
-            value_units[slice] = header.list_count;
-        } else {
-            header = row_headers[slice - pieces_len];
-            value_units[slice] = steps = header.steps;
+// Lays out a tile. `totals` counts the units of words and the steps that tiles have taken, the steps of wide slices,
+// the runs, and those whose middle column is near that of the lane before.
+KERNEL(GROUP) pack_tiles(IN(Tile) tiles, IN(W) offsets, IN(W) all_columns, OUT(Header) headers, OUT(u8) all_words, GLOBAL u64* totals) {
+    SHARED u64 keys[SLOTS];
+    SHARED u32 runs[SLOTS], places[LIST_PLACES], lows[SLOTS / TEAM], highs[SLOTS / TEAM], joined[SLOTS / 32], joins[256];
+    SHARED u32 run_count, list_count, join_count, near_count;
+    SHARED u16 leaders[SLOTS];
+    SHARED u8 numbers[SLOTS];
+    SHARED Slice slices[SLOTS / TEAM];
+    SHARED Header planned;
+    const Tile tile = tiles[GROUP_ID];
+    const u32 rows = tile.end_row - tile.first_row;
+    GLOBAL const W* columns = all_columns + tile.first_entry;
+    for (u32 place = LOCAL_ID; place < LIST_PLACES; place += GROUP) places[place] = NO_RUN;
+    if (LOCAL_ID < SLOTS / TEAM) lows[LOCAL_ID] = ~0u, highs[LOCAL_ID] = 0, joined[LOCAL_ID] = 0;
+    if (LOCAL_ID == 0) run_count = list_count = join_count = near_count = 0;
+    find_runs(tile, offsets, runs);
+
+    for (u32 row = LOCAL_ID; row < rows; row += GROUP) {
+        const W start = offsets[tile.first_row + row], len = offsets[tile.first_row + row + 1] - start;
+        if (len <= RUN) continue;
+        ATOMIC_OR(u32, &joined[row / 32], 1u << row % 32);
+        const u32 first = MAX(start, tile.first_entry) - tile.first_entry, end = MIN(start + len, tile.end_entry) - tile.first_entry;
+        for (u32 entry = first; entry < end; entry += PIECE)
+            joins[ATOMIC_ADD(u32, &join_count, 1)] =
+                JOIN_BITS(row, entry, (MIN(end - entry, (u32)PIECE) + RUN - 1) / RUN, (u32)(entry == first), (u32)(len > PIECE));
+    }
+    NO_UNROLL for (u32 slot = LOCAL_ID; slot < SLOTS; slot += GROUP) {
+        const u32 run = runs[slot], len = RUN_LEN(run);
+        keys[slot] = len == 0 ? ~(u64)0 : (u64)(RUN - len) << 42 | (u64)columns[RUN_ENTRY(run)] << 10 | slot;
+        if (len == 0) continue;
+        ATOMIC_ADD(u32, &run_count, 1);
+        // The first run to bring a list leads the others that have it.
+        if (PEEK(u32, LOCAL, *(volatile LOCAL u32*)&list_count) > MOST_LISTS) continue;
+        u32 hash = len, leader;
+        _Pragma("unroll 4") for (u32 step = 0; step < len; step++) hash = (hash ^ hash >> 15 ^ OFFSET(run, step)) * 0x9e3779b1u;
+        for (hash >>= 16;; hash++) {
+            leader = ATOMIC_CAS(u32, &places[hash % LIST_PLACES], NO_RUN, slot);
+            if (leader == NO_RUN) leader = slot, numbers[slot] = (u8)ATOMIC_ADD(u32, &list_count, 1);
+            if (leader == slot || has_same_offsets(columns, run, runs[leader])) break;
         }
-        headers[slice] = header;
-        list_units[slice] = (steps * header.list_count * (header.is_narrow ? 2 : 4) + LIST_UNIT - 1) / LIST_UNIT;
+        leaders[slot] = leader;
     }
-}
+    group_sync();
+    sort_keys(keys);
 
-KERNEL(GROUP) write_starts(u64 count, IN(u32) value_starts, IN(u32) list_starts, OUT(Header) headers) {
-    FOR_EACH(slice, count) headers[slice].values = value_starts[slice], headers[slice].lists = list_starts[slice];
-}
+    for (u32 lane = LOCAL_ID; lane < run_count; lane += GROUP) {
+        const u32 run = runs[(u32)keys[lane] % SLOTS], before = runs[(u32)keys[MAX(lane, 1) - 1] % SLOTS], step = RUN_LEN(run) / 2;
+        if ((u32)(columns[RUN_ENTRY(run) + step] - columns[RUN_ENTRY(before) + step]) + NEAR <= 2 * NEAR) ATOMIC_ADD(u32, &near_count, 1);
+        ATOMIC_MIN(u32, &lows[lane / TEAM], columns[RUN_ENTRY(run)]);
+        ATOMIC_MAX(u32, &highs[lane / TEAM], columns[RUN_ENTRY(run) + RUN_LEN(run) - 1]);
+    }
+    group_sync();
+    const u32 slice_count = (run_count + TEAM - 1) / TEAM;
+// One load of four steps costs less than three single ones.
+#define LONGEST(slice) (RUN - (u32)(keys[(slice) * TEAM] >> 42))
+#define STEPS(slice) (LONGEST(slice) + (LONGEST(slice) % 4 == 3))
+#define IS_WIDE(slice) (highs[slice] - lows[slice] > 0xffff)
+#define UNITS(bytes) (((bytes) + WORD_UNIT - 1) / WORD_UNIT)
+    if (LOCAL_ID == 0) {
+        u32 steps = 0, own_units = 0, unit = UNITS(slice_count * (u32)sizeof(Slice));
+        for (u32 number = 0; number < slice_count; number++) own_units += STEPS(number) << IS_WIDE(number);
+        const u32 list_bytes = run_count > 0 ? ROUND_UP(STEPS(0) * 4, 16) : 0, list_units = UNITS(list_count * list_bytes);
+        const bool shares = list_count <= MOST_LISTS && list_units + slice_count < own_units;
+        const u32 lists = (unit + 2 * slice_count) * WORD_UNIT | list_bytes << 16;
+        for (u32 number = 0; number < slice_count; number++) {
+            Slice slice = {shares ? lists : lows[number], SLICE_BITS(unit, shares ? LISTED : IS_WIDE(number), steps, STEPS(number))};
+            slices[number] = slice;
+            steps += STEPS(number), unit += 1 + (shares ? 1 : STEPS(number) << IS_WIDE(number));
+        }
+        unit += shares ? list_units : 0;
+        const u32 size = unit + (join_count > 0 ? UNITS(4 * (join_count + (rows + 31) / 32)) : 0);
+        Header header = {0, 0, (u16)size, (u16)steps, (u16)unit, (u8)slice_count, (u8)join_count};
+        header.words = ATOMIC_ADD(u64, totals, size), header.values = ATOMIC_ADD(u64, totals + 1, steps);
+        if (!shares) ATOMIC_ADD(u64, totals + 2, own_units - steps);
+        ATOMIC_ADD(u64, totals + 3, run_count), ATOMIC_ADD(u64, totals + 4, near_count);
+        headers[GROUP_ID] = header, planned = header;
+    }
+    group_sync();
 
-KERNEL(TEAMS * TEAM) write_lists(u64 count, u64 pieces_len, IN(Header) headers, IN(u16) lanes, IN(Piece) pieces,
-                                 IN(W) offsets, IN(W) columns, OUT(u8) lists) {
-    if (TEAM_ID >= count) return;
-    const Header header = headers[TEAM_ID];
-    const Lane lane = LANE_OF(TEAM_ID, header);
-    if (lane.len == 0) return;
-    // Lanes that share a list all write the same to it.
-    columns += offsets[lane.row] + lane.skipped;
-    lists += (u64)header.lists * LIST_UNIT;
-    _Pragma("unroll 8") for (u32 step = 0; step < lane.len; step++) {
-        const u32 slot = lane.list_start + step * lane.list_stride;
-        const u32 column = columns[step];
-        if (header.is_narrow) ((GLOBAL u16*)lists)[slot] = (u16)(column - lane.origin);
-        else ((GLOBAL u32*)lists)[slot] = column - lane.origin;
+    GLOBAL u8* words = all_words + (u64)planned.words * WORD_UNIT;
+    GLOBAL u32* join_words = (GLOBAL u32*)(words + planned.first_join * WORD_UNIT);
+    if (LOCAL_ID < slice_count) ((GLOBAL Slice*)words)[LOCAL_ID] = slices[LOCAL_ID];
+    if (LOCAL_ID < join_count) join_words[LOCAL_ID] = joins[LOCAL_ID];
+    if (LOCAL_ID * 32 < rows && join_count > 0) join_words[join_count + LOCAL_ID] = joined[LOCAL_ID];
+    NO_UNROLL for (u32 lane = LOCAL_ID; lane < slice_count * TEAM; lane += GROUP) {
+        const u32 slot = (u32)keys[MIN(lane, run_count - 1)] % SLOTS, run = runs[slot], last = RUN_LEN(run) - 1;
+        const Slice slice = slices[lane / TEAM];
+        GLOBAL u16* target = (GLOBAL u16*)(words + SLICE_START(slice));
+        target[LANE] = lane < run_count ? LANE_BITS(slot, last + 1) : IDLE_LANE;
+        target += TEAM;
+        if (SLICE_FORM(slice) == LISTED) {
+            const u32 list = numbers[leaders[slot]], list_bytes = slice.base >> 16;
+            target[LANE] = RUN_ROW(run) | list << 10;
+            NO_UNROLL for (u32 step = 0; step < list_bytes / 4 && leaders[slot] == slot && lane < run_count; step++)
+                ((GLOBAL u32*)(words + (slice.base & 0xffff) + list * list_bytes))[step] = OFFSET(run, MIN(step, last));
+            continue;
+        }
+        _Pragma("unroll 4") for (u32 step = 0; step < STEPS_OF(slice); step++) {
+            const u32 distance = columns[RUN_ENTRY(run) + MIN(step, last)] - slice.base;
+            if (SLICE_FORM(slice) == WIDE) ((GLOBAL u32*)target)[PLACE(step, STEPS_OF(slice))] = distance;
+            else target[PLACE(step, STEPS_OF(slice))] = distance;
+        }
     }
 }

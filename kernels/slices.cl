@@ -1,55 +1,69 @@
-// The packed layout. A team takes one slice, and at each step its lanes read neighbouring values.
+// The packed layout. A tile's runs are sorted by length and then by first column, and stored in slices of
+// TEAM lanes, step by step, so that a team's loads coalesce.
 //
-// A slice of rows has a row in each lane. Its window of GROUP rows is either sorted by length, or
-// keeps its order so that rows with the same (column - row) offsets can share one list of them.
-// A slice of a piece has a run in each lane, and counts its columns from 0.
-//
-// A list holds 16-bit offsets from `base` where they fit. Otherwise it holds 32-bit ones, which wrap.
+// A run leaves its sum in a slot: its row's number in the tile, or one after those if the row had a run before.
 
-typedef struct ALIGNED(16) {
-    u32 values;  // in units of TEAM slots
-    u32 lists;  // in units of 32 bytes
-    u32 base;
-    u8 steps, list_count, is_narrow, shares_lists;
-} Header;
+#define SLOTS 1024
+#define LATER_SLOT(rows, entry) ((rows) + (entry) / RUN)
 
-typedef struct { W row, number; } Piece;
+// A tile has words: a `Slice` for each slice, then the slices, any lists, and any joins. These parts start at whole
+// units of WORD_UNIT bytes, which `words`, `size` and `first_join` count. `values` counts steps.
+typedef struct ALIGNED(16) { u32 words, values; u16 size, steps, first_join; u8 slices, joins; } Header;
 
-// A lane of a slice of rows has its length in the low byte. The high byte is its list if the slice
-// shares them, and otherwise its row's place in the window.
-#define NO_ROW 255
-#define MOST_STEPS 128
+// A slice starts with 16 bits for each lane, which hold its slot and its length. Its columns follow, in one of these forms:
+// - 16-bit or 32-bit distances from `base`;
+// - 16 bits for each lane, with its row and the number of a list of (column - row), of which the tile has a few.
+//   `base` then tells where the lists start, and the size of each.
+// Past its length a lane repeats its last column, and an idle lane repeats the last run, so that no load needs a test.
+enum { NARROW, WIDE, LISTED };
+typedef struct ALIGNED(8) { u32 base, bits; } Slice;
 
-// What one lane of a slice does.
-typedef struct {
-    W row;
-    // Whether the lane stores a row's sum. A slice of a piece has no such lane.
-    bool has_row;
-    // Where its offsets are among those of the slice: a shared list has no gaps.
-    u32 len, list_start, list_stride, value_stride;
-    // What the list's offsets are added to.
-    u32 origin;
-    // For a piece: the entries of its row before the lane's own.
-    u64 skipped;
-} Lane;
+#define SLICE_BITS(unit, form, first_step, steps) ((unit) | (form) << 12 | (first_step) << 14 | (steps) << 24)
+#define SLICE_START(slice) (((slice).bits & 0xfff) * WORD_UNIT)
+#define SLICE_FORM(slice) ((slice).bits >> 12 & 3)
+#define FIRST_STEP(slice) ((slice).bits >> 14 & 0x3ff)
+#define STEPS_OF(slice) ((slice).bits >> 24)
 
-FUNCTION Lane lane_of_piece(Piece piece, Header header) {
-    // The last run may be short: `steps` is its length.
-    const u32 len = LANE + 1 < header.list_count ? RUN : LANE < header.list_count ? header.steps : 0;
-    Lane lane = {piece.row, false, len, LANE, header.list_count, header.list_count, header.base,
-                 ((u64)piece.number * RUN + LANE) * RUN};
-    return lane;
+// A lane's columns and codes lie in fours, so that one load fetches four. Those of the last few steps lie singly.
+#define PLACE(step, steps) ((step) / 4 < (steps) / 4 ? (step) / 4 * 4 * TEAM + LANE * 4 + (step) % 4 : (step) * TEAM + LANE)
+
+#define LANE_BITS(slot, len) ((slot) | ((len) - 1) << 11)
+#define SLOT_OF(bits) ((bits) & 0x7ff)
+#define LAST_STEP(bits) ((bits) >> 11)
+#define ROW_OF(bits) ((bits) & 0x3ff)
+#define IDLE_LANE 0x7ff
+#define MOST_LISTS 64
+
+// A join adds up the runs of a row, or of one piece of a long row. A bit for each row that has joins follows them.
+#define JOIN_BITS(row, entry, runs, is_first, is_long) ((row) | (entry) << 10 | ((runs) - 1) << 23 | (is_first) << 28 | (is_long) << 29)
+#define JOIN_ENTRY(bits) ((bits) >> 10 & 0x1fff)
+#define JOIN_RUNS(bits) (((bits) >> 23 & 31) + 1)
+#define JOIN_IS_FIRST(bits) ((bits) >> 28 & 1)
+#define JOIN_IS_LONG(bits) ((bits) >> 29)
+
+// A tile's values lie as its columns do, unless they repeat enough. Then its place holds a dictionary of the
+// distinct ones, and from the next unit on a code for each entry. The packed values start with each tile's
+// count of distinct values, which is zero if it has no dictionary.
+#define HAS_DICTIONARIES (sizeof(A) >= 4)
+#define CODE_BYTES(distinct) ((distinct) == 1 ? 0u : (distinct) <= 256 ? 1u : 2u)
+#define CODES_START(distinct) ROUND_UP((distinct) * (u32)sizeof(A), WORD_UNIT)
+// In a product the dictionary shares local memory with the slots, which count as 8 bytes each.
+#define SLOT_BYTES(rows, entries) ROUND_UP((LATER_SLOT(rows, entries) + 1) * 8, 16)
+
+#define RUN_ENTRY(run) ((run) & 0x1fff)
+#define RUN_LEN(run) ((run) >> 13 & 63)
+#define RUN_ROW(run) ((run) >> 19)
+
+// For a group of GROUP. Tells each slot its run's first entry, length and row, all within the tile.
+FUNCTION void find_runs(Tile tile, IN(W) offsets, LOCAL u32* runs) {
+    for (u32 slot = LOCAL_ID; slot < SLOTS; slot += GROUP) runs[slot] = 0;
+    group_sync();
+    const u32 rows = tile.end_row - tile.first_row;
+    for (u32 row = LOCAL_ID; row < rows; row += GROUP) {
+        const u32 first = MAX(offsets[tile.first_row + row], tile.first_entry) - tile.first_entry;
+        const u32 end = MIN(offsets[tile.first_row + row + 1], tile.end_entry) - tile.first_entry;
+        NO_UNROLL for (u32 entry = first; entry < end; entry += RUN)
+            runs[entry == first ? row : LATER_SLOT(rows, entry)] = entry | MIN(end - entry, (u32)RUN) << 13 | row << 19;
+    }
+    group_sync();
 }
-
-// `number` counts the slices of rows only.
-FUNCTION Lane lane_of_rows(u32 number, Header header, u32 bits) {
-    const W at = (W)number * TEAM + LANE, row = header.shares_lists ? at : at / GROUP * GROUP + (bits >> 8);
-    const u32 len = bits & 255, origin = (u32)row + header.base;
-    const u32 list_start = header.shares_lists ? (bits >> 8) * header.steps : LANE;
-    Lane lane = {row, len != NO_ROW, len != NO_ROW ? len : 0, list_start, header.shares_lists ? 1u : TEAM, TEAM, origin, 0};
-    return lane;
-}
-
-#define LANE_OF(slice, header) \
-    ((slice) < pieces_len ? lane_of_piece(pieces[slice], header) \
-                          : lane_of_rows((slice) - pieces_len, header, lanes[((slice) - pieces_len) * TEAM + LANE]))

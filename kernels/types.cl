@@ -24,6 +24,8 @@
 #define VALUE_AT_1(values, at) 1
 // Reads what will not be read again, so that it pushes nothing out of the caches.
 #define STREAM(T, pointer) JOIN(T, _load)(stream, pointer)
+// Likewise, and it takes no place in the first cache.
+#define ONCE(T, pointer) JOIN(T, _load)(once, pointer)
 // Reads, through the caches, what no item writes. A plain read of a settled pointer is slower.
 #define CACHED(T, pointer) JOIN(T, _load)(cached, pointer)
 // Reads what another group of this launch wrote. Only devices with warps have it.

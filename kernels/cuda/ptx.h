@@ -88,6 +88,7 @@ DEFINE_TEAM_FOLDS(u64)
         return pair; \
     }
 DEFINE_LOADS(stream, "ld.global.cs")
+DEFINE_LOADS(once, "ld.global.nc.L1::no_allocate")
 DEFINE_LOADS(cached, "ld.global.nc")
 DEFINE_LOADS(fresh, "ld.relaxed.gpu.global")
 

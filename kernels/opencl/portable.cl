@@ -71,6 +71,7 @@ FUNCTION u64 u64_team_max(Team team, u64 value) {
 #define PREFETCH(pointer) (void)0
 #define DEFINE_LOADS(name, T) \
     FUNCTION T name##_stream(GLOBAL const T* pointer) { return *pointer; } \
+    FUNCTION T name##_once(GLOBAL const T* pointer) { return *pointer; } \
     FUNCTION T name##_cached(GLOBAL const T* pointer) { return *pointer; }
 DEFINE_LOADS(u8, u8)
 DEFINE_LOADS(u16, u16)

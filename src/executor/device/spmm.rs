@@ -52,11 +52,11 @@ pub(crate) fn spmm(device: &Device, op: op::Spmm<'_>) -> Result<()> {
         // Small tiles keep the wide rows in use by all groups few.
         let is_narrow = lanes <= LANES_DOWN && sum_size.max(pattern.word().size()) <= 4;
         let tiles = if is_narrow && fits(TILES[0], width) {
-            Tiles::of::<true, { TILES[0] }>(device, pattern)?
+            Tiles::of::<1, { TILES[0] }>(device, pattern)?
         } else if fits(TILES[1], width) {
-            Tiles::of::<true, { TILES[1] }>(device, pattern)?
+            Tiles::of::<1, { TILES[1] }>(device, pattern)?
         } else {
-            Tiles::of::<true, { TILES[2] }>(device, pattern)?
+            Tiles::of::<1, { TILES[2] }>(device, pattern)?
         };
         let has_wide = long_rows.longest > EVEN_ROW || pattern.nnz() > pattern.rows() * (EVEN_ROW / 2);
         let settings = [

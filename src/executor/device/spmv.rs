@@ -30,22 +30,22 @@ pub(crate) fn spmv(device: &Device, op: op::Spmv<'_>) -> Result<()> {
         let sum = update.alpha.element();
         let tiles = match op.strategy {
             Strategy::Classical => return by_rows(device, pattern, values, x, &mut update),
-            Strategy::LoadBalance => tiles_for::<false>(device, pattern, sum)?,
-            _ => tiles_for::<true>(device, pattern, sum)?,
+            Strategy::LoadBalance => tiles_for::<0>(device, pattern, sum)?,
+            _ => tiles_for::<1>(device, pattern, sum)?,
         };
         by_tiles(device, pattern, (Columns::Plain, values), x, &mut update, tiles)
     })
 }
 
 /// The largest tiles whose terms, of the type `sum`, fit local memory.
-pub(super) fn tiles_for<'a, const ROWS_COUNT: bool>(
+pub(super) fn tiles_for<'a, const ROW_WORK: usize>(
     device: &Device,
     pattern: PatternRef<'a>,
     sum: ElementType,
 ) -> Result<&'a Tiles> {
     match scratch_bytes(TILE, sum.size()) <= device.static_local_memory() {
-        true => Tiles::of::<ROWS_COUNT, TILE>(device, pattern),
-        false => Tiles::of::<ROWS_COUNT, SMALL_TILE>(device, pattern),
+        true => Tiles::of::<ROW_WORK, TILE>(device, pattern),
+        false => Tiles::of::<ROW_WORK, SMALL_TILE>(device, pattern),
     }
 }
 

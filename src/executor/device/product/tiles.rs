@@ -21,35 +21,32 @@ pub(in crate::executor::device) struct Tiles {
 }
 
 /// Keeps a pattern's kinds of tiles apart in its memo.
-struct Kept<const ROWS_COUNT: bool, const SIZE: usize>(Tiles);
+struct Kept<const ROW_WORK: usize, const SIZE: usize>(Tiles);
 
 impl Tiles {
-    /// Tiles of up to `SIZE` entries; if `ROWS_COUNT`, of up to `SIZE` rows plus entries. The first
-    /// call for a pattern waits for the device.
-    pub fn of<'a, const ROWS_COUNT: bool, const SIZE: usize>(
+    /// [`Self::cut`], kept with the pattern.
+    pub fn of<'a, const ROW_WORK: usize, const SIZE: usize>(
         device: &Device,
         pattern: PatternRef<'a>,
     ) -> Result<&'a Self> {
-        let cut = || {
-            Ok(Kept::<ROWS_COUNT, SIZE>(Self { records: Self::cut(device, pattern, ROWS_COUNT, SIZE)?, size: SIZE }))
-        };
-        Ok(&pattern.memo.get_or_make(cut)?.0)
+        Ok(&pattern.memo.get_or_make(|| Self::cut(device, pattern, ROW_WORK, SIZE).map(Kept::<ROW_WORK, SIZE>))?.0)
     }
 
     pub fn len(&self) -> usize {
         self.records.len() / 4
     }
 
-    fn cut(device: &Device, pattern: PatternRef<'_>, rows_count: bool, size: usize) -> Result<Buffer> {
+    /// Tiles of up to `size` entries, where a row counts as `row_work` more. This waits for the device.
+    pub fn cut(device: &Device, pattern: PatternRef<'_>, row_work: usize, size: usize) -> Result<Self> {
         let (rows, word) = (pattern.rows(), pattern.word());
         let program = device.program(source!("tiles.cl", "cut_tiles.cl"), &[("W", word.into()), ("RUN", RUN.into())]);
         let chunk = size * TILES_IN_CHUNK;
-        let chunks = (pattern.nnz() + if rows_count { rows } else { 0 }) / chunk + 1;
+        let chunks = (pattern.nnz() + row_work * rows) / chunk + 1;
         let mut counts = device.allocate(ElementType::U32, chunks)?;
         program.for_each(
             "count_tiles",
             chunks,
-            args![chunks, chunk, size, rows_count, rows, pattern.offsets, &mut counts],
+            args![chunks, chunk, size, row_work, rows, pattern.offsets, &mut counts],
         )?;
         let scan = Scan::new(device, counts.array())?;
         let (starts, len) = (scan.offsets(ElementType::U64)?, scan.total()? as usize);
@@ -57,10 +54,10 @@ impl Tiles {
         program.for_each(
             "write_tiles",
             chunks,
-            args![chunks, chunk, size, rows_count, rows, pattern.offsets, &starts, &mut tiles],
+            args![chunks, chunk, size, row_work, rows, pattern.offsets, &starts, &mut tiles],
         )?;
         if LongRows::of(device, pattern)?.is_empty() {
-            return Ok(tiles);
+            return Ok(Self { records: tiles, size });
         }
         // A long row sweeps all of the input. Its pieces run when the short rows are near the same
         // columns, so that the input is fetched once.
@@ -70,6 +67,6 @@ impl Tiles {
         let order = sort(device, places.array(), Payload::Positions(ElementType::U32), PLACE_BITS)?.payload;
         let mut sorted = device.allocate(word, 4 * len)?;
         program.for_each("order_tiles", len, args![len, &tiles, &order, &mut sorted])?;
-        Ok(sorted)
+        Ok(Self { records: sorted, size })
     }
 }
