@@ -37,6 +37,18 @@ impl<'a, K: ProductTypes> Output<'a, K> {
         self.mask.is_some()
     }
 
+    /// Whether sums for these columns are written straight to `y`.
+    #[inline(always)]
+    pub fn is_direct(&self, cols: &Range<usize>) -> bool {
+        self.is_direct && cols.len() == self.y.layout().cols
+    }
+
+    /// For prefetching.
+    #[inline(always)]
+    pub fn pointer(&self, row: usize) -> *const K::Y {
+        self.y.pointer(row, 0)
+    }
+
     /// Whether the mask lets `row` be computed.
     #[inline(always)]
     pub fn wants(&self, row: usize) -> bool {
@@ -55,7 +67,7 @@ impl<'a, K: ProductTypes> Output<'a, K> {
         tile: &mut Option<[K::C; N]>,
         sum: impl FnOnce(&mut [K::C]),
     ) {
-        let (len, is_direct) = (rows.len() * cols.len(), self.is_direct && cols.len() == self.y.layout().cols);
+        let (len, is_direct) = (rows.len() * cols.len(), self.is_direct(&cols));
         let sums = if is_direct {
             // SAFETY: `y` holds `K::C`, and these whole rows follow each other and are the caller's.
             unsafe { slice::from_raw_parts_mut(self.y.pointer(rows.start, 0).cast(), len) }

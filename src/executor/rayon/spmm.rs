@@ -2,7 +2,7 @@
 
 use super::Rayon;
 use super::copy::copy_dense;
-use super::instructions::{Vectorized, Vectors, lanes, prefetch, prefetch_all};
+use super::instructions::{Vectorized, Vectors, can_stream, finish_streaming, lanes, prefetch, prefetch_all, stream};
 use super::long_rows::{LongSum, PIECE, Sharing};
 use super::output::Output;
 use super::partition::rows_of_task;
@@ -21,6 +21,8 @@ const TILE_COLS: usize = 256;
 /// How many entries ahead rows of `x` are asked for, and the matrix, which must be there first.
 const X_AHEAD: usize = 48;
 const MATRIX_AHEAD: usize = 384;
+/// A larger output is written past the cache, which saves reading it first.
+const CACHED_BYTES: usize = 64 << 20;
 /// How many rows ahead the sums are asked for.
 const SUMS_AHEAD: usize = 8;
 
@@ -114,6 +116,8 @@ impl<K: ProductTypes> Job<'_, K> {
             first: rows.start,
             offsets,
             cols: cols.clone(),
+            streams: self.output.is_direct(&cols)
+                && self.pattern.rows() * cols.len() > CACHED_BYTES / size_of::<K::C>(),
             sums,
         });
         if self.pattern.start(rows.end) - self.pattern.start(rows.start) > PIECE {
@@ -132,7 +136,8 @@ impl<K: ProductTypes> Job<'_, K> {
             let piece = |entries: Range<usize>| {
                 let offsets = &[entries.start, entries.end].map(|at| K::W::from_usize(self.pattern.base + at));
                 let (cols, mut sums) = (first_col + ours.start..first_col + ours.end, [K::S::ZERO; PANEL]);
-                let kernel = ShortRows { job: self, first: row, offsets, cols, sums: &mut sums[..ours.len()] };
+                let kernel =
+                    ShortRows { job: self, first: row, offsets, cols, sums: &mut sums[..ours.len()], streams: false };
                 self.threads.vectorized::<K::C, _>(kernel);
                 sums
             };
@@ -154,6 +159,8 @@ struct ShortRows<'a, K: ProductTypes> {
     /// Two or more columns of `x`.
     cols: Range<usize>,
     sums: &'a mut [K::C],
+    /// Whether the sums are the output itself, and too many to stay in the cache.
+    streams: bool,
 }
 
 impl<K: ProductTypes> Vectorized for ShortRows<'_, K> {
@@ -180,6 +187,7 @@ impl<K: ProductTypes> ShortRows<'_, K> {
         let Job { pattern, values, x, conjugate, ref output, .. } = *self.job;
         let width = self.cols.len();
         let (at, columns, mut previous) = (done.min(width - N), pattern.columns, None);
+        let streams = self.streams && width == N && can_stream::<_, N>(self.sums);
         let (first_x, stride) = (x.pointer(0, self.cols.start + at), x.layout().row_stride);
         // SAFETY: every use is for an entry of the pattern, whose column is a row of `x`.
         let row_of = |entry: usize| unsafe { first_x.add(columns.get_unchecked(entry).to_usize() * stride) };
@@ -198,7 +206,9 @@ impl<K: ProductTypes> ShortRows<'_, K> {
             if end - first > PIECE || !output.wants(row) {
                 continue;
             }
-            prefetch_all::<_, N>(sums.as_ptr().wrapping_add(SUMS_AHEAD * width + at));
+            if !streams {
+                prefetch_all::<_, N>(sums.as_ptr().wrapping_add(SUMS_AHEAD * width + at));
+            }
             // A long row that seems to repeat or shift the last one's columns has little new to ask for.
             let is_alike = end - first > RUN / 2 && {
                 let (len, column) = (end - first, columns[first].to_usize());
@@ -226,7 +236,14 @@ impl<K: ProductTypes> ShortRows<'_, K> {
                 totals = lanes(|lane| K::S::add(totals[lane], sums[lane]));
                 first += RUN;
             }
-            sums[at..at + N].copy_from_slice(&totals);
+            match streams {
+                // SAFETY: the rows are not touched again before the fence below.
+                true => unsafe { stream(totals, &mut sums[..N]) },
+                false => sums[at..at + N].copy_from_slice(&totals),
+            }
+        }
+        if streams {
+            finish_streaming();
         }
         at + N
     }

@@ -4,7 +4,7 @@ use super::super::Rayon;
 use super::super::long_rows::PIECE;
 use super::super::partition::by_work;
 use super::super::tasks::Disjoint;
-use super::format::{Header, Kind, Layout, Piece, Start};
+use super::format::{Header, Kind, LANES, Layout, MOST_LEN, Piece, Start};
 use super::scratch::Scratch;
 use super::{slices, sweeps};
 use crate::error::error;
@@ -16,11 +16,10 @@ use std::ops::Range;
 
 const LEAST_REGIONS_PER_THREAD: usize = 4;
 
-#[expect(clippy::extra_unused_type_parameters, reason = "every back end's kernel has one signature")]
 pub(crate) fn pack<A: Value, W: Word>(threads: &Rayon, op: op::Pack<'_>) -> Result<PackedLayout> {
     let layout = build(threads, op.pattern.host::<W>()?)?;
-    let values = layout.values;
-    Ok(PackedLayout::new(layout, values))
+    let len = layout.len(A::TYPE);
+    Ok(PackedLayout::new(layout, len))
 }
 
 fn build<W: Word>(threads: &Rayon, pattern: HostPattern<'_, W>) -> Result<Layout> {
@@ -57,6 +56,7 @@ fn join<W: Word>(threads: &Rayon, pattern: HostPattern<'_, W>, parts: &[Part<'_,
             row: start.row,
             word: base.word + start.word,
             value: base.value + start.value,
+            code: base.code + start.code,
             hint: base.hint + start.hint,
             piece: base.piece + start.piece,
             slot: base.slot + start.slot,
@@ -101,6 +101,9 @@ pub(super) struct Part<'a, W> {
     starts: Vec<Start>,
     pieces: Vec<Piece>,
     values: usize,
+    codes: usize,
+    /// Where the last step's header is, while more may join it.
+    open: Option<(usize, Header)>,
     zeroed_slots: usize,
     most_slots: usize,
 }
@@ -108,12 +111,12 @@ pub(super) struct Part<'a, W> {
 impl<'a, W: Word> Part<'a, W> {
     fn new(pattern: HostPattern<'a, W>) -> Self {
         let (words, hints, starts, pieces) = Default::default();
-        Self { pattern, words, hints, starts, pieces, values: 0, zeroed_slots: 0, most_slots: 0 }
+        Self { pattern, words, hints, starts, pieces, values: 0, codes: 0, open: None, zeroed_slots: 0, most_slots: 0 }
     }
 
     fn here(&self, row: usize) -> Start {
         let (word, hint, piece) = (self.words.len(), self.hints.len(), self.pieces.len());
-        Start { row, word, value: self.values, hint, piece, slot: self.zeroed_slots }
+        Start { row, word, value: self.values, code: self.codes, hint, piece, slot: self.zeroed_slots }
     }
 
     /// Whether a row is left as pieces. Steps hold columns in 32 bits, so in a wider matrix all are.
@@ -134,23 +137,41 @@ impl<'a, W: Word> Part<'a, W> {
         reserve(&mut self.starts, 1)?;
         self.starts.push(self.here(row));
         self.zeroed_slots += zeroed_slots;
+        self.open = None;
         Ok(())
     }
 
     /// Ends a block that has used `slots` slots. Each of `joins` is a row's slot and those of its runs.
     pub fn end_block(&mut self, joins: Vec<(usize, Range<usize>)>, slots: usize) {
-        for (slot, runs) in joins {
-            self.step(Kind::Join, runs.len(), slot);
-            self.words.push(runs.start as u32);
+        for joins in joins.chunks(MOST_LEN) {
+            self.step(Header { kind: Kind::Join, len: joins.len(), slot: 0, words: 2 * joins.len(), positions: 0 });
+            self.words
+                .extend(joins.iter().flat_map(|(slot, runs)| [(slot | runs.start << 16) as u32, runs.len() as u32]));
         }
         self.most_slots = self.most_slots.max(slots);
     }
 
     /// Writes a step's header. The caller writes its words.
-    pub fn step(&mut self, kind: Kind, len: usize, slot: usize) {
-        let header = Header { kind, len, slot };
-        self.words.push(header.encode());
-        self.values += header.values();
+    pub fn step(&mut self, header: Header) {
+        self.open = Some((self.words.len(), header));
+        self.words.extend(header.encode());
+        self.values += if header.kind == Kind::Sweep { header.len } else { LANES * header.positions };
+        self.codes += header.positions;
+    }
+
+    /// The block's last step, and its words.
+    pub fn last_step(&self) -> Option<(Header, &[u32])> {
+        self.open.map(|(at, header)| (header, &self.words[at + Header::WORDS..]))
+    }
+
+    /// Adds a slice to the last step. The caller writes its words.
+    pub fn extend_step(&mut self, len: usize, words: usize, positions: usize) {
+        if let Some((at, header)) = &mut self.open {
+            (header.len, header.words, header.positions) =
+                (header.len + len, header.words + words, header.positions + positions);
+            self.words[*at..][..Header::WORDS].copy_from_slice(&header.encode());
+        }
+        (self.values, self.codes) = (self.values + LANES * positions, self.codes + positions);
     }
 
     pub fn long_row(&mut self, row: usize, slot: usize) -> Result<()> {
@@ -160,7 +181,7 @@ impl<'a, W: Word> Part<'a, W> {
             let number = self.pieces.len();
             self.pieces.push(Piece { row, entries: start..entries.end.min(start + PIECE), number, value: 0 });
         }
-        self.step(Kind::Long, 0, slot);
+        self.step(Header { kind: Kind::Long, len: 0, slot, words: 0, positions: 0 });
         Ok(())
     }
 }
@@ -182,8 +203,8 @@ impl RecentColumns {
     #[inline]
     pub fn misses(&mut self, column: u32) -> bool {
         let line = column / Self::COLUMNS_PER_LINE;
-        // Folding in the high bits keeps bands a power of two apart from evicting each other.
-        let place = (line as usize + line as usize / Self::LINES * 797) % Self::LINES;
+        // Hashing keeps bands a power of two apart from evicting each other.
+        let place = (line.wrapping_mul(0x9e37_79b1) >> (u32::BITS - Self::LINES.ilog2())) as usize;
         std::mem::replace(&mut self.0[place], line) != line
     }
 }

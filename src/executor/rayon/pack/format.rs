@@ -2,14 +2,17 @@
 //!
 //! A block is a list of steps in 32-bit words. Each step is a [`Header`] and the words that its
 //! [`Kind`] describes, and sets some of the block's *slots*. The first slots are the sums of the
-//! block's rows, and the others the sums of runs. A slice's values are stored by position in the
-//! lane, [`LANES`] at a time.
+//! block's rows, and the others the sums of runs.
+//!
+//! A slice has a *vector* of [`LANES`] values for each position in its lanes. A block stores a vector that
+//! repeats only once, and each position has a 16-bit *code* that says where in the block its vector is. So
+//! constant coefficients and graphs without weights cost next to nothing. The codes follow all values.
 
 use super::super::Rayon;
 use super::super::partition::by_work;
 use super::super::tasks::share;
 use super::scratch::Scratch;
-use crate::Result;
+use crate::{ElementType, Result};
 use std::ops::Range;
 
 pub(super) use super::super::instructions::LANES;
@@ -19,21 +22,21 @@ pub(super) const MOST_LEN: usize = 0xfff;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// Eight rows from `slot` on, each the one before moved right by one. Then the first row's
-    /// `len` columns.
+    /// Slices of eight rows from `slot` on, each row the one before moved right by one. Then the first
+    /// row's `len` columns.
     Diagonal,
     /// Eight rows from `slot` on that differ only by a shift. Then the eight shifts, and the `len`
     /// columns that they are added to.
     Shifted,
-    /// Any eight runs, the first the longest with `len` entries. Then [`Runs`], and for each
-    /// position its least column and eight 16-bit distances from that.
+    /// `len` slices of any eight runs. Each is its [`Runs`], and then eight 16-bit distances for each position.
     Narrow,
-    /// Like `Narrow`, with eight whole columns for each position.
+    /// Like `Narrow`, with 32-bit distances.
     Wide,
     /// `len` entries, each added to its slot. Then a column, and for each entry its slot in the upper
     /// half of a word and its distance from that column in the lower.
     Sweep,
-    /// The row in `slot` is the sum of `len` slots. Then the first of those.
+    /// `len` rows that are sums of later slots. For each, its slot in the lower half of a word and the first of
+    /// those in the upper, and then their number.
     Join,
     /// The row in `slot` is the sum of its [`Piece`]s.
     Long,
@@ -44,16 +47,23 @@ pub(super) struct Header {
     pub kind: Kind,
     pub len: usize,
     pub slot: usize,
+    /// The words between this header and the next.
+    pub words: usize,
+    /// The positions of all its slices.
+    pub positions: usize,
 }
 
 impl Header {
-    pub fn encode(self) -> u32 {
-        self.kind as u32 | (self.len as u32) << 4 | (self.slot as u32) << 16
+    pub const WORDS: usize = 2;
+
+    pub fn encode(self) -> [u32; Self::WORDS] {
+        [self.kind as usize | self.len << 4 | self.slot << 16, self.words | self.positions << 16]
+            .map(|word| word as u32)
     }
 
     #[inline(always)]
-    pub fn decode(word: u32) -> Self {
-        let kind = match word & 0xf {
+    pub fn decode([first, second]: [u32; Self::WORDS]) -> Self {
+        let kind = match first & 0xf {
             0 => Kind::Diagonal,
             1 => Kind::Shifted,
             2 => Kind::Narrow,
@@ -62,48 +72,30 @@ impl Header {
             5 => Kind::Join,
             _ => Kind::Long,
         };
-        Self { kind, len: (word as usize >> 4) & MOST_LEN, slot: word as usize >> 16 }
-    }
-
-    /// The number of words between this header and the next.
-    #[inline(always)]
-    pub fn words(self) -> usize {
-        match self.kind {
-            Kind::Diagonal => self.len,
-            Kind::Shifted => LANES + self.len,
-            Kind::Narrow => Runs::WORDS + self.len * NARROW_WORDS,
-            Kind::Wide => Runs::WORDS + self.len * LANES,
-            Kind::Sweep => 1 + self.len,
-            Kind::Join => 1,
-            Kind::Long => 0,
-        }
-    }
-
-    /// The number of values that the step uses.
-    #[inline(always)]
-    pub fn values(self) -> usize {
-        match self.kind {
-            Kind::Diagonal | Kind::Shifted | Kind::Narrow | Kind::Wide => LANES * self.len,
-            Kind::Sweep => self.len,
-            Kind::Join | Kind::Long => 0,
-        }
+        let (first, second) = (first as usize, second as usize);
+        Self { kind, len: (first >> 4) & MOST_LEN, slot: first >> 16, words: second & 0xffff, positions: second >> 16 }
     }
 }
 
-/// The words of one position in a narrow slice.
-pub(super) const NARROW_WORDS: usize = 1 + LANES / 2;
-
-/// The lanes of a narrow or wide slice. Past its length a lane repeats the first lane's entries, so
-/// a semiring only ever sees real factors; those terms are dropped.
+/// The lanes of a narrow or wide slice, the longest first. Past its length a lane repeats the first lane's
+/// entries, so a semiring only ever sees real factors; those terms are dropped. Idle lanes repeat the last run.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Runs {
+    /// The column that distances count from.
+    pub base: u32,
     pub slots: [u16; LANES],
     pub lens: [u8; LANES],
 }
 
 impl Runs {
     pub const WORDS: usize = size_of::<Self>() / size_of::<u32>();
+
+    /// The words of one position.
+    #[inline(always)]
+    pub const fn position_words(is_narrow: bool) -> usize {
+        if is_narrow { LANES / 2 } else { LANES }
+    }
 
     pub fn encode(self) -> [u32; Self::WORDS] {
         // SAFETY: both are plain integers with no padding.
@@ -123,6 +115,7 @@ pub(super) struct Start {
     pub row: usize,
     pub word: usize,
     pub value: usize,
+    pub code: usize,
     pub hint: usize,
     /// Counts the pieces of long rows in the order of the pattern.
     pub piece: usize,
@@ -134,6 +127,7 @@ pub(super) struct Block<'a> {
     pub rows: Range<usize>,
     pub words: &'a [u32],
     pub values: Range<usize>,
+    pub codes: Range<usize>,
     pub first_piece: usize,
     pub zeroed_slots: usize,
 }
@@ -157,6 +151,7 @@ pub(super) struct Layout {
     pub hints: Vec<u32>,
     /// By first column, so that long rows share one pass over `x`. Their values follow the blocks'.
     pub pieces: Vec<Piece>,
+    /// Where the codes start.
     pub values: usize,
     /// Space for any block's slots.
     pub slots: Scratch,
@@ -167,6 +162,11 @@ impl Layout {
     #[inline]
     fn end(&self) -> Start {
         self.starts[self.starts.len() - 1]
+    }
+
+    /// The length of the packed values, with their codes.
+    pub fn len(&self, element: ElementType) -> usize {
+        self.values + if has_codes(element) { (self.end().code * size_of::<u16>()).div_ceil(element.size()) } else { 0 }
     }
 
     /// Runs `task` on ranges of blocks that are about equal in work.
@@ -193,6 +193,7 @@ impl Layout {
             rows: start.row..end.row,
             words: &self.words[start.word..end.word],
             values: start.value..end.value,
+            codes: start.code..end.code,
             first_piece: start.piece,
             zeroed_slots: end.slot - start.slot,
         }
@@ -205,14 +206,30 @@ impl Layout {
     }
 }
 
+/// Whether values of this type have codes. Other bytes than its own would be no `bool`.
+#[inline(always)]
+pub(super) const fn has_codes(element: ElementType) -> bool {
+    element.size() >= size_of::<u16>()
+}
+
 /// A block's steps: each header, and the words that follow it.
 #[inline(always)]
 pub(super) fn steps(mut words: &[u32]) -> impl Iterator<Item = (Header, &[u32])> {
     std::iter::from_fn(
         #[inline(always)]
         move || {
-            let header = Header::decode(*words.split_off_first()?);
-            Some((header, words.split_off(..header.words())?))
+            let (&encoded, rest) = words.split_first_chunk()?;
+            let (header, own);
+            header = Header::decode(encoded);
+            (own, words) = rest.split_at(header.words);
+            Some((header, own))
         },
     )
+}
+
+/// The slot of each row of a join, and those of its runs.
+#[inline(always)]
+pub(super) fn joins(words: &[u32]) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let pairs = words.as_chunks().0.iter().map(|pair: &[u32; 2]| pair.map(|word| word as usize));
+    pairs.map(|[slots, len]| (slots & 0xffff, slots >> 16..(slots >> 16) + len))
 }

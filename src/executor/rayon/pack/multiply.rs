@@ -1,21 +1,18 @@
 //! A packed matrix times a vector: first the pieces of long rows, then the blocks.
 
 use super::super::Rayon;
-use super::super::instructions::{Vectorized, Vectors, lanes, portable, prefetch};
+use super::super::instructions::{Vectorized, Vectors, lanes, portable, prefetch_all};
 use super::super::long_rows::{LongSum, PIECE};
 use super::super::output::Output;
 use super::super::spmv::terms::Terms;
 use super::super::tasks::Disjoint;
-use super::format::{Header, Kind, LANES, Layout, Runs, steps};
+use super::format::{Kind, LANES, Layout, joins, steps};
 use super::steps::Step;
 use crate::Result;
 use crate::executor::HostDense;
 use crate::executor::op::{self, HostPattern, ProductTypes, RUN};
 use crate::semiring::Semiring;
 use std::ops::Range;
-
-/// How many of the next block's hints are followed before each step.
-const HINTS_PER_STEP: usize = 4;
 
 pub(crate) fn packed_spmv<K: ProductTypes>(threads: &Rayon, op: op::PackedSpmv<'_>) -> Result<()> {
     let job = Job::<K> {
@@ -89,17 +86,6 @@ impl<K: ProductTypes> Job<'_, K> {
         let piece = &|entries: Range<usize>| ours[entries.start / PIECE];
         LongSum { zero: K::S::ZERO, add: K::S::add, piece, sharing: None, weight: 1 }.of(0..len)
     }
-
-    /// Whether the mask leaves out all the rows of a slice. A run's row is not known.
-    #[inline(never)]
-    fn skips(&self, rows: &Range<usize>, header: Header, words: &[u32]) -> bool {
-        let skips = |slot: usize| slot < rows.len() && !self.output.wants(rows.start + slot);
-        match (header.kind, words.first_chunk()) {
-            (Kind::Diagonal | Kind::Shifted, _) => (header.slot..header.slot + LANES).all(skips),
-            (Kind::Narrow | Kind::Wide, Some(words)) => Runs::view(words).slots.iter().all(|&slot| skips(slot.into())),
-            _ => false,
-        }
-    }
 }
 
 /// Blocks that no other task has. `UNIT` says that `x` has no gaps.
@@ -115,60 +101,54 @@ impl<K: ProductTypes, const UNIT: bool> Vectorized for Task<'_, K, UNIT> {
     fn run(self, vectors: impl Vectors) {
         let Self { job, blocks, slots, piece_sums } = self;
         let (x, stride) = (job.x.pointer(0, 0), if UNIT { 1 } else { job.x.layout().row_stride });
-        let follow = |&hint: &u32| prefetch(x.wrapping_add(hint as usize * stride));
-        let is_masked = job.output.is_masked();
+        let (is_masked, codes) = (job.output.is_masked(), job.values[job.layout.values..].as_ptr().cast::<u16>());
         for number in blocks {
-            let (block, mut hints) = (job.layout.block(number), job.layout.hints_after(number));
+            let (block, hints) = (job.layout.block(number), job.layout.hints_after(number));
             let (rows, mut piece_sums) = (block.rows, &piece_sums[block.first_piece..]);
             if is_masked && !rows.clone().any(|row| job.output.wants(row)) {
                 continue;
             }
             slots[..block.zeroed_slots].fill(K::S::ZERO);
-            let values = job.values[block.values].as_ptr();
-            let mut step = Step::<K, _> { values, x, stride, conjugate: job.conjugate, vectors };
-            for (header @ Header { kind, len, slot }, words) in steps(block.words) {
-                if let Some((first, rest)) = hints.split_first_chunk::<HINTS_PER_STEP>() {
-                    first.iter().for_each(follow);
-                    hints = rest;
-                }
+            // Where vectors repeat, this block's end short of the next block's, and no other prefetch reaches those.
+            prefetch_all::<_, { 8 * LANES }>(job.values.as_ptr().wrapping_add(block.values.end));
+            let (values, codes, y) = (
+                job.values[block.values].as_ptr(),
+                codes.wrapping_add(block.codes.start),
+                job.output.pointer(rows.start),
+            );
+            let mut step = Step::<K, _> { values, codes, x, stride, conjugate: job.conjugate, vectors, hints, y };
+            for (header, words) in steps(block.words) {
                 // SAFETY: the builders wrote the words that the header describes, with columns of the
-                // pattern and slots of the block, and left space for the values.
+                // pattern and slots of the block, and left space for the values and their codes.
                 unsafe {
-                    match kind {
-                        _ if is_masked && job.skips(&rows, header, words) => {}
-                        Kind::Diagonal => {
-                            slots[slot..slot + LANES].copy_from_slice(&step.shifted(
-                                words.as_ptr(),
-                                len,
-                                lanes(|lane| lane),
-                            ));
-                        }
+                    match header.kind {
+                        Kind::Diagonal => step.shifted(header, words, lanes(|lane| lane), slots),
                         Kind::Shifted => {
-                            let shifts = lanes(|lane| words[lane] as usize);
-                            slots[slot..slot + LANES].copy_from_slice(&step.shifted(
-                                words[LANES..].as_ptr(),
-                                len,
-                                shifts,
-                            ));
+                            step.shifted(header, &words[LANES..], lanes(|lane| words[lane] as usize), slots)
                         }
-                        Kind::Narrow => step.irregular::<true>(words.as_ptr(), len, slots),
-                        Kind::Wide => step.irregular::<false>(words.as_ptr(), len, slots),
+                        Kind::Narrow => step.irregular::<true>(words, slots),
+                        Kind::Wide => step.irregular::<false>(words, slots),
                         Kind::Sweep => step.sweep(words, slots),
-                        Kind::Join => slots[slot] = join::<K>(&slots[words[0] as usize..][..len]),
-                        Kind::Long => slots[slot] = job.long_row(rows.start + slot, &mut piece_sums),
+                        Kind::Join => join::<K>(words, slots),
+                        Kind::Long => slots[header.slot] = job.long_row(rows.start + header.slot, &mut piece_sums),
                     }
-                    step.values = step.values.add(header.values());
                 }
             }
-            hints.iter().for_each(follow);
+            step.follow(step.hints);
             // SAFETY: the block's rows are rows of `y`, and this task's alone.
             unsafe { job.output.store(rows.clone(), 0..1, &slots[..rows.len()]) };
         }
     }
 }
 
-/// The sum of up to [`PIECE`] run sums.
+/// Gives each row the sum of its runs, of which there are up to [`PIECE`].
 #[inline(never)]
-fn join<K: ProductTypes>(sums: &[K::C]) -> K::C {
-    sums.chunks(RUN).map(|run| run.iter().copied().fold(K::S::ZERO, K::S::add)).fold(K::S::ZERO, K::S::add)
+fn join<K: ProductTypes>(words: &[u32], slots: &mut [K::C]) {
+    let sum = |sums: &[K::C]| sums.iter().copied().fold(K::S::ZERO, K::S::add);
+    for (slot, runs) in joins(words) {
+        slots[slot] = match slots[runs] {
+            [first, second] => sum(&[first, second]),
+            ref sums => sums.chunks(RUN).map(sum).fold(K::S::ZERO, K::S::add),
+        };
+    }
 }

@@ -3,7 +3,7 @@
 use super::super::instructions::lanes;
 use super::super::long_rows::PIECE;
 use super::build::{Part, RecentColumns, reserve};
-use super::format::{Kind, LANES, Runs};
+use super::format::{Header, Kind, LANES, Runs};
 use crate::Result;
 use crate::executor::op::RUN;
 use crate::index::Word;
@@ -12,6 +12,8 @@ use std::ops::Range;
 /// The most rows and slots in a block. Its sums stay in the first cache.
 const ROWS: usize = 512;
 const SLOTS: usize = 1024;
+/// An `x` of this length stays in the cache, and needs no hints.
+const CACHED_COLS: usize = 1 << 15;
 
 /// Up to [`RUN`] entries that wait for a lane.
 #[derive(Clone, Copy)]
@@ -23,13 +25,18 @@ struct Run {
 
 /// Adds blocks of slices for `rows`.
 pub(super) fn add_blocks<W: Word>(part: &mut Part<'_, W>, mut rows: Range<usize>) -> Result<()> {
-    let mut slicer = Slicer { part, recent: RecentColumns::default(), runs_by_len: [const { Vec::new() }; RUN + 1] };
+    let mut slicer = Slicer {
+        part,
+        recent: RecentColumns::default(),
+        sorted: Vec::new(),
+        runs_by_len: [const { Vec::new() }; RUN + 1],
+    };
     while !rows.is_empty() {
         let (count, slots) = slicer.part.fitting(rows.start..rows.end.min(rows.start + ROWS), SLOTS, PIECE);
         // Whole slices leave no regular rows over.
         let end = rows.start + if count > LANES && count < rows.len() { count / LANES * LANES } else { count };
         // A slot takes a run's columns, and a few words to describe it.
-        reserve(&mut slicer.part.words, (slots + LANES) * (RUN + 4))?;
+        reserve(&mut slicer.part.words, (slots + LANES) * (RUN + 6))?;
         reserve(&mut slicer.part.hints, slots * RUN)?;
         slicer.block(rows.start..end)?;
         rows.start = end;
@@ -40,12 +47,17 @@ pub(super) fn add_blocks<W: Word>(part: &mut Part<'_, W>, mut rows: Range<usize>
 struct Slicer<'a, 'p, W> {
     part: &'a mut Part<'p, W>,
     recent: RecentColumns,
+    sorted: Vec<Run>,
     runs_by_len: [Vec<Run>; RUN + 1],
 }
 
 impl<W: Word> Slicer<'_, '_, W> {
     fn block(&mut self, rows: Range<usize>) -> Result<()> {
-        self.part.begin_block(rows.start, rows.len())?;
+        // Empty rows need no step, if their slots start as zero.
+        let has_empty = self.part.pattern.offsets[rows.start..=rows.end]
+            .windows(2)
+            .fold(false, |has, ends| has | (ends[0] == ends[1]));
+        self.part.begin_block(rows.start, if has_empty { rows.len() } else { 0 })?;
         let (mut row, mut free_slot, mut joins) = (rows.start, rows.len(), Vec::new());
         while row < rows.end {
             let (entries, slot) = (self.part.pattern.row(row), row - rows.start);
@@ -66,15 +78,15 @@ impl<W: Word> Slicer<'_, '_, W> {
             }
             row += 1;
         }
-        // Empty rows need no step, because their slots start as zero. Idle lanes share a spare slot.
-        let runs = Vec::from_iter(self.runs_by_len[1..].iter().rev().flatten().copied());
-        for runs in runs.chunks(LANES) {
-            let mut slice = [Run { len: 0, slot: free_slot as u16, ..runs[0] }; LANES];
-            slice[..runs.len()].copy_from_slice(runs);
-            self.irregular(slice);
+        let mut sorted = std::mem::take(&mut self.sorted);
+        self.runs_by_len[0].clear();
+        self.runs_by_len.iter_mut().rev().for_each(|runs| sorted.append(runs));
+        for runs in sorted.chunks(LANES) {
+            self.irregular(std::array::from_fn(|lane| runs[lane.min(runs.len() - 1)]));
         }
-        self.runs_by_len.iter_mut().for_each(Vec::clear);
-        self.part.end_block(joins, free_slot + 1);
+        sorted.clear();
+        self.sorted = sorted;
+        self.part.end_block(joins, free_slot);
         Ok(())
     }
 
@@ -98,43 +110,64 @@ impl<W: Word> Slicer<'_, '_, W> {
         }
         let least = firsts.into_iter().fold(u32::MAX, u32::min);
         let shifts = firsts.map(|first| first - least);
-        if shifts == lanes(|lane| lane as u32) {
-            self.part.step(Kind::Diagonal, len, slot);
-        } else {
-            self.part.step(Kind::Shifted, len, slot);
-            self.part.words.extend(shifts);
+        let is_diagonal = shifts == lanes(|lane| lane as u32);
+        let goes_on = |(last, words): (Header, &[u32])| {
+            let moved = slot - last.slot;
+            (last.kind, last.len, last.positions * LANES) == (Kind::Diagonal, len, moved * len)
+                && columns(0).zip(words).all(|(column, first)| column == first.wrapping_add(moved as u32))
+        };
+        if is_diagonal && self.part.last_step().is_some_and(goes_on) {
+            self.part.extend_step(0, 0, len);
+            return true;
         }
+        let (kind, own) = if is_diagonal { (Kind::Diagonal, &[][..]) } else { (Kind::Shifted, &shifts[..]) };
+        self.part.step(Header { kind, len, slot, words: own.len() + len, positions: len });
+        self.part.words.extend(own);
         self.part.words.extend(columns(0).map(|column| column - shifts[0]));
         true
     }
 
     /// Makes a slice of any runs, the longest first.
     fn irregular(&mut self, runs: [Run; LANES]) {
-        let columns = self.part.pattern.columns;
-        let (len, mut table, mut spread) = (usize::from(runs[0].len), [[0u32; LANES]; RUN], 0);
-        let least = |ids: &[u32; LANES]| ids.iter().copied().fold(u32::MAX, u32::min);
-        for (at, ids) in table[..len].iter_mut().enumerate() {
-            let start = |lane: usize| runs[if at < runs[lane].len.into() { lane } else { 0 }].start;
-            *ids = lanes(|lane| columns[start(lane) + at].to_usize() as u32);
-            let base = least(ids);
-            spread = ids.iter().fold(spread, |spread, id| spread | (id - base));
+        let pattern = self.part.pattern;
+        let (own, len) = (runs.map(|run| &pattern.columns[run.start..][..run.len.into()]), usize::from(runs[0].len));
+        let (least, greatest) = own.iter().fold((W::MISSING, W::zero()), |(least, greatest), columns| {
+            (least.min(columns[0]), greatest.max(columns[columns.len() - 1]))
+        });
+        if pattern.cols > CACHED_COLS {
+            own.iter().for_each(|columns| self.hint(columns));
         }
-        for &column in table[..len].as_flattened() {
-            if self.recent.misses(column) {
-                self.part.hints.push(column);
+        let is_narrow = (greatest - least).to_usize() <= u16::MAX.into();
+        let (kind, words) =
+            (if is_narrow { Kind::Narrow } else { Kind::Wide }, Runs::WORDS + len * Runs::position_words(is_narrow));
+        match self.part.last_step() {
+            Some((last, _)) if last.kind == kind => self.part.extend_step(1, words, len),
+            _ => self.part.step(Header { kind, len: 1, slot: 0, words, positions: len }),
+        }
+        let (slots, lens) = (runs.map(|run| run.slot), runs.map(|run| run.len));
+        self.part.words.extend(Runs { base: least.to_usize() as u32, slots, lens }.encode());
+        for at in 0..len {
+            let first = own[0][at];
+            let distances: [u32; LANES] =
+                lanes(|lane| (*own[lane].get(at).unwrap_or(&first) - least).to_usize() as u32);
+            match is_narrow {
+                true => self
+                    .part
+                    .words
+                    .extend(lanes::<_, { LANES / 2 }>(|pair| distances[2 * pair] | distances[2 * pair + 1] << 16)),
+                false => self.part.words.extend(distances),
             }
         }
-        let is_narrow = u16::try_from(spread).is_ok();
-        self.part.step(if is_narrow { Kind::Narrow } else { Kind::Wide }, len, 0);
-        self.part.words.extend(Runs { slots: runs.map(|run| run.slot), lens: runs.map(|run| run.len) }.encode());
-        if !is_narrow {
-            return self.part.words.extend(table[..len].as_flattened());
+    }
+
+    /// Notes those of a run's columns that are unlikely to be in the cache.
+    #[inline(always)]
+    fn hint(&mut self, columns: &[W]) {
+        let (mut missed, mut count) = ([0; RUN], 0);
+        for column in columns.iter().map(|column| column.to_usize() as u32) {
+            missed[count % RUN] = column;
+            count += usize::from(self.recent.misses(column));
         }
-        for ids in &table[..len] {
-            let base = least(ids);
-            let pairs: [u32; LANES / 2] = lanes(|pair| (ids[2 * pair] - base) | (ids[2 * pair + 1] - base) << 16);
-            self.part.words.push(base);
-            self.part.words.extend(pairs);
-        }
+        self.part.hints.extend(missed[..count].iter().copied());
     }
 }

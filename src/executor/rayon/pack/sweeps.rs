@@ -7,7 +7,7 @@
 use super::super::long_rows::PIECE;
 use super::super::tasks::counts_to_starts;
 use super::build::{Part, RecentColumns, reserve};
-use super::format::{Kind, MOST_LEN};
+use super::format::{Header, Kind, MOST_LEN};
 use crate::Result;
 use crate::executor::op::{HostPattern, RUN};
 use crate::executor::zeroed;
@@ -68,7 +68,7 @@ fn block<W: Word>(part: &mut Part<'_, W>, rows: Range<usize>, slots: usize) -> R
     }
     let mut entries = zeroed::<u32>(counts_to_starts(&mut cursors))?;
     let steps = pattern.cols.div_ceil(PANEL) + entries.len() / MOST_LEN + rows.len();
-    reserve(&mut part.words, entries.len() + 2 * steps)?;
+    reserve(&mut part.words, entries.len() + 3 * steps)?;
     part.begin_block(rows.start, slots)?;
 
     let mut place = |columns: &[W], slot: usize| {
@@ -97,7 +97,13 @@ fn block<W: Word>(part: &mut Part<'_, W>, rows: Range<usize>, slots: usize) -> R
     for (panel, ends) in cursors.chunks(PANEL >> shift).enumerate() {
         let end = ends[ends.len() - 1];
         for entries in entries[start..end].chunks(MOST_LEN) {
-            part.step(Kind::Sweep, entries.len(), 0);
+            part.step(Header {
+                kind: Kind::Sweep,
+                len: entries.len(),
+                slot: 0,
+                words: 1 + entries.len(),
+                positions: 0,
+            });
             part.words.push((panel * PANEL) as u32);
             part.words.extend(entries);
         }

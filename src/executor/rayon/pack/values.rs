@@ -3,7 +3,8 @@
 use super::super::Rayon;
 use super::super::instructions::{lanes, prefetch};
 use super::super::tasks::Disjoint;
-use super::format::{Block, Header, Kind, LANES, Layout, Runs, steps};
+use super::format::{Block, Header, Kind, LANES, Layout, Runs, has_codes, joins, steps};
+use crate::element::bytes_of;
 use crate::executor::op::{self, HostPattern, RUN};
 use crate::index::Word;
 use crate::{Result, Value};
@@ -13,13 +14,22 @@ const AHEAD: usize = 32;
 
 pub(crate) fn pack_values<A: Value, W: Word>(threads: &Rayon, op: op::PackValues<'_>) -> Result<()> {
     let (layout, pattern, values) = (op.layout.get::<Layout>()?, op.pattern.host::<W>()?, op.values.host::<A>()?);
-    let packed = Disjoint::new(op.packed.host::<A>()?);
+    let (packed, codes) = op.packed.host::<A>()?.split_at_mut(layout.values);
+    // SAFETY: there is space for codes only among types for which, as for `u16`, any bytes are valid.
+    let (packed, codes) = (Disjoint::new(packed), Disjoint::new(unsafe { codes.align_to_mut::<u16>() }.1));
     layout.for_blocks(threads, &|blocks| {
         layout.slots.with::<W>(|starts| {
             for block in blocks.map(|block| layout.block(block)) {
                 find_starts(pattern, &block, starts);
-                // SAFETY: each block has its own values, and belongs to one task.
-                fill(block.words, starts, values, unsafe { packed.slice(block.values) });
+                let own_codes = if has_codes(A::TYPE) { block.codes } else { 0..0 };
+                // SAFETY: each block has its own values and codes, and belongs to one task.
+                let (packed, codes) = unsafe { (packed.slice(block.values), codes.slice(own_codes)) };
+                fill(
+                    block.words,
+                    starts,
+                    values,
+                    Dictionary { packed, len: 0, codes: codes.iter_mut(), recent: [0; _] },
+                );
             }
             Ok(())
         })
@@ -35,25 +45,31 @@ pub(crate) fn pack_values<A: Value, W: Word>(threads: &Rayon, op: op::PackValues
 pub(crate) fn unpack_values<A: Value, W: Word>(threads: &Rayon, op: op::UnpackValues<'_>) -> Result<()> {
     let (layout, pattern, packed) = (op.layout.get::<Layout>()?, op.pattern.host::<W>()?, op.packed.host::<A>()?);
     let values = Disjoint::new(op.values.host::<A>()?);
+    // SAFETY: as in `pack_values`.
+    let codes = unsafe { packed[layout.values..].align_to::<u16>() }.1;
     // SAFETY: each entry lies in one block or piece, which belongs to one task.
     let set = |entry: usize, slot: usize| unsafe { values.set(entry, packed[slot]) };
     layout.for_blocks(threads, &|blocks| {
         layout.slots.with::<W>(|starts| {
             for block in blocks.map(|block| layout.block(block)) {
                 find_starts(pattern, &block, starts);
-                let mut first = block.values.start;
+                let (mut next, mut position) = (block.values.start, 0);
                 for (header, words) in steps(block.words) {
-                    if let Some((starts, lens)) = runs_of(header, words, starts) {
-                        for lane in 0..LANES {
-                            (0..lens[lane]).for_each(|at| set(starts[lane] + at, first + at * LANES + lane));
+                    for_slices(header, words, starts, |starts, lens| {
+                        for at in 0..lens[0] {
+                            let code =
+                                codes.get(block.codes.start + position).map_or(position * LANES, |&code| code.into());
+                            (0..LANES)
+                                .filter(|&lane| at < lens[lane])
+                                .for_each(|lane| set(starts[lane] + at, next + code + lane));
+                            position += 1;
                         }
-                    } else if header.kind == Kind::Sweep {
-                        for (slot, word) in (first..).zip(&words[1..]) {
-                            set(starts[*word as usize >> 16].to_usize(), slot);
-                            starts[*word as usize >> 16] += W::one();
-                        }
+                    });
+                    for word in words.iter().skip(1).filter(|_| header.kind == Kind::Sweep) {
+                        set(starts[*word as usize >> 16].to_usize(), next);
+                        starts[*word as usize >> 16] += W::one();
+                        next += 1;
                     }
-                    first += header.values();
                 }
             }
             Ok(())
@@ -66,39 +82,89 @@ pub(crate) fn unpack_values<A: Value, W: Word>(threads: &Rayon, op: op::UnpackVa
 /// Finds the first entry of each slot of a block.
 fn find_starts<W: Word>(pattern: HostPattern<'_, W>, block: &Block<'_>, starts: &mut [W]) {
     starts.iter_mut().zip(block.rows.clone()).for_each(|(start, row)| *start = W::from_usize(pattern.start(row)));
-    for (header, first) in steps(block.words).filter(|(header, _)| header.kind == Kind::Join) {
-        (0..header.len)
-            .for_each(|run| starts[first[0] as usize + run] = starts[header.slot] + W::from_usize(run * RUN));
+    for (slot, runs) in
+        steps(block.words).filter(|(header, _)| header.kind == Kind::Join).flat_map(|(_, words)| joins(words))
+    {
+        runs.enumerate().for_each(|(run, later)| starts[later] = starts[slot] + W::from_usize(run * RUN));
     }
 }
 
-/// For a slice, the first entry and the length of each lane.
+/// Calls `visit` with the first entry and the length of each lane, for each slice of a step.
 #[inline(always)]
-fn runs_of<W: Word>(header: Header, words: &[u32], starts: &[W]) -> Option<([usize; LANES], [usize; LANES])> {
-    match header.kind {
-        Kind::Diagonal | Kind::Shifted => {
-            Some((lanes(|lane| starts[header.slot + lane].to_usize()), [header.len; LANES]))
+fn for_slices<W: Word>(
+    header: Header,
+    mut words: &[u32],
+    starts: &[W],
+    mut visit: impl FnMut([usize; LANES], [usize; LANES]),
+) {
+    let mut done = 0;
+    for slot in (header.slot..).step_by(LANES) {
+        if done == header.positions {
+            return;
         }
-        Kind::Narrow | Kind::Wide => {
-            let Runs { slots, lens } = Runs::view(words.first_chunk()?);
-            Some((lanes(|lane| starts[usize::from(slots[lane])].to_usize()), lanes(|lane| lens[lane].into())))
-        }
-        _ => None,
+        let (slots, lens) = match (header.kind, words.first_chunk().map(Runs::view)) {
+            (Kind::Narrow | Kind::Wide, Some(&Runs { slots, lens, .. })) => {
+                words =
+                    &words[Runs::WORDS + usize::from(lens[0]) * Runs::position_words(header.kind == Kind::Narrow)..];
+                (slots.map(usize::from), lens.map(usize::from))
+            }
+            _ => (lanes(|lane| slot + lane), [header.len; LANES]),
+        };
+        visit(lanes(|lane| starts[slots[lane]].to_usize()), lens);
+        done += lens[0];
     }
 }
 
-fn fill<A: Value, W: Word>(words: &[u32], starts: &mut [W], values: &[A], mut packed: &mut [A]) {
-    for (header, words) in steps(words) {
-        let target;
-        (target, packed) = packed.split_at_mut(header.values());
-        if let Some((starts, lens)) = runs_of(header, words, starts) {
-            for (at, target) in target.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                *target = lanes(|lane| values[if at < lens[lane] { starts[lane] } else { starts[0] } + at]);
+/// A block's vectors so far.
+struct Dictionary<'a, A> {
+    packed: &'a mut [A],
+    len: usize,
+    codes: std::slice::IterMut<'a, u16>,
+    /// The code of the last vector with each hash.
+    recent: [u16; 512],
+}
+
+impl<A: Value> Dictionary<'_, A> {
+    #[inline(always)]
+    fn push(&mut self, vector: [A; LANES]) {
+        if let Some(code) = self.codes.next() {
+            let words = bytes_of(&vector).as_chunks().0.iter().map(|&bytes| u64::from_ne_bytes(bytes));
+            let hash = words.fold(0, |hash: u64, word| hash.rotate_left(9) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let recent = &mut self.recent[(hash >> 55) as usize];
+            let known = self.packed[..self.len].get(usize::from(*recent)..).and_then(<[A]>::first_chunk::<LANES>);
+            let repeats = known.is_some_and(|known| {
+                let (known, own) = (bytes_of(known), bytes_of(&vector));
+                known[..8] == own[..8] && known == own
+            });
+            *recent = if repeats { *recent } else { self.len as u16 };
+            *code = *recent;
+            if repeats {
+                return;
             }
-        } else if header.kind == Kind::Sweep {
-            fill_sweep(&words[1..], starts, values, target);
+        }
+        self.packed[self.len..][..LANES].copy_from_slice(&vector);
+        self.len += LANES;
+    }
+}
+
+fn fill<A: Value, W: Word>(words: &[u32], starts: &mut [W], values: &[A], mut target: Dictionary<'_, A>) {
+    for (header, words) in steps(words) {
+        for_slices(header, words, starts, |starts, lens| {
+            let own: [&[A]; LANES] = std::array::from_fn(|lane| &values[starts[lane]..][..lens[lane]]);
+            for (at, first) in own[0].iter().enumerate() {
+                target.push(lanes(|lane| *own[lane].get(at).unwrap_or(first)));
+            }
+        });
+        if header.kind == Kind::Sweep {
+            fill_sweep(&words[1..], starts, values, &mut target.packed[target.len..][..header.len]);
+            target.len += header.len;
         }
     }
+    // A prefetch of a page that was never written is very slow.
+    target.packed[target.len..]
+        .iter_mut()
+        .take(super::steps::AHEAD / size_of::<A>().max(1) + LANES)
+        .for_each(|spare| *spare = A::default());
 }
 
 /// A slot's entries come in order, so each takes the next value of its slot.

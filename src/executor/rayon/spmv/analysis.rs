@@ -4,7 +4,7 @@ use super::super::Rayon;
 use super::super::tasks::{Disjoint, counts_to_starts, share};
 use crate::error::error;
 use crate::executor::Memo;
-use crate::executor::op::HostPattern;
+use crate::executor::op::{HostPattern, RUN};
 use crate::index::Word;
 use crate::{Result, Strategy};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -22,8 +22,14 @@ pub(super) static IN_ORDER: [u8; WINDOW] = {
     rows
 };
 
-/// Below this many rows nothing is worth knowing: the processor learns where each one ends.
-const FEW_ROWS: usize = 1 << 15;
+/// Below this many entries nothing is worth knowing.
+const FEW_ENTRIES: usize = 1 << 11;
+
+/// Rows are sorted within stretches of about this many entries, which a prefetch can run ahead of.
+pub(super) const STRETCH: usize = 1 << 12;
+
+/// A longer row has enough runs of its own to keep the processor busy.
+pub(super) const LONGEST_SORTED: usize = 4 * RUN;
 
 /// Columns that span more than this do not find `x` in a near cache.
 const FAR: usize = 1 << 17;
@@ -32,19 +38,12 @@ const FAR: usize = 1 << 17;
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "it is a byte for each row, and a box would be a cache miss")]
 pub(super) enum Walk {
-    InOrder {
-        is_even: bool,
-    },
+    InOrder,
     /// In order, with `x` prefetched. Waiting for it hides any wrong guess about a row's end.
     Scattered,
-    /// In this order, so that the processor guesses where their loops end.
-    ByLength {
-        order: [u8; WINDOW],
-        is_even: bool,
-    },
+    /// In this order, so that neighbours are about as long, and the processor guesses where their loops end.
+    ByLength([u8; WINDOW]),
 }
-
-const PLAIN_WALK: Walk = Walk::InOrder { is_even: false };
 
 pub(super) struct Analysis {
     /// What `Automatic` stands for.
@@ -56,7 +55,7 @@ impl Analysis {
     #[inline]
     pub fn of<'a, W: Word>(threads: &Rayon, memo: &'a Memo, pattern: HostPattern<'_, W>) -> Result<&'a Self> {
         static NONE: Analysis = Analysis { strategy: Strategy::MergePath, windows: Vec::new() };
-        if pattern.rows() < FEW_ROWS {
+        if pattern.columns.len() < FEW_ENTRIES {
             return Ok(&NONE);
         }
         memo.get_or_make(|| Self::new(threads, pattern))
@@ -68,7 +67,7 @@ impl Analysis {
         let (count, tasks) = (rows.div_ceil(WINDOW), threads.tasks_for(rows));
         let mut windows = Vec::new();
         windows.try_reserve_exact(count).map_err(|_| error!(OutOfMemory, "not enough memory to order {rows} rows"))?;
-        windows.resize(count, PLAIN_WALK);
+        windows.resize(count, Walk::InOrder);
         let (shared, heaviest) = (Disjoint::new(&mut windows), AtomicUsize::new(0));
         threads.for_each(tasks, &|task| {
             let mut most = 0;
@@ -93,7 +92,7 @@ impl Analysis {
     /// How to take the window that `row` lies in.
     #[inline]
     pub fn walk(&self, row: usize) -> &Walk {
-        self.windows.get(row / WINDOW).unwrap_or(&PLAIN_WALK)
+        self.windows.get(row / WINDOW).unwrap_or(&Walk::InOrder)
     }
 }
 
@@ -117,25 +116,22 @@ fn choose_walk<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Walk {
     if pattern.cols > FAR && is_scattered(&pattern.columns[first..end]) {
         return Walk::Scattered;
     }
-    let lengths = offsets.windows(2).map(|ends| (ends[1] - ends[0]).to_usize().min(WINDOW - 1));
-    let changes = lengths.clone().zip(lengths.clone().skip(1)).filter(|(len, next)| len != next).count();
-    if changes <= offsets.len() / 8 {
-        return Walk::InOrder { is_even: is_even(offsets, &IN_ORDER) };
+    let length = |row: usize| (offsets[row + 1] - offsets[row]).to_usize().min(LONGEST_SORTED);
+    let rows = offsets.len() - 1;
+    if (1..rows).filter(|&row| length(row) != length(row - 1)).count() <= rows / 8 {
+        return Walk::InOrder;
     }
-    let (mut cursors, mut order) = ([0; WINDOW], [0; WINDOW]);
-    lengths.clone().for_each(|len| cursors[len] += 1);
-    counts_to_starts(&mut cursors);
-    for (row, len) in lengths.enumerate() {
-        order[cursors[len]] = row as u8;
-        cursors[len] += 1;
+    let (mut order, mut first) = ([0; WINDOW], 0);
+    while first < rows {
+        let within = offsets[first..rows].partition_point(|&offset| (offset - offsets[first]).to_usize() < STRETCH);
+        let (stretch, mut cursors) = (first..rows.min(first + within.next_multiple_of(4)), [0; LONGEST_SORTED + 1]);
+        stretch.clone().for_each(|row| cursors[length(row)] += 1);
+        counts_to_starts(&mut cursors);
+        for row in stretch.clone() {
+            order[first + cursors[length(row)]] = row as u8;
+            cursors[length(row)] += 1;
+        }
+        first = stretch.end;
     }
-    Walk::ByLength { order, is_even: is_even(offsets, &order) }
-}
-
-/// Whether most entries lie in rows that come in fours of one length.
-fn is_even<W: Word>(offsets: &[W], order: &[u8; WINDOW]) -> bool {
-    let length = |row: &u8| (offsets[usize::from(*row) + 1] - offsets[usize::from(*row)]).to_usize();
-    let (rows, entries) = (offsets.len() - 1, (offsets[offsets.len() - 1] - offsets[0]).to_usize());
-    let stretches = order[..rows].chunk_by(|a, b| length(a) == length(b));
-    stretches.map(|rows| rows.len() % 4 * length(&rows[0])).sum::<usize>() <= entries / 4
+    Walk::ByLength(order)
 }

@@ -45,17 +45,13 @@ impl<K: ProductTypes> Job<'_, K> {
         while first < rows.end {
             let end = self.pattern.rows().min((first + 1).next_multiple_of(WINDOW));
             let ours = first..rows.end.min(end);
-            let is_whole = ours == (first - first % WINDOW..end);
-            let walk = self.analysis.walk(first);
-            let (mut order, is_even) = match walk {
-                Walk::ByLength { order, is_even } if is_whole => (Some(&order[..ours.len()]), *is_even),
-                _ => (None, matches!(walk, Walk::InOrder { is_even: true })),
-            };
-            if self.output.is_masked() {
+            let (origin, walk) = (first - first % WINDOW, self.analysis.walk(first));
+            let mut order = if let Walk::ByLength(order) = walk { Some(&order[..end - origin]) } else { None };
+            if self.output.is_masked() || (order.is_some() && ours.len() < end - origin) {
                 let (chosen, mut len) = (chosen.get_or_insert([0; WINDOW]), 0);
-                for &row in order.unwrap_or(&IN_ORDER[..ours.len()]) {
-                    chosen[len] = row;
-                    len += usize::from(self.output.wants(first + usize::from(row)));
+                for row in order.unwrap_or(&IN_ORDER[..end - origin]).iter().map(|&row| origin + usize::from(row)) {
+                    chosen[len] = row.wrapping_sub(first) as u8;
+                    len += usize::from(ours.contains(&row) && self.output.wants(row));
                 }
                 order = Some(&chosen[..len]);
             }
@@ -65,7 +61,6 @@ impl<K: ProductTypes> Job<'_, K> {
                 prefetches,
                 // A mask would waste most of what is asked for.
                 is_scattered: matches!(walk, Walk::Scattered) && !self.output.is_masked(),
-                is_even: is_even && !self.output.is_masked(),
             };
             first = ours.end;
             // SAFETY: `order` names rows of `ours`, which the caller has alone.

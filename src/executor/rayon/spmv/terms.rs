@@ -1,5 +1,4 @@
-//! Sums of a row's terms. A run is short enough for the processor to overlap it with the next, so
-//! a plain loop is hard to beat: each entry costs three loads, and little else may be added.
+//! Sums of a row's terms, one row at a time. Each entry costs three loads, and little else may be added.
 
 #[cfg(target_arch = "x86_64")]
 mod fours;
@@ -10,12 +9,12 @@ use super::super::long_rows::{LongSum, PIECE, Sharing};
 use crate::executor::HostDense;
 use crate::executor::op::{ProductTypes, RUN};
 use crate::semiring::Semiring;
-use crate::{Index, Value};
+use crate::{Element, Index, Value};
 use std::ops::Range;
 
 /// How many entries ahead `x` is asked for, and the matrix, which must be there first.
 const X_AHEAD: usize = 128;
-const MATRIX_AHEAD: usize = 384;
+const MATRIX_AHEAD: usize = 768;
 /// The elements of `x` that each row asks for. Neighbouring rows fill in the rest, and more would
 /// cost loads that the sums need.
 const X_PER_ROW: usize = 2;
@@ -39,9 +38,6 @@ pub(super) struct Rows<'a, W> {
     pub prefetches: bool,
     /// Whether their columns lie all over a large `x`.
     pub is_scattered: bool,
-    /// Whether most entries lie in rows that come in fours of one length, in the order that they are taken in.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
-    pub is_even: bool,
 }
 
 /// The terms `a x` of some entries.
@@ -78,8 +74,8 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         // SAFETY: the caller's promise is passed on.
         unsafe {
             #[cfg(target_arch = "x86_64")]
-            if self.try_fours(rows, order, sums) {
-                return;
+            if const { fours::has_type(K::C::TYPE) } && self.takes_fours() && !rows.is_scattered {
+                return self.fours(rows, order, sums);
             }
             match self.x.layout().row_stride {
                 1 if rows.is_scattered => self.rows::<SCATTERED>(rows, order, sums),
@@ -105,7 +101,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     #[inline(never)]
     unsafe fn long<const READS: Reads>(&self, entries: Range<usize>) -> K::C {
         // SAFETY: pieces lie within `entries`.
-        let piece = |entries: Range<usize>| unsafe { self.piece::<READS>(entries.start, entries) };
+        let piece = |entries: Range<usize>| unsafe { self.piece::<READS>(K::S::ZERO, entries.start, entries) };
         LongSum { zero: K::S::ZERO, add: K::S::add, piece: &piece, sharing: self.sharing, weight: 1 }.of(entries)
     }
 
@@ -172,7 +168,11 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                 return sum;
             }
             if len > RUN {
-                return if len > PIECE { self.long::<READS>(entries) } else { self.piece::<READS>(ahead, entries) };
+                return if len > PIECE {
+                    self.long::<READS>(entries)
+                } else {
+                    self.piece::<READS>(K::S::ZERO, ahead, entries)
+                };
             }
             if prefetches {
                 self.prefetch_matrix::<1>(ahead);
@@ -184,14 +184,14 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         }
     }
 
-    /// The sum of up to [`PIECE`] entries. Whole runs go in pairs, to keep two chains of additions busy.
+    /// Adds the runs of up to [`PIECE`] entries to `total`. Whole runs go in pairs, to keep two chains of additions busy.
     ///
     /// # Safety
     /// As for [`Self::term`], for each entry.
     #[inline(never)]
-    unsafe fn piece<const READS: Reads>(&self, mut ahead: usize, entries: Range<usize>) -> K::C {
+    unsafe fn piece<const READS: Reads>(&self, mut total: K::C, mut ahead: usize, entries: Range<usize>) -> K::C {
         const STEP: usize = 8;
-        let (mut total, Range { start: mut first, end }) = (K::S::ZERO, entries);
+        let Range { start: mut first, end } = entries;
         // SAFETY: every run lies within `entries`.
         unsafe {
             while end - first >= 2 * RUN {

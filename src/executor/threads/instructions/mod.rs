@@ -170,3 +170,34 @@ pub(crate) fn prefetch_all<T, const LEN: usize>(first: *const T) {
         prefetch(first.wrapping_byte_add(line * CACHE_LINE));
     }
 }
+
+/// Whether [`stream`] can write each `N` elements of `target`.
+#[inline(always)]
+pub(crate) fn can_stream<T, const N: usize>(target: &[T]) -> bool {
+    cfg!(target_arch = "x86_64") && size_of::<[T; N]>().is_multiple_of(16) && target.as_ptr().addr().is_multiple_of(16)
+}
+
+/// Writes past the cache.
+///
+/// # Safety
+/// [`can_stream`] must hold for `target`, which nobody may use before this thread calls [`finish_streaming`].
+#[inline(always)]
+pub(crate) unsafe fn stream<T: Value, const N: usize>(values: [T; N], target: &mut [T]) {
+    let (from, to) = (values.as_ptr(), target[..N].as_mut_ptr());
+    #[cfg(target_arch = "x86_64")]
+    for part in 0..size_of::<[T; N]>() / 16 {
+        use std::arch::x86_64::{__m128i, _mm_stream_si128};
+        // SAFETY: both have this part, values have no padding, and the caller vouches for the rest.
+        unsafe { _mm_stream_si128(to.cast::<__m128i>().add(part), from.cast::<__m128i>().add(part).read_unaligned()) };
+    }
+    let _ = (from, to);
+}
+
+#[inline(always)]
+pub(crate) fn finish_streaming() {
+    // SAFETY: every x86-64 processor has the instruction.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_sfence()
+    };
+}
