@@ -38,7 +38,7 @@ KERNEL(GROUP) block_inverse(u64 rows, u32 size, IN(W) offsets, IN(W) columns, IN
     if (GROUP_ID == 0 && LOCAL_ID == 0) new_offsets[0] = 0;
     FOR_EACH(number, (rows + size - 1) / size) {
         u64 first = number * size, start = first * size;
-        u32 n = MIN(rows - first, size);
+        u32 n = MAX_SIZE == 1 ? 1 : MIN(rows - first, size);
         GLOBAL T* block = inverses + start;
         for (u32 row = 0; row < n; row++) {
             new_offsets[first + row + 1] = start + (row + 1) * n;

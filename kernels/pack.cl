@@ -26,7 +26,7 @@ FUNCTION void sort_keys(LOCAL u64* keys) {
 }
 
 // Lays out a tile. `totals` counts the units of words and the steps that tiles have taken, the steps of wide slices,
-// the runs, and those whose middle column is near that of the lane before.
+// the runs, and those whose middle column is near that of the lane before. Its last has a bit for each form in use.
 KERNEL(GROUP) pack_tiles(IN(Tile) tiles, IN(W) offsets, IN(W) all_columns, OUT(Header) headers, OUT(u8) all_words, GLOBAL u64* totals) {
     SHARED u64 keys[SLOTS];
     SHARED u32 runs[SLOTS], places[LIST_PLACES], lows[SLOTS / TEAM], highs[SLOTS / TEAM], joined[SLOTS / 32], joins[256];
@@ -85,14 +85,14 @@ KERNEL(GROUP) pack_tiles(IN(Tile) tiles, IN(W) offsets, IN(W) all_columns, OUT(H
 #define IS_WIDE(slice) (highs[slice] - lows[slice] > 0xffff)
 #define UNITS(bytes) (((bytes) + WORD_UNIT - 1) / WORD_UNIT)
     if (LOCAL_ID == 0) {
-        u32 steps = 0, own_units = 0, unit = UNITS(slice_count * (u32)sizeof(Slice));
+        u32 steps = 0, forms = 0, own_units = 0, unit = UNITS(slice_count * (u32)sizeof(Slice));
         for (u32 number = 0; number < slice_count; number++) own_units += STEPS(number) << IS_WIDE(number);
         const u32 list_bytes = run_count > 0 ? ROUND_UP(STEPS(0) * 4, 16) : 0, list_units = UNITS(list_count * list_bytes);
         const bool shares = list_count <= MOST_LISTS && list_units + slice_count < own_units;
         const u32 lists = (unit + 2 * slice_count) * WORD_UNIT | list_bytes << 16;
         for (u32 number = 0; number < slice_count; number++) {
             Slice slice = {shares ? lists : lows[number], SLICE_BITS(unit, shares ? LISTED : IS_WIDE(number), steps, STEPS(number))};
-            slices[number] = slice;
+            slices[number] = slice, forms |= 1 << SLICE_FORM(slice);
             steps += STEPS(number), unit += 1 + (shares ? 1 : STEPS(number) << IS_WIDE(number));
         }
         unit += shares ? list_units : 0;
@@ -100,7 +100,7 @@ KERNEL(GROUP) pack_tiles(IN(Tile) tiles, IN(W) offsets, IN(W) all_columns, OUT(H
         Header header = {0, 0, (u16)size, (u16)steps, (u16)unit, (u8)slice_count, (u8)join_count};
         header.words = ATOMIC_ADD(u64, totals, size), header.values = ATOMIC_ADD(u64, totals + 1, steps);
         if (!shares) ATOMIC_ADD(u64, totals + 2, own_units - steps);
-        ATOMIC_ADD(u64, totals + 3, run_count), ATOMIC_ADD(u64, totals + 4, near_count);
+        ATOMIC_ADD(u64, totals + 3, run_count), ATOMIC_ADD(u64, totals + 4, near_count), ATOMIC_OR(u64, totals + 5, forms);
         headers[GROUP_ID] = header, planned = header;
     }
     group_sync();

@@ -46,13 +46,8 @@ FUNCTION void add_steps(Lane* lane, const i32 count, const bool in_fours, const 
         value[step] = MAKE(A, 0, 0);
         if (code_bytes == NO_DICTIONARY && step <= lane->last) value[step] = ONCE(A, (GLOBAL const A*)lane->values + step * TEAM);
     }
-    // Values come from memory and inputs mostly from the cache, so registers go to the values first.
+    FOR_STEPS input[step] = CACHED(X, advanced(lane->x, lane->row + column[step], sizeof(X)));
     FOR_STEPS {
-        if (step % 4 == 0) {
-            if (code_bytes == NO_DICTIONARY && count > 4) KEEP_ORDER();
-            UNROLL for (i32 later = step; later < step + 4; later++)
-                if (later < count) input[later] = CACHED(X, advanced(lane->x, lane->row + column[later], sizeof(X)));
-        }
         const C longer = add(lane->sum, TERM(code_bytes == NO_DICTIONARY ? value[step] : dictionary[code[step]], input[step]));
         lane->sum = step <= lane->last ? longer : lane->sum;
     }
@@ -67,7 +62,7 @@ FUNCTION C add_run(Lane lane, Slice slice, GLOBAL const u8* words, const u32 for
         const u32 listed = ONCE(u16, lane.columns);
         lane.columns = advanced(words, (slice.base & 0xffff) + (listed >> 10) * (slice.base >> 16), 1), lane.row = ROW_OF(listed);
     } else {
-        lane.row = slice.base;
+        lane.x = advanced(lane.x, slice.base, sizeof(X));
     }
     // How far a lane's place among fours is from its place among single steps.
     const u32 column_shift = form == LISTED ? 0 : 3 * LANE * COLUMN_BYTES, code_shift = code_bytes == NO_DICTIONARY ? 0 : 3 * LANE * code_bytes;
@@ -90,15 +85,19 @@ FUNCTION C add_run(Lane lane, Slice slice, GLOBAL const u8* words, const u32 for
 FUNCTION void add_slices(u32 slices, GLOBAL const u8* words, GLOBAL const u8* values, GLOBAL const u8* x, LOCAL C* sums,
                          const u32 code_bytes, LOCAL const A* dictionary, u32 flags) {
     const u32 value_bytes = code_bytes == NO_DICTIONARY ? (u32)sizeof(A) : code_bytes;
+    SETTLE(words);
+    SETTLE(values);
     NO_UNROLL for (u32 number = TEAM_IN_GROUP; number < slices; number = (number + ITEMS / TEAM) ^ (ITEMS / TEAM - 1)) {
         const u64 both = CACHED(u64, advanced(words, number, sizeof(Slice)));
         const Slice slice = {(u32)both, (u32)(both >> 32)};
         GLOBAL const u8* own = advanced(words, SLICE_START(slice) / 2 + LANE, 2);
         const u32 bits = ONCE(u16, own), form = SLICE_FORM(slice);
         const Lane lane = {x, own + 2 * TEAM, advanced(values, FIRST_STEP(slice) * TEAM + LANE, value_bytes), (i32)LAST_STEP(bits), 0, ZERO};
+// Only the FORMS that a layout has are compiled, and the last of those needs no test.
+#define HAS_FORM(one) (FORMS >> one & 1 && (FORMS >> one == 1 || form == one))
 #define ADD_RUN(form) add_run(lane, slice, words, form, code_bytes, dictionary, flags)
         // Copies of a loop would only slow down a compiler for CPUs.
-        const C sum = !HAS_WARPS ? ADD_RUN(form) : form == NARROW ? ADD_RUN(NARROW) : form == WIDE ? ADD_RUN(WIDE) : ADD_RUN(LISTED);
+        const C sum = !HAS_WARPS ? ADD_RUN(form) : HAS_FORM(NARROW) ? ADD_RUN(NARROW) : HAS_FORM(WIDE) ? ADD_RUN(WIDE) : HAS_FORM(LISTED) ? ADD_RUN(LISTED) : ZERO;
         if (bits != IDLE_LANE) sums[SLOT_OF(bits)] = sum;
     }
 }

@@ -239,6 +239,17 @@ fn several_columns_in_any_layout_equal_their_own_products() -> Result<()> {
 /// Only the pages of `x` that are touched get memory.
 #[cfg(target_pointer_width = "64")]
 #[test]
+fn an_output_larger_than_the_cache() -> Result<()> {
+    const ROWS: usize = 540_000;
+    let a =
+        with_random_values::<f64, i32>(&scattered(3000, (0..ROWS).map(|row| if row == 9 { 2000 } else { row % 3 }))?)?;
+    let x = Dense::from_rows(3000, 16, random_values::<f64>(3000 * 16, 2)?)?;
+    let (found, expected) = (a.to(&rayon(3)?)?.mul(&x)?, a.to(&Exec::reference())?.mul(&x)?);
+    assert_same("16 columns", found.elements().as_slice()?, expected.elements().as_slice()?);
+    Ok(())
+}
+
+#[test]
 fn columns_beyond_31_and_32_bits() -> Result<()> {
     fn check<I: Index>(cols: usize, lengths: impl IntoIterator<Item = usize>) -> Result<()> {
         let (exec, near_the_end) = (rayon(3)?, scattered::<I>(200_000, lengths)?);
@@ -294,6 +305,10 @@ fn transposes_match_by_either_method() -> Result<()> {
     let mut all = patterns()?;
     all.push(("tall".into(), scattered(5, (0..90_000).map(|row| row % 4))?));
     all.push(("banded".into(), Family::Circuit.pattern(0.02)?));
+    for family in [Family::Mesh, Family::Elasticity] {
+        let a = family.matrix::<f64, i32>(0.012)?;
+        assert_same_matrix("symmetric", &a.to(&rayon(5)?)?.transpose()?, &a.to(&Exec::reference())?.transpose()?)?;
+    }
     for (name, pattern) in all {
         let (whole, (offsets, columns)) = (with_random_values::<f64, _>(&pattern)?, pattern.as_slices()?);
         let a = CsrView::new(pattern.rows() - 1, pattern.cols(), &offsets[1..], columns, whole.values().as_slice()?)?;

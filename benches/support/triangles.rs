@@ -19,7 +19,7 @@ pub fn inputs(args: &Args, set: Set, scale: f64, entries: f64) -> Result<Box<dyn
     if set == Set::Families {
         return Ok(args.inputs(set, scale));
     }
-    let files = ["matrices", "systems"].into_iter().map(super::inputs::files).collect::<Result<Vec<_>>>()?;
+    let files = super::inputs::files(&["matrices", "systems"])?;
     let read = move |(name, path): (String, std::path::PathBuf)| {
         let pattern: Pattern = sparsile::io::read_pattern(path)?;
         let is_complex = ["mhd1280b", "young1c", "young3c"].contains(&&*name);
@@ -29,9 +29,9 @@ pub fn inputs(args: &Args, set: Set, scale: f64, entries: f64) -> Result<Box<dyn
         let copies = if set == Set::Files { 1.0 } else { entries * args.scale.unwrap_or(1.0) / pattern.nnz() as f64 };
         let (one, copies) =
             (with_random_values::<f64, _>(&pattern)?, Csr::identity(pattern.exec(), copies.ceil() as usize)?);
-        Ok(Some(Input { name, pattern: copies.kron(&one)?.pattern().clone() }))
+        Ok(Some(Input::generated(name, copies.kron(&one)?.pattern().clone())))
     };
-    let files = files.into_iter().flatten().filter(|(name, _)| args.wants(name));
+    let files = files.into_iter().filter(|(name, _)| args.wants(name));
     Ok(Box::new(files.filter_map(move |file| read(file).transpose())))
 }
 
@@ -72,7 +72,7 @@ pub fn whole_solves(args: &Args, exec: &Exec, scale: f64) -> Result<()> {
     let mut table =
         Table::new(format!("Eight columns together over one by one, on {exec}"), ["BiCGStab", "with ILU(0)"]);
     for family in [Family::Stencil7, Family::Stencil27, Family::Elasticity] {
-        let a = dominant(&Input { name: String::new(), pattern: family.pattern(args.scale.unwrap_or(scale))? }, exec)?;
+        let a = dominant(&Input::generated(family, family.pattern(args.scale.unwrap_or(scale))?), exec)?;
         let (b, factors) = (Dense::from_columns(a.rows(), 8, random(8 * a.rows())?)?, Incomplete::ilu0().factor(&a)?);
         let gain = |solver: Solver<'_, f64>| {
             let mut solver = solver.tolerance(0.0).max_iterations(10);

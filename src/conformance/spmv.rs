@@ -4,7 +4,8 @@ use super::inputs::{Shape, awkward_values, mixed, name_of, shapes, values};
 use super::{agree, matches};
 use crate::semiring::{MaxTimes, MinPlus, OrAnd, PlusTimes, Semiring};
 use crate::{
-    Complex, CsrView, Dense, Exec, Index, MulOptions, Result, Scalar, Strategy, Value, Vector, Widest, bf16, f16,
+    Complex, Csr, CsrView, Dense, Exec, Float, Index, MulOptions, Result, Scalar, Strategy, Value, Vector, Widest,
+    bf16, f16,
 };
 
 const STRATEGIES: [Strategy; 4] =
@@ -19,6 +20,9 @@ pub fn spmv(exec: &Exec) -> Result<()> {
         let a = shape.matrix::<f64, i32>()?;
         forms::<_, f64, f64, _, _>(exec, &format!("{}, transposed", shape.name), &a.t(), PlusTimes)?;
     }
+    let is_varied = |shape: &Shape| ["mixed", "one enormous row", "stencil", "near and far"].contains(&shape.name);
+    shapes().into_iter().filter(is_varied).try_for_each(|shape| repeats::<f64, i32>(exec, &shape))?;
+    repeats::<f32, i64>(exec, &mixed())?;
     strided::<f64, i32>(exec)
 }
 
@@ -32,6 +36,7 @@ pub fn spmv_types(exec: &Exec) -> Result<()> {
     plain::<f64, Complex<f32>, Complex<f64>, u64>(exec, &shape)?;
     plain::<i32, i64, i32, i32>(exec, &shape)?;
     plain::<bool, bool, bool, i32>(exec, &shape)?;
+    repeats::<Complex<f64>, u64>(exec, &shape)?;
     let a = shape.matrix::<Complex<f32>, i32>()?;
     forms::<_, Complex<f32>, Complex<f32>, _, _>(exec, "complex", &a.view(), PlusTimes)?;
     forms::<_, Complex<f32>, Complex<f32>, _, _>(exec, "conjugate transpose", &a.h(), PlusTimes)?;
@@ -100,6 +105,31 @@ where
         }
     }
     Ok(())
+}
+
+/// A packed matrix that is refilled with more and with fewer distinct values, of which two are zeros.
+fn repeats<T: Float + Widest<T, T>, I: Index>(exec: &Exec, shape: &Shape) -> Result<()> {
+    let (pattern, mut known) = (shape.pattern::<I>()?, values::<T>(1 << 14, 4));
+    known[1..3].copy_from_slice(&[T::ZERO, -T::ZERO]);
+    agree(exec, &format!("spmv {} with repeated values ({})", shape.name, name_of::<T>()), |exec| {
+        let (pattern, x) = (pattern.to(exec)?, Vector::from_slice(exec, &values::<T>(shape.cols, 2))?);
+        let matrix = |distinct: usize| {
+            let chosen = Vec::from_iter((0..pattern.nnz()).map(|at| known[(at * 31 + at / 5000) % distinct]));
+            Csr::from_pattern(&pattern, Vector::from_slice(exec, &chosen)?)
+        };
+        let (mut packed, mut results) = (matrix(1)?.pack()?, Vec::new());
+        for distinct in [256, known.len(), 257, 1] {
+            packed.update(&matrix(distinct)?)?;
+            let (mut y, mut scales) = (packed.mul(&x)?, Vector::zeros(exec, packed.rows())?);
+            results.extend(y.to_vec()?);
+            // An executor with a layout of its own need not unpack it.
+            if !packed.residual(&x, [&mut y, &mut scales])? {
+                matrix(distinct)?.view().residual(&x, [&mut y, &mut scales])?;
+            }
+            results.extend(y.to_vec()?);
+        }
+        Ok(results)
+    })
 }
 
 /// Vectors that are columns of dense matrices, several columns at once, and new values.

@@ -29,6 +29,9 @@ pub fn structure(exec: &Exec) -> Result<()> {
     for family in [Family::Mesh, Family::Uniform] {
         transposes(exec, &family.to_string(), &with_random_values::<f64, i32>(&family.pattern(0.012)?)?)?;
     }
+    // Symmetric but for one entry, which few samples would meet.
+    let band = |row: usize| [-700, -9, -1, 0, 1, 9, 700, 5][..7 + usize::from(row == 40_123)].to_vec();
+    transposes(exec, "nearly symmetric", &Shape::banded("", 80_000, band).matrix::<f64, i32>()?)?;
     patterns::<u64>(exec, &mixed())?;
     patterns::<u64>(exec, &Shape::scattered("vast", 1 << (usize::BITS * 5 / 8), [3, 0, 700, 40]))?;
     let a = mixed().matrix::<f64, i32>()?;

@@ -13,6 +13,7 @@ mod reference;
 mod discover;
 mod dispatch;
 mod memory;
+mod rehearsal;
 mod threads;
 
 #[cfg(feature = "cuda")]
@@ -26,3 +27,4 @@ pub use threads::Rayon;
 
 pub(crate) use memory::{Layout, Memo, reserved, zeroed};
 pub(crate) use op::{Evaluator, RowOrder, Source, Trace};
+pub(crate) use rehearsal::Rehearsal;

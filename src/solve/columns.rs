@@ -5,6 +5,7 @@
 
 use super::LinearOperator;
 use super::compose::Side;
+use super::packing::Packing;
 use crate::executor::Trace;
 use crate::executor::op::{Effect, Output};
 use crate::{Error, Float, Operand, OperandMut, Result, Vector};
@@ -36,6 +37,7 @@ struct Request<T> {
 #[derive(Clone, Copy)]
 pub(super) struct Operators<'a, T> {
     pub a: &'a dyn LinearOperator<T>,
+    pub packing: &'a Packing<T>,
     pub preconditioner: Option<&'a dyn LinearOperator<T>>,
 }
 
@@ -53,6 +55,7 @@ impl<'a, T: Float> Operators<'a, T> {
 
     pub fn apply(self, product: Product, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
         match self.of(product) {
+            _ if product == Product::Matrix(Side::Plain) => self.packing.apply(self.a, x, y),
             (operator, Side::Plain) => operator.apply(x, y),
             (operator, Side::Adjoint) => operator.apply_adjoint(x.as_dense(), y.as_dense_mut()?),
         }

@@ -1,5 +1,6 @@
 //! A solver as an operator.
 
+use super::packing::Packing;
 use super::solver::{self, Purpose};
 use super::{Collective, LinearOperator, Report, Solver, compose};
 use crate::error::ensure;
@@ -12,13 +13,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub struct Inverse<'a, T, A> {
     a: A,
     purpose: Purpose,
-    state: Mutex<(Solver<'a, T>, Option<Report>)>,
+    state: Mutex<(Solver<'a, T>, Option<Report>, Packing<T>)>,
 }
 
 impl<'a, T: Float> Solver<'a, T> {
     /// The operator `A^-1`. A solve that does not converge is an error.
     pub fn inverse<A: LinearOperator<T>>(self, a: A) -> Inverse<'a, T, A> {
-        Inverse { a, purpose: Purpose::Invert, state: Mutex::new((self, None)) }
+        Inverse { a, purpose: Purpose::Invert, state: Mutex::new((self, None, Packing::default())) }
     }
 
     /// As [`Self::inverse`], for use as a preconditioner: it gives the best that its settings reach, converged
@@ -43,7 +44,7 @@ impl<'a, T: Float, A: LinearOperator<T>> Inverse<'a, T, A> {
         self.state().1
     }
 
-    fn state(&self) -> MutexGuard<'_, (Solver<'a, T>, Option<Report>)> {
+    fn state(&self) -> MutexGuard<'_, (Solver<'a, T>, Option<Report>, Packing<T>)> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -63,8 +64,8 @@ impl<T: Float, A: LinearOperator<T>> LinearOperator<T> for Inverse<'_, T, A> {
 
     fn apply_dense(&self, x: DenseView<'_, T>, mut y: DenseViewMut<'_, T>) -> Result<()> {
         let is_rough = self.purpose == Purpose::Precondition;
-        let (solver, last) = &mut *self.state();
-        let report = *last.insert(solver::solve(solver, &self.a, x, y.reborrow(), self.purpose)?);
+        let (solver, last, packing) = &mut *self.state();
+        let report = *last.insert(solver::solve(solver, (&self.a, packing), x, y.reborrow(), self.purpose)?);
         if !report.residual().is_finite() && is_rough {
             // As a matrix would, so that the outer solve reports it.
             return y.fill(f64::NAN.convert());

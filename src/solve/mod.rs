@@ -35,6 +35,8 @@ mod minres;
 pub(crate) mod multigrid;
 mod null_space;
 mod operator;
+mod packing;
+mod rehearsal;
 mod report;
 mod restarts;
 mod solver;
@@ -198,7 +200,7 @@ impl<'a, T: Float> Solver<'a, T> {
         b: &(impl Operand<Element = T> + ?Sized),
         x: &mut (impl OperandMut<Element = T> + ?Sized),
     ) -> Result<Report> {
-        solver::solve(self, a, b.as_dense(), x.as_dense_mut()?, solver::Purpose::Improve)
+        solver::solve(self, (a, &Default::default()), b.as_dense(), x.as_dense_mut()?, solver::Purpose::Improve)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a solver needs of a matrix or a preconditioner.
 
 use super::Collective;
+use super::packing::{PackedProduct, packed};
 use crate::error::{ensure, error};
 use crate::{BlockCsr, Csc, Csr, CsrView, DenseView, DenseViewMut, Exec, Float, Index, Operand, OperandMut, Packed};
 use crate::{Pattern, Result, Vector, Widest};
@@ -67,6 +68,12 @@ pub trait LinearOperator<T: Float> {
     /// The processes that share the output, if the operator knows. See [`collective`](super::collective()).
     fn collective(&self) -> Option<&dyn Collective<T>> {
         None
+    }
+
+    /// A faster `apply` with the same bits, if this is a matrix that gains by packing.
+    #[doc(hidden)]
+    fn packed(&self) -> Result<Option<PackedProduct<T>>> {
+        Ok(None)
     }
 }
 
@@ -181,6 +188,10 @@ macro_rules! matrices {
 
             fn shares_columns(&self) -> bool {
                 true
+            }
+
+            fn packed(&self) -> Result<Option<PackedProduct<T>>> {
+                packed(&CsrView::from(self))
             })?
 
             fn is_fixed(&self) -> bool {
@@ -254,6 +265,10 @@ macro_rules! pointers {
 
             fn collective(&self) -> Option<&dyn Collective<T>> {
                 L::collective(self)
+            }
+
+            fn packed(&self) -> Result<Option<PackedProduct<T>>> {
+                L::packed(self)
             }
         }
     )*};

@@ -3,6 +3,8 @@
 use super::collective::{Alone, distributed};
 use super::columns::{MOST_COLUMNS, Mailbox, Operators};
 use super::null_space::NullSpace;
+use super::packing::Packing;
+use super::rehearsal::rehearse;
 use super::restarts::{self, Needs, Solution, Work};
 use super::system::{Preconditioning, System, Watch};
 use super::{Collective, LinearOperator, Method, Progress, Report, Solver, Stop};
@@ -78,7 +80,7 @@ fn settled<T: Float, R>(system: System<'_, T>, outcome: Result<R>) -> Result<R> 
 
 pub(super) fn solve<T: Float>(
     solver: &mut Solver<'_, T>,
-    a: &dyn LinearOperator<T>,
+    (a, packing): (&dyn LinearOperator<T>, &Packing<T>),
     b: DenseView<'_, T>,
     mut x: DenseViewMut<'_, T>,
     purpose: Purpose,
@@ -86,17 +88,21 @@ pub(super) fn solve<T: Float>(
     let is_rough = purpose == Purpose::Precondition;
     let ranks = distributed(a)?;
     let (collective, mut width) = (ranks.as_deref().unwrap_or(&Alone), 1);
-    let prepared =
-        ensure_valid(solver, a, [b, x.as_dense()], ranks.is_some()).and_then(|()| prepare(solver, a, b.cols()));
+    let prepared = ensure_valid(solver, a, [b, x.as_dense()], ranks.is_some())
+        .and_then(|()| prepare(solver, (a, packing), b.cols()));
     collective.agree(prepared.map(|columns| width = columns))?;
     let Solver { method, tolerance, max_iterations, restart, check_every, null_space, .. } = *solver;
-    let operators = Operators { a, preconditioner: solver.preconditioner.as_deref().map(|inverse| inverse as _) };
+    let operators =
+        Operators { a, packing, preconditioner: solver.preconditioner.as_deref().map(|inverse| inverse as _) };
     let kinds = (Preconditioning::of(operators.preconditioner), a.as_stored().is_some(), is_rough);
     let counts = (b.cols(), width, null_space.map(|vectors| vectors.cols()));
     let settings = (method, tolerance.to_bits(), max_iterations, restart, check_every, kinds, counts);
     let settings = BuildHasherDefault::<DefaultHasher>::default().hash_one(settings);
     let is_shared = collective.max(settings)? == !collective.max(!settings)?;
     ensure!(is_shared, Invalid, "the processes have different solver settings, or numbers of columns");
+    if ranks.is_none() {
+        rehearse(a, method, kinds.0)?;
+    }
     let check_every = (collective.max(solver.monitor.is_some().into())? == 1).then_some(check_every);
 
     let (monitor, wants_to_stop) = (solver.monitor.as_mut().map(RefCell::new), Cell::new(false));
@@ -178,8 +184,13 @@ fn ensure_valid<T: Float>(
 }
 
 /// Makes sure of the work space, and returns how many of the `columns` are solved at once.
-fn prepare<T: Float>(solver: &mut Solver<'_, T>, a: &dyn LinearOperator<T>, columns: usize) -> Result<usize> {
-    let operators = Operators { a, preconditioner: solver.preconditioner.as_deref().map(|inverse| inverse as _) };
+fn prepare<T: Float>(
+    solver: &mut Solver<'_, T>,
+    (a, packing): (&dyn LinearOperator<T>, &Packing<T>),
+    columns: usize,
+) -> Result<usize> {
+    let operators =
+        Operators { a, packing, preconditioner: solver.preconditioner.as_deref().map(|inverse| inverse as _) };
     let (restart, kind) =
         (solver.restart.min(solver.max_iterations).max(1), Preconditioning::of(operators.preconditioner));
     let (exec, needs) = (a.exec(), Needs { method: solver.method, rows: a.shape().0, restart, kind });

@@ -2,7 +2,7 @@
 
 use crate::error::{ensure, error};
 use crate::executor::op::{Effect, MapOptions, Output, Reduction};
-use crate::executor::{Array, ArrayMut, Layout, Strided, Trace};
+use crate::executor::{Array, ArrayMut, Layout, Rehearsal, Strided, Trace};
 use crate::expression::{NormRange, Op, Symbol};
 use crate::listed::Listed;
 use crate::{Exec, Float, Operand, OperandMut, Result, Value};
@@ -283,7 +283,11 @@ impl<'a, T: Float> Pass<'a, T> {
             slot.weight.map_or(vector(slot.vector), |weight| Ok(vector(weight)? * vector(slot.vector)?))
         };
         // The host reads its scalars at once, which costs less than a longer expression.
-        let on_host = scalars.as_array().filter(|_| exec.is_host()).map(|scalars| scalars.host::<T>()).transpose()?;
+        let on_host = scalars
+            .as_array()
+            .filter(|_| exec.is_host() && exec.downcast::<Rehearsal>().is_none())
+            .map(|scalars| scalars.host::<T>())
+            .transpose()?;
         let known = |at: usize| ensure_scalar(scalars, at).map(|()| on_host.map_or(T::ZERO, |scalars| scalars[at]));
         let term = |factor: Kind<T>, x: Symbol| match factor {
             Kind::Stored { numerator, denominator, negated } if on_host.is_some() => {

@@ -199,3 +199,38 @@ fn bad_arguments_leave_x_alone() -> Result<()> {
     assert_eq!(x, [7.0; 2]);
     Ok(())
 }
+
+/// A closure hides its matrix, so that is never packed.
+#[test]
+fn a_long_solve_packs_its_matrix_and_keeps_its_bits() -> Result<()> {
+    use sparsile::executor::{Backend, op};
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    struct Counting(Exec, AtomicUsize);
+    // SAFETY: the other executor does all the work.
+    unsafe impl sparsile::Executor for Counting {
+        fn name(&self) -> &str {
+            "counting"
+        }
+        fn backend(&self) -> Backend<'_> {
+            self.0.backend()
+        }
+        fn packed_spmv(&self, op: op::PackedSpmv<'_>) -> Result<()> {
+            self.1.fetch_add(1, Relaxed);
+            op.run(self.backend())
+        }
+    }
+    for exec in ["rayon", "cuda"].into_iter().filter_map(crate::common::executor) {
+        let (scale, exec) = (if exec.is_host() { 0.003 } else { 0.02 }, Exec::new(Counting(exec, AtomicUsize::new(0))));
+        let a = sparsile::generate::Family::Poisson.matrix::<f64, i32>(scale)?.to(&exec)?;
+        let solve = |a: &dyn sparsile::solve::LinearOperator<f64>, iterations| {
+            let (b, mut x) = (Vector::filled(&exec, a.shape().0, 1.0)?, Vector::zeros(&exec, a.shape().0)?);
+            Solver::new(Method::Cg).max_iterations(iterations).solve(a, &b, &mut x)?;
+            Ok::<_, sparsile::Error>((x.to_vec()?, exec.downcast::<Counting>().unwrap().1.swap(0, Relaxed)))
+        };
+        let (packed, hidden) =
+            (solve(&a, 50)?, solve(&sparsile::solve::from_fn(&exec, a.rows(), |x, y| a.mul_into(x, y)), 50)?);
+        assert!(packed.0 == hidden.0 && packed.1 >= 10 && hidden.1 == 0 && solve(&a, 20)?.1 == 0);
+    }
+    Ok(())
+}

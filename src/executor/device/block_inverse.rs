@@ -8,7 +8,8 @@ pub(crate) fn block_inverse(device: &Device, mut op: op::BlockInverse<'_>) -> Re
         ("T", element.into()),
         ("R", element.real().into()),
         ("W", pattern.word().into()),
-        ("MAX_SIZE", MAX_INVERTED_BLOCK.into()),
+        // Most blocks are single entries, and those compile much sooner.
+        ("MAX_SIZE", if op.size == 1 { 1 } else { MAX_INVERTED_BLOCK }.into()),
     ];
     let (rows, size, offsets, columns) = (pattern.rows(), op.size, pattern.offsets, pattern.columns);
     let args =

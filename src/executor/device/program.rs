@@ -71,7 +71,7 @@ pub(super) type Defines<'a> = &'a [(&'static str, Define)];
 pub(super) struct Cache(Mutex<HashMap<usize, Vec<Arc<Variant>>>>, Mutex<HashMap<u128, Arc<Variant>>>);
 
 #[derive(Default)]
-struct Variant {
+pub(super) struct Variant {
     /// Goes before the files.
     generated: String,
     defines: Vec<(&'static str, Define)>,
@@ -87,11 +87,15 @@ struct Compiled {
 /// A source with its settings. It is compiled when a kernel of it is first launched.
 pub(super) struct Program<'a> {
     pub device: &'a Device,
-    source: &'static Source,
-    variant: Arc<Variant>,
+    pub source: &'static Source,
+    pub variant: Arc<Variant>,
 }
 
 impl Device {
+    pub(crate) fn memo(&self) -> &crate::executor::Memo {
+        &self.0.memo
+    }
+
     fn programs(&self) -> &Cache {
         self.0.memo.get().unwrap_or_else(|| self.0.memo.insert(Cache::default()))
     }
@@ -146,7 +150,7 @@ impl Device {
         self.properties().local_memory.min(48 << 10)
     }
 
-    pub(super) fn has_warps(&self) -> bool {
+    pub(crate) fn has_warps(&self) -> bool {
         self.teams() > 1
     }
 

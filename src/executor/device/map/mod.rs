@@ -3,7 +3,7 @@
 mod text;
 
 use super::launch::Arg;
-use super::program::{GROUP, Program};
+use super::program::{GROUP, Program, Variant};
 use super::rows::tile_rows;
 use super::{Device, args, source};
 use crate::executor::op::{self, Effect, Expression, Output, Reduction};
@@ -11,6 +11,7 @@ use crate::executor::{Buffer, Strided};
 use crate::expression::Op;
 use crate::{ElementType, Result};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// The entries for each that has its row looked up beforehand.
 const ROW_TILE: usize = GROUP * 8;
@@ -134,15 +135,38 @@ impl op::Evaluator for Device {
     }
 }
 
+fn map_program<'a>(device: &'a Device, op: &op::MapArguments<'_>, parameters: &mut Parameters) -> Result<Program<'a>> {
+    parameters.fill(device, &op.expression, op.outputs)?;
+    parameters.key.push(op.options.gate.map_or(u64::MAX, |gate| gate.node.into()));
+    device.generated(source!("map.cl"), &parameters.key, || text::map(device, op))
+}
+
+/// The program for an expression, which may be compiled before it is needed.
+pub(crate) struct Prepared(Arc<Variant>);
+
+impl Prepared {
+    pub fn new(device: &Device, op: &op::MapArguments<'_>) -> Result<Self> {
+        map_program(device, op, &mut Parameters::new()).map(|program| Self(program.variant))
+    }
+
+    pub fn compile(&self, device: &Device) -> Result<()> {
+        Program { device, source: source!("map.cl"), variant: self.0.clone() }.kernel("map").map(drop)
+    }
+}
+
+impl PartialEq for Prepared {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 fn evaluate(device: &Device, op: op::MapArguments<'_>) -> Result<()> {
     let (work, mut parameters) = ((&op.expression, op.outputs), Parameters::new());
     let totals = op.outputs.iter().filter(|output| matches!(output.effect, Effect::Reduce(_))).count();
     if op.expression.items.len() == 0 && totals == 0 {
         return Ok(());
     }
-    parameters.fill(device, work.0, work.1)?;
-    parameters.key.push(op.options.gate.map_or(u64::MAX, |gate| gate.node.into()));
-    let program = device.generated(source!("map.cl"), &parameters.key, || text::map(device, &op))?;
+    let program = map_program(device, &op, &mut parameters)?;
 
     let mut groups = op.expression.items.len().div_ceil(GROUP * items(op.outputs)).max(1);
     let destination = match groups {

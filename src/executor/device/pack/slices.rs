@@ -41,6 +41,8 @@ pub(super) struct Slices {
     tiles: Tiles,
     headers: Buffer,
     words: Buffer,
+    /// A bit for each form of slice that it has.
+    forms: usize,
     occupancy: Occupancy,
     pub slots: usize,
 }
@@ -61,19 +63,19 @@ impl Slices {
         let mut words = device.allocate(ElementType::U64, most_units * (WORD_UNIT / 8))?;
         // The values start with a number for each tile.
         let first_step = tiles.len().div_ceil(TEAM);
-        let mut totals = device.copy_of(Array::from(&[0, first_step as u64, 0, 0, 0][..]))?;
+        let mut totals = device.copy_of(Array::from(&[0, first_step as u64, 0, 0, 0, 0][..]))?;
         let defines = [("W", pattern.word().into()), ("RUN", RUN.into()), ("WORD_UNIT", WORD_UNIT.into())];
         let args = args![&tiles.records, pattern.offsets, pattern.columns, &mut headers, &mut words, &mut totals];
         let program = device.program(source!("tiles.cl", "slices.cl", "pack.cl"), &defines);
         program.launch("pack_tiles", tiles.len(), GROUP, args)?;
         let totals = totals.array().to_vec::<u64>()?;
-        let [units, steps, wide_steps, runs, near_runs] = std::array::from_fn(|at| totals[at] as usize);
+        let [units, steps, wide_steps, runs, near_runs, forms] = std::array::from_fn(|at| totals[at] as usize);
         if wide_steps > (steps - first_step) / 8 * 7 {
             return Ok(None);
         }
         let words = device.copy_of(words.array().slice(0..units * (WORD_UNIT / 8)))?;
         let occupancy = Occupancy::new(pattern.nnz(), runs, near_runs);
-        Ok(Some(Self { tiles, headers, words, occupancy, slots: steps * TEAM }))
+        Ok(Some(Self { tiles, headers, words, forms, occupancy, slots: steps * TEAM }))
     }
 
     fn format(&self) -> [(&'static str, Define); 2] {
@@ -120,6 +122,7 @@ impl Slices {
             pool,
             ("RESIDENT_GROUPS", (resident * GROUP / items).into()),
             ("ITEMS", items.into()),
+            ("FORMS", if device.has_warps() { self.forms } else { 0 }.into()),
             ("AHEAD", self.occupancy.ahead.into()),
         ];
         let source = source!("product.cl", "tiles.cl", "slices.cl", "packed_spmv.cl");
