@@ -35,7 +35,7 @@ fn main() -> Result<()> {
         let ((packed, packing), other_packed) = (once(&gpu.cuda, || a.pack())?, other.pack()?);
         for has_jacobi in [false, true] {
             let jacobi = |a: &Csr<f64>| has_jacobi.then(|| Jacobi::new(a)).transpose();
-            let (in_place, x) = poisson::iteration(&a, jacobi(&a)?.as_ref(), iterations)?;
+            let (in_place, x) = poisson::iteration(&poisson::in_place(&a), jacobi(&a)?.as_ref(), iterations)?;
             let (fast, packed_x) = poisson::iteration(&packed, jacobi(&a)?.as_ref(), iterations)?;
             let (opencl, opencl_x) = poisson::iteration(&other_packed, jacobi(&other)?.as_ref(), iterations)?;
             assert!(x == packed_x && x == opencl_x, "the bits differ");

@@ -33,7 +33,7 @@ fn main() -> Result<()> {
     for side in sides {
         let a = poisson::matrix(side)?;
         let (packed, packing) = once(a.exec(), || a.pack())?;
-        let (in_place, x) = poisson::iteration(&a, None, iterations)?;
+        let (in_place, x) = poisson::iteration(&poisson::in_place(&a), None, iterations)?;
         let (fast, _) = poisson::iteration(&packed, None, iterations)?;
         let (with_jacobi, _) = poisson::iteration(&packed, Some(&Jacobi::new(&a)?), iterations)?;
 

@@ -6,15 +6,25 @@ mod support;
 use clap::Parser;
 use host_peers::scipy;
 use sparsile::{Csr, Exec, Result};
-use std::hint::black_box;
 use std::time::Duration;
 use support::{Args, Cell, Table, ensure_close, median};
+
+type Timer = fn(&Csr<f64>, &Csr<f64>) -> Result<Duration>;
+
+/// These take long to build, so each is compared only with its feature.
+const RUST_PEERS: &[(&str, Timer)] = &[
+    #[cfg(feature = "faer")]
+    ("faer ratio", time_faer),
+    #[cfg(feature = "sprs")]
+    ("sprs ratio", time_sprs),
+];
 
 fn main() -> Result<()> {
     let (args, exec) = (Args::parse(), Exec::default());
     println!("{} threads; {}\n", rayon::current_num_threads(), scipy::version()?);
     for &set in &args.sets {
-        let headers = ["SciPy", "Rayon", "ratio", "faer ratio", "sprs ratio", "new values"];
+        let headers =
+            ["SciPy", "Rayon", "ratio"].into_iter().chain(RUST_PEERS.iter().map(|peer| peer.0)).chain(["new values"]);
         let mut table = Table::new(format!("Transpose, {set}"), headers);
         for input in args.inputs(set, 0.25) {
             let input = input?;
@@ -23,7 +33,10 @@ fn main() -> Result<()> {
             let (theirs, peer) = scipy::transpose(&a)?;
             assert!(ours.pattern().same_as(theirs.pattern())?, "SciPy's transpose has another pattern");
             ensure_close("SciPy", ours.values().as_slice()?, theirs.values().as_slice()?, 0.0)?;
-            let ratios = [peer, time_faer(&a, &ours)?, time_sprs(&a, &ours)?].map(|peer| Cell::speedup(peer, time));
+            let mut ratios = vec![Cell::speedup(peer, time)];
+            for (_, timer) in RUST_PEERS {
+                ratios.push(Cell::speedup(timer(&a, &ours)?, time));
+            }
 
             let map = a.pattern().transpose()?;
             ours = map.apply(&a)?;
@@ -35,32 +48,29 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The matrix with unsigned indices, which both crates want, in the same memory.
-fn unsigned(a: &Csr<f64>) -> Result<Csr<f64, u32>> {
-    a.cast_index()
-}
-
+#[cfg(feature = "faer")]
 fn time_faer(a: &Csr<f64>, ours: &Csr<f64>) -> Result<Duration> {
     use faer::sparse::{SparseRowMatRef, SymbolicSparseRowMatRef};
-    let a = unsigned(a)?;
+    let a = a.cast_index::<u32>()?;
     let (offsets, columns) = a.pattern().as_slices()?;
     let pattern = SymbolicSparseRowMatRef::new_checked(a.rows(), a.cols(), offsets, None, columns);
     let theirs = SparseRowMatRef::new(pattern, a.values().as_slice()?);
     let transpose = || theirs.to_col_major().expect("faer has the memory");
     ensure_close("faer", ours.values().as_slice()?, transpose().val(), 0.0)?;
     median(a.exec(), || {
-        black_box(transpose());
+        std::hint::black_box(transpose());
         Ok(())
     })
 }
 
+#[cfg(feature = "sprs")]
 fn time_sprs(a: &Csr<f64>, ours: &Csr<f64>) -> Result<Duration> {
-    let a = unsigned(a)?;
+    let a = a.cast_index::<u32>()?;
     let (offsets, columns) = a.pattern().as_slices()?;
     let theirs = sprs::CsMatViewI::<f64, u32>::new((a.rows(), a.cols()), offsets, columns, a.values().as_slice()?);
     ensure_close("sprs", ours.values().as_slice()?, theirs.to_other_storage().data(), 0.0)?;
     median(a.exec(), || {
-        black_box(theirs.to_other_storage());
+        std::hint::black_box(theirs.to_other_storage());
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 //! The problem that solvers are timed on: CG on a 3-D Poisson matrix, with a right side of ones.
 
 use sparsile::generate::Family;
-use sparsile::solve::{Jacobi, LinearOperator, Method, Solver};
+use sparsile::solve::{Jacobi, LinearOperator, Method, Solver, from_fn};
 use sparsile::{Csr, Result, Vector};
 use std::time::Duration;
 
@@ -12,6 +12,11 @@ pub fn scale(side: usize) -> f64 {
 
 pub fn matrix(side: usize) -> Result<Csr<f64>> {
     Family::Poisson.matrix(scale(side))
+}
+
+/// `a` behind a closure, where a solver cannot pack it.
+pub fn in_place(a: &Csr<f64>) -> impl LinearOperator<f64> {
+    from_fn(a.exec(), a.rows(), |x, y| a.mul_into(x, y))
 }
 
 /// The time of a whole solve over its iterations, and its `x`. So the allocation of work vectors and

@@ -44,8 +44,8 @@ impl<T: Value, I: Index> Packed<T, I> {
         Ok(packed)
     }
 
-    /// Takes new values from a matrix or view with the same pattern, at about the cost of copying
-    /// them.
+    /// Takes new values from a matrix or view with the same pattern, at the cost of a few
+    /// products.
     pub fn update<'a>(&mut self, matrix: impl Into<CsrView<'a, T, I>>) -> Result<()> {
         let view = matrix.into();
         let matrix = view.resolve()?;
