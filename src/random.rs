@@ -6,7 +6,7 @@ pub(crate) struct Stream(u64);
 
 impl Stream {
     /// Odd, and close to 2^64 over the golden ratio, as in SplitMix64.
-    const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+    pub const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
 
     #[inline]
     pub fn new(key: u64) -> Self {

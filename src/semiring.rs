@@ -11,10 +11,16 @@
 //! # Ok::<(), sparsile::Error>(())
 //! ```
 //!
-//! Over the semirings of this module, a product of integers is exact or an overflow error.
+//! Over the semirings of this module, a product of integers is exact or an overflow error. Make your own with
+//! [`define_semiring!`](crate::define_semiring).
 
+mod define;
 pub(crate) mod exact;
 
+pub use crate::expression::Known;
+pub(crate) use define::{Recorder, recorder};
+
+use crate::expression::Expr;
 use crate::{Scalar, Value};
 use exact::Rule;
 
@@ -28,8 +34,13 @@ pub trait Semiring<T: Scalar>: 'static {
     const ZERO: T;
     /// The unit of `mul`. As `alpha` or `beta`, it means that no multiplication is done.
     const ONE: T;
-    /// The same operations for GPUs. Without it, a GPU returns an error.
+    /// The same operations for GPUs, which otherwise return an error. A semiring from
+    /// [`define_semiring!`](crate::define_semiring) needs none.
     const SOURCE: Option<Source> = None;
+    /// `add` and `mul` as expressions.
+    #[doc(hidden)]
+    #[allow(clippy::type_complexity)]
+    const EXPRESSIONS: Option<[fn(Expr<T>, Expr<T>) -> Expr<T>; 2]> = None;
     #[doc(hidden)]
     const RULE: Option<Rule> = None;
 

@@ -5,18 +5,22 @@ FUNCTION u64 drawn_from(u64 len, u64 count, u32 is_distinct) {
     return is_distinct ? MIN(len, count) : len > 0 ? count : 0;
 }
 
-FUNCTION u64 items_of_rows(u64 first, u64 last, IN(W) list, IN(W) offsets, u64 count, u32 is_distinct, u32 own) {
+FUNCTION u64 items_of_rows(u64 first, u64 last, IN(W) list, IN(W) offsets, u64 count, u32 is_distinct, u32 own,
+                           OMITTED_PARAMETERS) {
     u64 sum = 0;
-    for (u64 row = first; row < last; row++) sum += own + drawn_from(offsets[list[row] + 1] - offsets[list[row]], count, is_distinct);
+    for (u64 row = first; row < last; row++) {
+        W start = offsets[list[row]], end = offsets[list[row] + 1];
+        sum += own + drawn_from(end - start - gaps_of(OMITTED, start, end).len, count, is_distinct);
+    }
     return sum;
 }
 
 KERNEL(GROUP) count_items(IN(u64) counts, u64 slot, IN(W) list, IN(W) offsets, u64 count, u32 is_distinct, u32 own,
-                          OUT(u64) sums) {
+                          OMITTED_PARAMETERS, OUT(u64) sums) {
     TEAM_STATE(GROUP);
     SHARED u64 scratch[GROUP / TEAM];
     SHARE_OF(counts[slot - 1], first, last);
-    leave_sum(team, scratch, items_of_rows(first, last, list, offsets, count, is_distinct, own), sums);
+    leave_sum(team, scratch, items_of_rows(first, last, list, offsets, count, is_distinct, own, OMITTED), sums);
 }
 
 // The positions that a row has drawn are in `few`, or if it draws more than FEW, in a hash table
@@ -72,27 +76,29 @@ FUNCTION W walk(u64* ticket, W first, W entry, W end, IN(W) classes, u32 has_gro
 KERNEL(GROUP) draw_items(GLOBAL u64* counts, u64 slot, IN(W) list, IN(W) offsets, u64 count, u32 is_distinct, u32 own,
                          IN(u64) sums, u64 key, u32 is_short, IN(u64) weights, IN(W) class_offsets, IN(W) classes,
                          u32 has_groups, IN(W) groups, GLOBAL W* tables, OUT(W) new_offsets, OUT(W) positions,
-                         OUT(W) item_rows) {
+                         OUT(W) item_rows, OMITTED_PARAMETERS) {
     TEAM_STATE(GROUP);
     SHARED u64 scratch[GROUP / TEAM];
     u64 rows = counts[slot - 1];
     SHARE_OF(rows, first_row, last_row);
-    u64 at = sum_before(team, scratch, items_of_rows(first_row, last_row, list, offsets, count, is_distinct, own), sums);
+    u64 at = sum_before(team, scratch, items_of_rows(first_row, last_row, list, offsets, count, is_distinct, own, OMITTED), sums);
     for (u64 row = first_row; row < last_row; row++) {
         W id = list[row], start = offsets[id], len = offsets[id + 1] - start, few[FEW];
+        const Gaps gaps = gaps_of(OMITTED, start, start + len);
+        len -= gaps.len;
         u64 wanted = drawn_from(len, count, is_distinct), stream = branch(key, id);
         new_offsets[row] = at;
         if (is_short) for (u32 item = 0; item < own + wanted; item++) item_rows[at + item] = row;
         if (own) positions[at++] = MISSING(W);
         GLOBAL W* many = tables + 2 * at;
         if (wanted == 0 || (is_distinct && wanted == len)) {
-            if (is_short) for (u32 item = 0; item < wanted; item++) positions[at + item] = start + item;
+            if (is_short) for (u32 item = 0; item < wanted; item++) positions[at + item] = past_gaps(omitted, gaps, start + item);
         } else {
 #if WEIGHTED
             W entry = class_offsets[id], end = class_offsets[id + 1];
             u64 taken = 0, tickets = 0;
             while (taken < count) {
-                while (is_distinct && is_taken(few, many, count, taken, start)) {
+                while (is_gap(omitted, gaps, start) || (is_distinct && is_taken(few, many, count, taken, start))) {
                     if (CLASS_START(entry + 1) == ++start) entry++;
                     tickets = 0;
                 }
@@ -106,7 +112,7 @@ KERNEL(GROUP) draw_items(GLOBAL u64* counts, u64 slot, IN(W) list, IN(W) offsets
                     W item = walk(&ticket, start, entry, end, classes, has_groups, groups);
                     u64 weight = weights[item], draw = next_draw(&stream);
                     if (is_distinct && is_taken(few, many, count, taken, item)) continue;
-                    if (!passes(weight, draw, classes[entry])) continue;
+                    if (!passes(weight, draw, classes[entry]) || is_gap(omitted, gaps, item)) continue;
                     if (is_distinct) take(few, many, count, taken, item);
                     positions[at + taken++] = item;
                 }
@@ -119,7 +125,7 @@ KERNEL(GROUP) draw_items(GLOBAL u64* counts, u64 slot, IN(W) list, IN(W) offsets
                     if (is_taken(few, many, count, taken, item)) item = start + last;
                     take(few, many, count, taken, item);
                 }
-                positions[at + taken] = item;
+                positions[at + taken] = past_gaps(omitted, gaps, item);
             }
 #endif
         }

@@ -2,10 +2,12 @@
 
 // Writes the positions of the rows that take all they have.
 KERNEL(GROUP) spread(u64 len, IN(W) list, IN(W) offsets, u64 count, u32 own, IN(W) new_offsets, IN(W) item_rows,
-                     OUT(W) positions) {
+                     OUT(W) positions, OMITTED_PARAMETERS) {
     FOR_EACH(at, len) {
         W row = item_rows[at], id = list[row], item = at - new_offsets[row];
-        if (offsets[id + 1] - offsets[id] <= count && item >= own) positions[at] = offsets[id] + item - own;
+        W start = offsets[id], end = offsets[id + 1];
+        const Gaps gaps = gaps_of(OMITTED, start, end);
+        if (end - start - gaps.len <= count && item >= own) positions[at] = past_gaps(omitted, gaps, start + item - own);
     }
 }
 

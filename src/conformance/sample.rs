@@ -31,7 +31,7 @@ pub fn sample(exec: &Exec) -> Result<()> {
 }
 
 /// Rows of very different lengths, some empty, with repeats and items on the diagonal.
-fn rows<I: Index>() -> Result<MultiPattern<I>> {
+pub(super) fn rows<I: Index>() -> Result<MultiPattern<I>> {
     let (mut random, mut list) = (Stream::new(5), Triplets::new(SIZE, SIZE)?);
     for row in 0..SIZE {
         let len = if row % 11 == 3 { 0 } else { 3000 / (1 + row) + random.below(24) as usize };
@@ -66,10 +66,17 @@ fn steps<I: Index>(exec: &Exec, (is_weighted, diagonal): (bool, bool), cases: &[
     let name = format!("sampling rows of {} (weights {is_weighted}, diagonal {diagonal})", name_of::<I>());
     let (reference, mut weights) = (Exec::reference(), is_weighted.then(|| weights(rows.len())));
     let samplers = [prepare(&reference, weights.as_ref())?, prepare(exec, weights.as_ref())?];
-    let run = |ours: usize, start: &[usize], steps: &[Draw]| {
+    let run_without = |ours: usize, start: &[usize], steps: &[Draw], omitted: Option<&Vector<I>>| {
+        let omitted = omitted.map(|items| items.to(samplers[ours].exec())).transpose()?;
         let start = Vector::from_iter(start.iter().map(|&id| I::from_usize(id))).to(samplers[ours].exec())?;
-        samplers[ours].sample(&start, steps, 3, start.len() as u64)
+        samplers[ours].sample_without(&start, omitted.as_ref(), steps, (3, start.len() as u64))
     };
+    let run = |ours: usize, start: &[usize], steps: &[Draw]| run_without(ours, start, steps, None);
+    // Both lists have repeats, and items past the last. The long one empties rows.
+    let mut random = Stream::new(4);
+    let mut item =
+        |at: usize| I::from_usize(if at % 20 == 7 { usize::MAX } else { random.below(40 + 3 * at as u64) as usize });
+    let omitted = [60, 40_000].map(|len| Vector::from_iter((0..len).map(&mut item)));
 
     let many = Vec::from_iter((0..300).map(|at| at * at % 8999));
     // A refused call comes first, as it must leave nothing behind.
@@ -78,6 +85,15 @@ fn steps<I: Index>(exec: &Exec, (is_weighted, diagonal): (bool, bool), cases: &[
         for start in [&many[..], &[3], &[]] {
             let name = format!("{name}, {steps:?} from {} rows", start.len());
             super::matches(exec, &name, run(1, start, steps), &run(0, start, steps)?)?;
+        }
+        for omitted in &omitted {
+            let (name, start) = (format!("{name}, {steps:?} without {} items", omitted.len()), &many[..40]);
+            super::matches(
+                exec,
+                &name,
+                run_without(1, start, steps, Some(omitted)),
+                &run_without(0, start, steps, Some(omitted))?,
+            )?;
         }
     }
     if let Some(weights) = &mut weights {

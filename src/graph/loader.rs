@@ -1,11 +1,12 @@
 //! Epochs of batches of seeds, sampled ahead in parallel.
 
+use super::draws::Purpose;
 use super::{Sample, Sampler};
 use crate::error::ensure;
 use crate::executor::Backend;
-use crate::random::Stream;
 use crate::{Index, Result, Vector};
 use rayon::prelude::*;
+use std::fmt;
 use std::ops::Range;
 
 /// Cuts a list of seeds into batches, in a new order for each epoch, and samples them.
@@ -36,10 +37,19 @@ pub struct Loader<I: Index = i32> {
 impl<I: Index> Loader<I> {
     /// Checks `seeds`, from any executor, and keeps them on the graph's.
     pub fn new(sampler: &Sampler<I>, seeds: impl Into<Vector<I>>, batch_size: usize) -> Result<Self> {
-        ensure!(batch_size > 0, Invalid, "the batch size must be at least 1");
         let seeds = seeds.into().to(sampler.exec())?;
         sampler.check_seeds(&seeds)?;
+        Self::over(sampler, seeds, batch_size)
+    }
+
+    /// For any list that is on the graph's executor.
+    pub(super) fn over(sampler: &Sampler<I>, seeds: Vector<I>, batch_size: usize) -> Result<Self> {
+        ensure!(batch_size > 0, Invalid, "the batch size must be at least 1");
         Ok(Self { sampler: sampler.clone(), seeds, batch_size, shuffle: true, drop_last: false })
+    }
+
+    pub(super) fn sampler(&self) -> &Sampler<I> {
+        &self.sampler
     }
 
     /// Whether each epoch shuffles the seeds, as it does by default.
@@ -60,14 +70,30 @@ impl<I: Index> Loader<I> {
     /// The batches of one epoch, in order. Batch `b` is drawn with the number
     /// `epoch * batch_count + b`.
     pub fn epoch(&self, epoch: u64) -> Result<Batches<'_, I>> {
+        self.batches(epoch, |seeds, batch| self.sampler.sample(&seeds, batch))
+    }
+
+    /// What `make` makes of each batch's part of the list, and its number.
+    pub(super) fn batches<'a, B>(
+        &'a self,
+        epoch: u64,
+        make: impl Fn(Vector<I>, u64) -> Result<B> + Send + Sync + 'a,
+    ) -> Result<Batches<'a, I, B>> {
         let seeds = if self.shuffle { self.seeds.select(&self.order(epoch)?)? } else { self.seeds.clone() };
         let first = epoch.wrapping_mul(self.batch_count() as u64);
-        Ok(Batches { loader: self, seeds, first, ready: Vec::new().into_iter(), left: 0..self.batch_count() })
+        Ok(Batches {
+            loader: self,
+            make: Box::new(make),
+            seeds,
+            first,
+            ready: Vec::new().into_iter(),
+            left: 0..self.batch_count(),
+        })
     }
 
     /// A shuffle of the seeds' positions, by Fisher and Yates.
     fn order(&self, epoch: u64) -> Result<Vector<u64>> {
-        let mut random = Stream::new(self.sampler.seed()).branch(u64::MAX).branch(epoch);
+        let mut random = Purpose::Shuffles.stream(self.sampler.seed()).branch(epoch);
         let mut order = Vec::from_iter(0..self.seeds.len() as u64);
         for last in (1..order.len()).rev() {
             order.swap(last, random.exactly_below(last as u64 + 1) as usize);
@@ -76,27 +102,27 @@ impl<I: Index> Loader<I> {
     }
 }
 
-/// The samples of one epoch. On Rayon it draws the next few at once, whenever none is ready.
+/// The batches of one epoch. On Rayon it draws the next few at once, whenever none is ready.
 ///
 /// `skip` and `nth` sample nothing that they pass over, so `loader.epoch(e)?.skip(b)` starts at
 /// batch `b` at no cost.
-#[derive(Debug)]
-pub struct Batches<'a, I: Index = i32> {
+pub struct Batches<'a, I: Index = i32, B = Sample<I>> {
     loader: &'a Loader<I>,
+    make: Box<dyn Fn(Vector<I>, u64) -> Result<B> + Send + Sync + 'a>,
     seeds: Vector<I>,
     /// The number that the epoch's first batch is drawn with.
     first: u64,
-    ready: std::vec::IntoIter<Result<Sample<I>>>,
+    ready: std::vec::IntoIter<Result<B>>,
     /// The batches after those.
     left: Range<usize>,
 }
 
-impl<I: Index> Batches<'_, I> {
-    fn sample(&self, batch: usize) -> Result<Sample<I>> {
+impl<I: Index, B: Send + Sync> Batches<'_, I, B> {
+    fn sample(&self, batch: usize) -> Result<B> {
         let start = batch * self.loader.batch_size;
         let seeds =
             self.seeds.view().slice(start..self.seeds.len().min(start.saturating_add(self.loader.batch_size)))?;
-        self.loader.sampler.sample(&seeds.to_vector()?, self.first.wrapping_add(batch as u64))
+        (self.make)(seeds.to_vector()?, self.first.wrapping_add(batch as u64))
     }
 
     fn sample_ahead(&mut self) {
@@ -112,8 +138,8 @@ impl<I: Index> Batches<'_, I> {
     }
 }
 
-impl<I: Index> Iterator for Batches<'_, I> {
-    type Item = Result<Sample<I>>;
+impl<I: Index, B: Send + Sync> Iterator for Batches<'_, I, B> {
+    type Item = Result<B>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.nth(0)
@@ -132,4 +158,10 @@ impl<I: Index> Iterator for Batches<'_, I> {
     }
 }
 
-impl<I: Index> ExactSizeIterator for Batches<'_, I> {}
+impl<I: Index, B: Send + Sync> ExactSizeIterator for Batches<'_, I, B> {}
+
+impl<I: Index, B> fmt::Debug for Batches<'_, I, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Batches({} left)", self.ready.len() + self.left.len())
+    }
+}

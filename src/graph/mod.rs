@@ -13,27 +13,40 @@
 
 mod adjacency;
 mod algorithms;
+mod bipartite;
 mod convert;
+mod draws;
+mod edge_loader;
 mod edges;
+mod edit;
 mod halo;
 mod loader;
+mod messages;
 #[cfg(feature = "metis")]
 mod metis;
+mod negatives;
 mod partition;
 mod query;
 mod reorder;
 mod sample;
 mod sampler;
 mod subgraph;
+mod walk;
 
 pub use adjacency::{Adjacency, Direction};
 pub use algorithms::*;
+pub use bipartite::{Bipartite, Side};
+pub use edge_loader::{EdgeBatch, EdgeLoader};
 pub use edges::Graph;
+pub use edit::Merge;
 pub use loader::{Batches, Loader};
+pub use messages::{Aggregate, Aggregation, Feature, Messages};
 #[cfg(feature = "metis")]
 pub use metis::MetisOptions;
+pub use negatives::{NegativeOptions, Negatives};
 pub use partition::Partition;
 pub use query::Matches;
 pub use sample::{Block, Sample, added_edge_id};
-pub use sampler::{SampleOptions, Sampler};
+pub use sampler::{Exclusion, SampleOptions, Sampler};
 pub use subgraph::Subgraph;
+pub use walk::{WalkOptions, Walker};

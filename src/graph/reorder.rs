@@ -14,11 +14,8 @@ impl<I: Index> Graph<I> {
         ensure!(order.len() == nodes, Shape, "the permutation has {} elements for {nodes} nodes", order.len());
         order.ids().ensure_on(self.exec(), "the permutation")?;
         let places = order.inverse().ids().to(self.exec())?;
-        let mut graph = Self::unchecked(nodes, places.select(self.sources())?, places.select(self.targets())?);
-        if let Some(ids) = self.given_edge_ids() {
-            graph = graph.with_edge_ids(ids.clone())?;
-        }
-        self.weights().map_or(Ok(graph.clone()), |weights| graph.with_weights(weights.clone()))
+        let graph = Self::unchecked(nodes, places.select(self.sources())?, places.select(self.targets())?);
+        graph.with_data(self.given_edge_ids(), self.weights())
     }
 
     /// The graph with its edges listed and numbered from 0 in the order of an adjacency: CSR order

@@ -1,6 +1,6 @@
 //! A sample: a stack of layers of nodes, with a block of edges between each two.
 
-use super::Graph;
+use super::{Graph, Messages};
 use crate::error::ensure;
 use crate::row_sampling::RowSample;
 use crate::{Csr, Dense, Element, Index, MultiPattern, Number, Operand, Pattern, Result, Scalar, Vector, expr};
@@ -11,17 +11,16 @@ pub fn added_edge_id<I: Index>() -> I {
     I::from_usize(usize::MAX)
 }
 
-/// What a graph has for each position of its edge list.
+/// How many of the graph's edges those of a block stand for.
 #[derive(Clone, Debug)]
-pub(super) struct EdgeData<I: Index> {
-    ids: Option<Vector<I>>,
-    weights: Option<Vector<f64>>,
-}
-
-impl<I: Index> EdgeData<I> {
-    pub fn of(graph: &Graph<I>) -> Self {
-        Self { ids: graph.given_edge_ids().cloned(), weights: graph.weights().cloned() }
-    }
+pub(super) enum Importance {
+    One,
+    /// With a vector of it for the nodes of the farther layer.
+    Equal(f64, Vector<f64>),
+    Unequal {
+        of_edges: Vector<f64>,
+        of_nodes: Option<Vector<f64>>,
+    },
 }
 
 /// The elements of `data` at `positions`, or `added` for a self loop that sampling added.
@@ -40,15 +39,18 @@ pub struct Sample<I: Index = i32> {
 }
 
 impl<I: Index> Sample<I> {
-    pub(super) fn new(drawn: RowSample<I>, graph: &EdgeData<I>, graph_nodes: usize, batch: u64) -> Result<Self> {
-        let mut blocks = Vec::new();
+    /// `importances` has one for each step, or none if the steps tell them.
+    pub(super) fn new(drawn: RowSample<I>, importances: Vec<Importance>, graph: &Graph<I>, batch: u64) -> Result<Self> {
+        let (mut blocks, mut importances, graph_nodes) = (Vec::new(), importances.into_iter(), graph.node_count());
         for step in drawn.steps {
             let nodes = step.items.cols();
-            let weight = step.candidates.map(|candidates| candidates as f64 / nodes.max(1) as f64);
-            let importance = weight.map(|weight| Vector::filled(step.items.exec(), nodes, weight)).transpose()?;
-            let ids = graph.ids.as_ref().map(|ids| at_positions(ids, &step.labels, added_edge_id())).transpose()?;
-            let (edges, positions, importance) = (step.items, step.labels, importance.zip(weight));
-            blocks.push(Block { edges, positions, ids, graph_weights: graph.weights.clone(), importance });
+            let importance = match step.candidates.map(|candidates| candidates as f64 / nodes.max(1) as f64) {
+                Some(weight) => Importance::Equal(weight, Vector::filled(graph.exec(), nodes, weight)?),
+                None => importances.next().unwrap_or(Importance::One),
+            };
+            let ids = graph.given_edge_ids().map(|ids| at_positions(ids, &step.labels, added_edge_id())).transpose()?;
+            let (edges, positions) = (step.items, step.labels);
+            blocks.push(Block { edges, positions, ids, graph_weights: graph.weights().cloned(), importance });
         }
         Ok(Self { layers: drawn.lists, seed_map: drawn.places, blocks, graph_nodes, batch })
     }
@@ -107,8 +109,7 @@ pub struct Block<I: Index = i32> {
     /// `None` if the ids are the positions.
     ids: Option<Vector<I>>,
     graph_weights: Option<Vector<f64>>,
-    /// With the weight that all of them have.
-    importance: Option<(Vector<f64>, f64)>,
+    importance: Importance,
 }
 
 impl<I: Index> Block<I> {
@@ -143,9 +144,34 @@ impl<I: Index> Block<I> {
     }
 
     /// In layer-wise sampling, a weight for each node of the farther layer: one over the
-    /// probability that it was drawn.
+    /// probability that it was drawn or, with replacement, its draws over their expected number.
     pub fn importance(&self) -> Option<&Vector<f64>> {
-        self.importance.as_ref().map(|(weights, _)| weights)
+        match &self.importance {
+            Importance::One => None,
+            Importance::Equal(_, of_nodes) => Some(of_nodes),
+            Importance::Unequal { of_nodes, .. } => of_nodes.as_ref(),
+        }
+    }
+
+    /// What each edge counts as in [`Self::sum`]: in layer-wise sampling its neighbour's [importance](Self::importance),
+    /// in LABOR with weights or probabilities one over the probability that it was kept, and otherwise 1.
+    pub fn edge_importance<T: Scalar>(&self) -> Result<Vector<T>> {
+        let weight = match &self.importance {
+            Importance::One => 1.0,
+            &Importance::Equal(weight, _) => weight,
+            Importance::Unequal { of_edges, .. } => {
+                return of_edges.cast().map_err(|cause| cause.within("an importance"));
+            }
+        };
+        let value = T::checked_from_number(Number::Real(weight));
+        let value =
+            value.ok_or_else(|| crate::error::error!(Overflow, "the importance {weight} does not fit {}", T::TYPE))?;
+        Vector::filled(self.edges.exec(), self.edge_count(), value)
+    }
+
+    /// The edges, for message passing with gradients.
+    pub fn messages(&self) -> Result<Messages<I>> {
+        Messages::new(&self.edges)
     }
 
     /// The matrix that sums over each node's distinct neighbours. It costs nothing to get.
@@ -159,14 +185,10 @@ impl<I: Index> Block<I> {
         &self.edges
     }
 
-    /// The matrix that sums over each node's edges. An edge counts as 1, or as its neighbour's
-    /// [importance](Self::importance), which makes the sum an unbiased estimate of that over all edges.
+    /// The matrix that sums over each node's edges, each with its [importance](Self::edge_importance). Where they
+    /// have one, the sum is an unbiased estimate of that over all edges.
     pub fn sum<T: Scalar>(&self) -> Result<Csr<T, I>> {
-        let weight = self.importance.as_ref().map_or(1.0, |&(_, weight)| weight);
-        let value = T::checked_from_number(Number::Real(weight));
-        let value =
-            value.ok_or_else(|| crate::error::error!(Overflow, "the importance {weight} does not fit {}", T::TYPE))?;
-        self.edges.sum(&Vector::filled(self.edges.exec(), self.edge_count(), value)?)
+        self.edges.sum(&self.edge_importance()?)
     }
 
     /// The matrix that averages over each node's edges. A node with none gets zero.

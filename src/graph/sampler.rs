@@ -1,10 +1,19 @@
 //! What to sample, and a graph made ready for it.
 
-use super::sample::EdgeData;
+mod exclusion;
+mod importance;
+
+pub use exclusion::Exclusion;
+
+use super::draws::{first_unfit, relative_to_all};
 use super::{Direction, Graph, Sample};
 use crate::error::{ensure, error};
+use crate::index::ensure_fits;
 use crate::row_sampling::{Draw, RowSampler};
-use crate::{Exec, Index, Operand, Result, Vector};
+use crate::{Exec, Index, Operand, Result, Vector, expr};
+use exclusion::Excluded;
+use importance::ImportanceSampler;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Method {
@@ -20,6 +29,7 @@ pub struct SampleOptions {
     sizes: Vec<usize>,
     direction: Direction,
     weighted: bool,
+    probabilities: Option<Vector<f64>>,
     replace: bool,
     self_loops: bool,
     seed: u64,
@@ -41,14 +51,23 @@ impl SampleOptions {
         Self::new(Method::Labor, fanouts.into_iter().collect())
     }
 
-    /// Layer-wise sampling: each layer is that many nodes, drawn uniformly from the neighbours of
+    /// Layer-wise sampling: each layer is that many nodes, drawn from the neighbours of
     /// the last layer, with all edges between the two. See [`Block::importance`](super::Block::importance).
     pub fn layer_wise(sizes: impl IntoIterator<Item = usize>) -> Self {
         Self::new(Method::Layers, sizes.into_iter().collect())
     }
 
     fn new(method: Method, sizes: Vec<usize>) -> Self {
-        Self { method, sizes, direction: Direction::In, weighted: false, replace: false, self_loops: false, seed: 0 }
+        Self {
+            method,
+            sizes,
+            direction: Direction::In,
+            weighted: false,
+            probabilities: None,
+            replace: false,
+            self_loops: false,
+            seed: 0,
+        }
     }
 
     /// Which edges of a node to draw from.
@@ -56,13 +75,19 @@ impl SampleOptions {
         Self { direction, ..self }
     }
 
-    /// Whether each draw picks an edge in proportion to its weight. Weights must be finite and not
-    /// negative, and an edge of weight zero is never drawn. Only for [`Self::neighbours`].
+    /// Whether draws go by the edges' weights. Those must be finite and not negative, and an edge of weight zero is
+    /// never drawn. A layer's candidate counts as the sum of the weights of its edges with the last layer.
     pub fn weighted(self, weighted: bool) -> Self {
         Self { weighted, ..self }
     }
 
-    /// Whether an edge can be drawn again. Only for [`Self::neighbours`].
+    /// Draws nodes in proportion to these, one for each node, from any executor. They must be finite and not negative,
+    /// but need not add up to 1. With [`Self::weighted`], each multiplies the weights of the edges that lead to its node.
+    pub fn node_probabilities(self, probabilities: impl Into<Vector<f64>>) -> Self {
+        Self { probabilities: Some(probabilities.into()), ..self }
+    }
+
+    /// Whether an edge, or a layer's node, can be drawn again. Not for [`Self::labor`].
     pub fn replace(self, replace: bool) -> Self {
         Self { replace, ..self }
     }
@@ -78,9 +103,25 @@ impl SampleOptions {
         Self { seed, ..self }
     }
 
-    fn steps(&self) -> Result<Vec<Draw>> {
-        let is_plain = self.method == Method::Neighbours || !(self.weighted || self.replace);
-        ensure!(is_plain, Unsupported, "only neighbour sampling can use weights or replacement");
+    /// The nodes' probabilities over the greatest of them.
+    fn probabilities_for<I: Index>(&self, graph: &Graph<I>) -> Result<Option<Vector<f64>>> {
+        let Some(given) = &self.probabilities else { return Ok(None) };
+        let (given, nodes) = (given.to(graph.exec())?, graph.node_count());
+        ensure!(given.len() == nodes, Shape, "there are {} probabilities for {nodes} nodes", given.len());
+        match first_unfit(&given)? {
+            Some((value, node)) => {
+                Err(error!(Invalid, "node {node} has the probability {value}, but it must be finite and not negative"))
+            }
+            None => relative_to_all(&given).map(Some),
+        }
+    }
+
+    fn steps<I: Index>(&self) -> Result<Vec<Draw>> {
+        let is_plain = self.method != Method::Labor || !self.replace;
+        ensure!(is_plain, Unsupported, "LABOR decides each edge once, so it cannot draw with replacement");
+        for &size in self.sizes.iter().filter(|&&size| self.replace && size != Self::ALL) {
+            ensure_fits::<I>(size as u64, "draws with replacement")?;
+        }
         ensure!(
             self.method != Method::Layers || !self.self_loops,
             Unsupported,
@@ -118,51 +159,113 @@ impl SampleOptions {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Sampler<I: Index = i32> {
-    rows: RowSampler<I>,
-    steps: Vec<Draw>,
-    edges: EdgeData<I>,
-    nodes: usize,
-    seed: u64,
+    graph: Graph<I>,
+    options: SampleOptions,
+    engine: Engine<I>,
+}
+
+#[derive(Clone, Debug)]
+enum Engine<I: Index> {
+    Rows(Arc<RowSampler<I>>, Vec<Draw>),
+    Importance(Arc<ImportanceSampler<I>>),
 }
 
 impl<I: Index> Sampler<I> {
-    /// Checks the options and the weights, and prepares the graph. With weights or self loops that
-    /// takes a sorted copy of its edges.
+    /// Checks the options, the weights and the probabilities, and prepares the graph. With any of those, or self loops,
+    /// that takes a copy of its edges.
     pub fn new(graph: &Graph<I>, options: &SampleOptions) -> Result<Self> {
-        let (steps, adjacency) = (options.steps()?, graph.adjacency(options.direction)?);
-        let weights = match (options.weighted, graph.weights()) {
-            (false, _) => None,
-            (true, Some(weights)) => Some(weights.select(adjacency.positions())?),
-            (true, None) => return Err(error!(Invalid, "sampling by weight needs a graph with weights")),
+        let (steps, direction) = (options.steps::<I>()?, options.direction);
+        let (adjacency, probabilities) = (graph.adjacency(direction)?, options.probabilities_for(graph)?);
+        let needs_importance =
+            options.method != Method::Neighbours && (options.weighted || options.replace || probabilities.is_some());
+        let mut weights = match options.weighted {
+            false => None,
+            true if needs_importance || probabilities.is_some() => Some(graph.checked_weights_by(direction)?),
+            true => Some(graph.weights_by(direction)?),
         };
-        let prepare = |labels| RowSampler::new(adjacency.multi_pattern(), labels, weights.as_ref(), options.self_loops);
-        // A message names an edge by its id.
-        let rows = prepare(adjacency.positions())
-            .map_err(|cause| prepare(adjacency.edge_ids()).err().unwrap_or(cause).within("cannot sample the edges"))?;
-        rows.check(&steps)?;
-        Ok(Self { rows, steps, edges: EdgeData::of(graph), nodes: graph.node_count(), seed: options.seed })
+        if let Some(of_nodes) = &probabilities {
+            let mut products = of_nodes.select(adjacency.neighbours())?;
+            if let Some(weights) = &weights {
+                expr::update(&mut products, weights, |a, b| {
+                    a.min(b).gt(0.0).select((a * b).max(f64::from_bits(1)), 0.0)
+                })?;
+            }
+            weights = Some(products);
+        }
+        let engine = if needs_importance {
+            Engine::Importance(ImportanceSampler::new(adjacency, weights, probabilities, options)?.into())
+        } else {
+            let prepare =
+                |labels| RowSampler::new(adjacency.multi_pattern(), labels, weights.as_ref(), options.self_loops);
+            // A message names an edge by its id.
+            let rows = prepare(adjacency.positions()).map_err(|cause| {
+                prepare(adjacency.edge_ids()).err().unwrap_or(cause).within("cannot sample the edges")
+            })?;
+            Engine::Rows(rows.into(), steps)
+        };
+        Ok(Self { graph: graph.clone(), options: options.clone(), engine })
     }
 
     /// The executor that holds the graph and the samples.
     pub fn exec(&self) -> &Exec {
-        self.rows.exec()
+        self.graph.exec()
+    }
+
+    /// The graph that it samples.
+    pub fn graph(&self) -> &Graph<I> {
+        &self.graph
     }
 
     /// Samples from `seeds`, which must be on the graph's device. Each `batch` has draws of its own.
     pub fn sample(&self, seeds: &(impl Operand<Element = I> + ?Sized), batch: u64) -> Result<Sample<I>> {
-        let seeds = &seeds.to_vector()?;
-        let drawn = self.rows.sample(seeds, &self.steps, self.seed, batch).map_err(|cause| match cause.kind() {
+        self.draw(&seeds.to_vector()?, None, batch)
+    }
+
+    /// [`Self::sample`], with the probabilities of the graph that lacks the edges at these `positions` of its list and,
+    /// with [`Exclusion::Pairs`], all others between their ends. That graph is never built.
+    pub fn sample_without(
+        &self,
+        seeds: &(impl Operand<Element = I> + ?Sized),
+        positions: &(impl Operand<Element = I> + ?Sized),
+        exclusion: Exclusion,
+        batch: u64,
+    ) -> Result<Sample<I>> {
+        let positions = positions.to_vector()?;
+        positions.ensure_on(self.exec(), "the list of edges")?;
+        positions.ensure_below(self.graph.edge_count(), "edge position")?;
+        self.draw(&seeds.to_vector()?, Some((&positions, exclusion)), batch)
+    }
+
+    /// The positions to leave out have been checked.
+    pub(super) fn draw(
+        &self,
+        seeds: &Vector<I>,
+        without: Option<(&Vector<I>, Exclusion)>,
+        batch: u64,
+    ) -> Result<Sample<I>> {
+        let excluded = without.filter(|(positions, _)| !positions.is_empty());
+        let excluded = excluded
+            .map(|(positions, how)| Excluded::new(&self.graph, self.options.direction, positions, how))
+            .transpose()?;
+        let drawn = match &self.engine {
+            Engine::Rows(rows, steps) => {
+                let items = excluded.as_ref().map(|excluded| &excluded.items);
+                rows.sample_without(seeds, items, steps, (self.seed(), batch)).map(|drawn| (drawn, Vec::new()))
+            }
+            Engine::Importance(sampler) => sampler.sample(seeds, excluded.as_ref(), &self.options, batch),
+        };
+        let (drawn, importances) = drawn.map_err(|cause| match cause.kind() {
             crate::ErrorKind::OutOfRange => self.check_seeds(seeds).err().unwrap_or(cause),
             _ => cause,
         })?;
-        Sample::new(drawn, &self.edges, self.nodes, batch)
+        Sample::new(drawn, importances, &self.graph, batch)
     }
 
     pub(super) fn check_seeds(&self, seeds: &Vector<I>) -> Result<()> {
-        seeds.ensure_below(self.nodes, "seed node")
+        seeds.ensure_below(self.graph.node_count(), "seed node")
     }
 
     pub(super) fn seed(&self) -> u64 {
-        self.seed
+        self.options.seed
     }
 }

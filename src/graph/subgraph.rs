@@ -19,6 +19,10 @@ pub struct Subgraph<I: Index = i32> {
 }
 
 impl<I: Index> Subgraph<I> {
+    pub(super) fn without_halo(graph: Graph<I>, nodes: Vector<I>, positions: Vector<I>) -> Self {
+        Self { inner: nodes.len(), graph, nodes, positions }
+    }
+
     /// The relabelled graph. Its [`edge_ids`](Graph::edge_ids) are the original ones.
     pub fn graph(&self) -> &Graph<I> {
         &self.graph

@@ -11,6 +11,17 @@ impl<I: Index> MultiPattern<I> {
         self.offsets().expand_rows(self.len())
     }
 
+    /// The pattern with the same rows, in which each item's column is its position. So it has an entry for each item.
+    pub fn item_pattern(&self) -> Result<Pattern<I>> {
+        let items = Vector::<I>::sequence(self.exec(), self.len())?;
+        Ok(Pattern::trusted(self.exec(), self.len(), self.offsets().buffer().clone(), items.buffer().clone()))
+    }
+
+    /// For each item, the one of `values` for its entry of the pattern.
+    pub(crate) fn spread<T: crate::Element>(&self, values: &Vector<T>) -> Result<Vector<T>> {
+        self.groups().map_or(Ok(values.clone()), |groups| values.select_trusted(&groups.expand_rows(self.len())?))
+    }
+
     /// The items in these rows and columns, each a [`Selection`], and the position that each had.
     /// Repeats keep their order.
     pub fn select<'a>(

@@ -4,9 +4,9 @@ use crate::error::{ensure, error};
 use crate::executor::Memo;
 use crate::executor::op::{self, Capacity, Draw, SampleSource, SampledStep, WeightClasses};
 use crate::index::ensure_fits;
-use crate::{Exec, Index, MultiPattern, Operand, Pattern, Result, Triplets, Vector};
+use crate::{Exec, Index, MultiPattern, Operand, Pattern, Result, Triplets, Vector, expr};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Square rows, prepared for choosing items from at random.
 ///
@@ -35,6 +35,8 @@ pub struct RowSampler<I = i32> {
     /// With the class of each as its column.
     weights: Option<(Vector<f64>, MultiPattern<I>)>,
     diagonal: Option<Vector<I>>,
+    /// If the items were sorted: where each came from and, once needed, where each went.
+    order: Option<Arc<(Vector<I>, OnceLock<Vector<I>>)>>,
     memo: Arc<Memo>,
 }
 
@@ -89,6 +91,7 @@ impl<I: Index> RowSampler<I> {
             labels: labels.to(exec)?,
             weights: None,
             diagonal: None,
+            order: None,
             memo: Arc::default(),
         };
         if weights.is_none() && !diagonal { Ok(plain) } else { plain.classified(weights, diagonal) }
@@ -125,6 +128,7 @@ impl<I: Index> RowSampler<I> {
             labels: self.labels.select_trusted(&order)?,
             weights: weights.map(|weights| weights.to(exec)?.select_trusted(&order)).transpose()?.zip(Some(classes)),
             diagonal: has_diagonal.then_some(diagonal),
+            order: Some(Arc::new((order, OnceLock::new()))),
             ..self
         })
     }
@@ -161,15 +165,29 @@ impl<I: Index> RowSampler<I> {
         seed: u64,
         batch: u64,
     ) -> Result<RowSample<I>> {
-        let (exec, start) = (self.exec(), start.to_vector()?);
+        self.sample_without(&start.to_vector()?, None, steps, (seed, batch))
+    }
+
+    /// [`Self::sample`], as if the rows lacked the `omitted` items. Those may repeat, or lie past the last. The
+    /// labels must all differ.
+    pub(crate) fn sample_without(
+        &self,
+        start: &Vector<I>,
+        omitted: Option<&Vector<I>>,
+        steps: &[Draw],
+        key: (u64, u64),
+    ) -> Result<RowSample<I>> {
+        let (exec, omitted) = (self.exec(), omitted.map(|items| self.places_of(items)).transpose()?);
+        let diagonal = self.diagonal.as_ref().map(|all| self.diagonal_without(all, omitted.as_ref())).transpose()?;
         self.check(steps)?;
         exec.ensure_reaches(start.array(), "the list to start from")?;
         ensure_fits::<I>(start.len() as u64, "ids to start from")?;
         let op = op::SampleRows {
-            source: self.source(),
+            source: self.source(diagonal.as_ref()),
+            omitted: omitted.as_ref().map(Vector::array),
             start: start.array(),
             steps,
-            key: (seed, batch),
+            key,
             has_repeats: self.has_repeats,
             capacity: Capacity::of::<I, I>(exec.device()),
             host: op::SampleRows::host::<I::Word>(),
@@ -200,7 +218,40 @@ impl<I: Index> RowSampler<I> {
         Ok(sample)
     }
 
-    fn source(&self) -> SampleSource<'_> {
+    /// Where the items that were given to [`Self::new`] lie now.
+    fn places_of(&self, items: &Vector<I>) -> Result<Vector<I>> {
+        let Some((order, kept)) = self.order.as_deref() else { return Ok(items.clone()) };
+        let end = I::from_usize(order.len());
+        let places = match kept.get() {
+            Some(places) => places,
+            // Parallel work inside `get_or_init` can deadlock Rayon.
+            None => {
+                let mut places = Vector::filled(self.exec(), order.len(), end)?;
+                expr::scatter_min(&mut places, (order, expr::index()), |(item, at)| (item, at.convert()))?;
+                kept.get_or_init(|| places)
+            }
+        };
+        expr::map((items, expr::table(places)), |(item, places)| places.get_or(item, end))
+    }
+
+    /// A row whose item on the diagonal is omitted gets one like a row that has none.
+    fn diagonal_without(&self, diagonal: &Vector<I>, omitted: Option<&Vector<I>>) -> Result<Vector<I>> {
+        let (mut diagonal, none) = (diagonal.clone(), I::from_usize(usize::MAX));
+        let Some(omitted) = omitted else { return Ok(diagonal) };
+        let inputs = (omitted, expr::table(&self.columns), expr::table(&self.labels), expr::table(&diagonal));
+        let rows = expr::compact(inputs, |(at, columns, labels, diagonal)| {
+            let (row, label) = (columns.get_or(at, none), labels.get_or(at, none));
+            (label.ne(none) & diagonal.get_or(row, none).eq(label), row)
+        })?;
+        match (rows.is_empty(), none < I::default()) {
+            (true, _) => {}
+            (false, true) => expr::scatter_min(&mut diagonal, &rows, |row| (row, none.into()))?,
+            (false, false) => expr::scatter_max(&mut diagonal, &rows, |row| (row, none.into()))?,
+        }
+        Ok(diagonal)
+    }
+
+    fn source<'a>(&'a self, diagonal: Option<&'a Vector<I>>) -> SampleSource<'a> {
         SampleSource {
             size: self.size,
             offsets: self.offsets.array(),
@@ -211,7 +262,7 @@ impl<I: Index> RowSampler<I> {
                 classes: classes.pattern().operand(),
                 groups: classes.groups().map(Vector::array),
             }),
-            diagonal: self.diagonal.as_ref().map(Vector::array),
+            diagonal: diagonal.map(Vector::array),
             memo: &self.memo,
         }
     }

@@ -55,6 +55,21 @@ fn commands_run(exec: &Exec) -> Result<()> {
     shell.reports(&format!("graph bfs {on} --from 20 -o out"), json!({ "depth": 2, "reached": 3 }));
     assert_eq!(shell.table("out"), "node level/10 -1/20 0/30 1/40 2");
 
+    shell.reports(&format!("graph paths {on} --from 20 -o out"), json!({ "reached": 3, "weighted": true }));
+    assert_eq!(shell.table("out"), "node distance predecessor/10 inf /20 0 /30 2 20/40 2.5 30");
+    shell.reports(&format!("graph paths {on} --from 20 --undirected -o out.csv"), json!({ "reached": 4 }));
+    assert_eq!(shell.text("out.csv"), "node,distance,predecessor/10,1,20/20,0,/30,1,10/40,1.5,30");
+
+    shell.reports(&format!("graph components {on}"), json!({ "components": 1, "largest": 4 }));
+    shell.reports(&format!("graph components {on} --strong -o out"), json!({ "components": 4 }));
+    assert_eq!(shell.table("out"), "node component/10 0/20 1/30 2/40 3");
+
+    shell.reports(
+        &format!("graph walk {on} --seeds seeds --length 2 --weighted -o out"),
+        json!({ "walks": 3, "steps": 1 }),
+    );
+    assert_eq!(shell.table("out"), "walk step node/0 0 40/1 0 30/1 1 40/2 0 40");
+
     shell.succeed(&format!("graph sample {on} --seeds seeds --fanouts 5,all -o out"));
     let first_hop = "hop node neighbour edge/1 40 30 2/1 30 10 3/1 30 20 1";
     assert_eq!(shell.table("out"), format!("{first_hop}/2 40 30 2/2 30 10 3/2 30 20 1/2 20 10 0"));
@@ -72,6 +87,34 @@ fn commands_run(exec: &Exec) -> Result<()> {
 }
 
 common::on_every_executor!(commands_run);
+
+#[test]
+fn paths_and_walks_follow_edges_both_ways_when_asked() {
+    let shell = Shell::new()
+        .with_lines("g.txt", "a b 5/b a 2/c b 1e300")
+        .with_lines("bare.txt", "a b")
+        .with_lines("seeds", "b");
+    shell.succeed("graph paths g.txt --from a --undirected -o out");
+    assert_eq!(shell.table("out"), "node distance predecessor/a 0 /b 2 a/c 1e300 b");
+    for graph in ["g.txt --unweighted", "bare.txt"] {
+        shell.reports(
+            &format!("graph paths {graph} --from a"),
+            json!({ "reached": 2, "farthest": 1.0, "weighted": false }),
+        );
+    }
+    shell.reports("graph components g.txt --strong --undirected", json!({ "components": 1 }));
+    shell.succeed("graph walk bare.txt --seeds seeds --length 2 --undirected -o out");
+    assert_eq!(shell.table("out"), "walk step node/0 0 b/0 1 a/0 2 b");
+    shell.reports(
+        "graph sample g.txt --seeds seeds --fanouts all,all --undirected -o out",
+        json!({ "hop_edges": [2, 4] }),
+    );
+    shell.fails("graph walk bare.txt --seeds seeds --length 2 --restart 2 -o out", 1, "restart probability is 2");
+    shell.fails("graph walk bare.txt --seeds seeds --length 2 -o seeds", 1, "seeds");
+    shell.fails("graph components g.txt -o out.json", 1, "json");
+    let shell = shell.with_lines("nan.txt", "a b 1/b c nan");
+    shell.fails("graph paths nan.txt --from a", 1, "from b to c has the length NaN");
+}
 
 #[test]
 fn pagerank_follows_weights_when_asked() {

@@ -1,7 +1,7 @@
 //! A list of operations that together use every kernel.
 
 use crate::operands::{Bits, Inputs, Outputs, entries, ids, reals, wide};
-use sparsile::graph::{Graph, SampleOptions, Sampler};
+use sparsile::graph::{Aggregation, Exclusion, Graph, SampleOptions, Sampler, WalkOptions, Walker};
 use sparsile::solve::{Jacobi, Method, Solver, Stored};
 use sparsile::vector::{self, IndexMap};
 use sparsile::{
@@ -225,6 +225,20 @@ fn systems<I: Index>() -> Vec<(&'static str, Operation<I>)> {
         }),
         ("sample, neighbours", |of, _| sample(of, SampleOptions::neighbours([3, 2]).self_loops(true))),
         ("sample, weighted", |of, _| sample(of, SampleOptions::neighbours([2, 40]).weighted(true))),
+        ("sample, for learning", |of, _| {
+            let (sources, targets) = jumbled(of)?;
+            let (graph, first) =
+                (Graph::new(of.a.rows(), sources, targets)?, Vector::sequence(of.exec(), of.a.rows().min(20))?);
+            let walks = Walker::new(&graph, &WalkOptions::new(3).node2vec(0.1, 2.0))?.walk(&first, 0)?;
+            let sample = Sampler::new(&graph, &SampleOptions::neighbours([2]))?.sample_without(
+                &first,
+                &first,
+                Exclusion::Pairs,
+                0,
+            )?;
+            let heard = sample.blocks()[0].messages()?.aggregate(Aggregation::Max, &sample.gather(&of.x)?, None)?;
+            Ok([ids(walks.elements())?, reals(heard.values().elements())?].concat())
+        }),
         ("sample, LABOR", |of, _| sample(of, SampleOptions::labor([2]))),
         ("sample, layers", |of, _| sample(of, SampleOptions::layer_wise([9]))),
     ]

@@ -242,21 +242,27 @@ fn prelude(dialect: Dialect) -> &'static [(&'static str, &'static str)] {
 }
 
 fn semiring_text(name: &str, arithmetic: Arithmetic, device: &str) -> Result<String> {
-    let source = arithmetic.source.ok_or_else(|| {
-        error!(Unsupported, "the semiring {} has no `SOURCE` text, which {device} needs", arithmetic.name)
-    })?;
     // A user's text calls the type `C`, and may give any number for a true `bool`.
+    let test = if arithmetic.element() == ElementType::Bool { " != 0" } else { "" };
+    let [add, mul] = match (arithmetic.source, arithmetic.recorder) {
+        (Some(source), _) => [source.add(), source.mul()].map(|text| format!("return ({text}){test};")),
+        (None, Some(record)) => record()?.map(|(program, result)| super::map::function_body(program, result)),
+        (None, None) => {
+            let name = arithmetic.name;
+            return Err(error!(
+                Unsupported,
+                "{device} cannot run the semiring {name}; make it with `define_semiring!`"
+            ));
+        }
+    };
     let operation = |function: &str, body: &str| {
-        let body = if arithmetic.element() == ElementType::Bool { format!("({body}) != 0") } else { body.into() };
-        format!(
-            "FUNCTION {name} {function}({name} a, {name} b) {{\n#ifndef C\ntypedef {name} C;\n#endif\nreturn {body};\n}}\n"
-        )
+        format!("FUNCTION {name} {function}({name} a, {name} b) {{\n#ifndef C\ntypedef {name} C;\n#endif\n{body}\n}}\n")
     };
     Ok(format!(
         "#define ZERO {}\n#define plus(a, b) PLUS({name}, a, b)\n#define times(a, b) TIMES({name}, a, b)\n{}{}",
         literal(arithmetic.zero),
-        operation("add", source.add()),
-        operation("mul", source.mul())
+        operation("add", &add),
+        operation("mul", &mul)
     ))
 }
 

@@ -158,6 +158,10 @@ executor! {
         classify_items(ClassifyItems) = sample::classify_items<W: Word> -> Option<usize>;
         sample_rows(SampleRows) = sample::sample_rows<W: Word> -> Option<Sampled>;
     }
+    learning {
+        row_max(RowMax) = row_max::row_max<T: Ordered, W: Word> -> ();
+        walk(Walk) = walk::walk<W: Word> -> ();
+    }
 }
 
 /// The executor that defines every result. It is written to be read, not to be fast.

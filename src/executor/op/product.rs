@@ -3,7 +3,7 @@
 use super::Constant;
 use crate::executor::{Array, Strided};
 use crate::index::Word;
-use crate::semiring::{Semiring, Source};
+use crate::semiring::{Recorder, Semiring, Source, recorder};
 use crate::{ElementType, Scalar, Value};
 use std::any::TypeId;
 
@@ -17,6 +17,7 @@ pub struct Arithmetic {
     pub(crate) name: &'static str,
     pub(crate) zero: Constant,
     pub(crate) source: Option<Source>,
+    pub(crate) recorder: Option<Recorder>,
 }
 
 impl PartialEq for Arithmetic {
@@ -33,6 +34,7 @@ impl Arithmetic {
             name: std::any::type_name::<S>(),
             zero: Constant::new(S::ZERO),
             source: S::SOURCE,
+            recorder: const { recorder::<C, S>() },
         }
     }
 

@@ -113,6 +113,8 @@ descriptor! {
         source: SampleSource<'a>,
         /// The first rows, unchecked and with repeats. There are none if the source has none.
         start: Array<'a>,
+        /// Items of the source to pass over, in any order and with repeats. Any past the last do no harm.
+        omitted: Option<Array<'a>>,
         /// What each step takes.
         steps: &'a [Draw],
         /// The seed and the batch number.

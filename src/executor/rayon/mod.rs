@@ -13,6 +13,7 @@ pub(super) mod lookup;
 pub(super) mod map;
 pub(super) mod pack;
 pub(super) mod residual;
+pub(super) mod row_max;
 pub(super) mod sample;
 pub(super) mod scatter;
 pub(super) mod sddmm;
@@ -24,6 +25,7 @@ pub(super) mod spmm;
 pub(super) mod spmv;
 pub(super) mod transpose;
 pub(super) mod triangular;
+pub(super) mod walk;
 
 mod buckets;
 mod long_rows;

@@ -13,6 +13,7 @@ pub(super) mod lookup;
 pub(super) mod map;
 pub(super) mod pack;
 pub(super) mod residual;
+pub(super) mod row_max;
 pub(super) mod sample;
 pub(super) mod scatter;
 pub(super) mod sddmm;
@@ -24,6 +25,7 @@ pub(super) mod spmm;
 pub(super) mod spmv;
 pub(super) mod transpose;
 pub(super) mod triangular;
+pub(super) mod walk;
 
 /// The offsets of `rows` rows whose entries have these row ids.
 fn offsets_of<W: crate::index::Word>(rows: usize, row_ids: impl Iterator<Item = W>) -> crate::Result<Vec<W>> {

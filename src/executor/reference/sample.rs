@@ -87,7 +87,10 @@ fn take_step<W: Word>(op: &op::SampleRows<'_>, step: usize, list: &mut List<W>) 
     let (offsets, columns, labels) = (source.offsets.host::<W>()?, source.columns.host::<W>()?, source.labels.host()?);
     let weights = source.weights.map(|classes| classes.weights.host::<f64>()).transpose()?;
     let diagonal = source.diagonal.map(|diagonal| diagonal.host::<W>()).transpose()?;
-    let items_of = |row: W| offsets[row.to_usize()].to_usize()..offsets[row.to_usize() + 1].to_usize();
+    let omitted = op.omitted.map_or(Ok(&[][..]), |omitted| omitted.host::<W>())?;
+    let omitted = BTreeSet::from_iter(omitted.iter().map(|at| at.to_usize()));
+    let span_of = |row: W| offsets[row.to_usize()].to_usize()..offsets[row.to_usize() + 1].to_usize();
+    let items_of = |row: W| Vec::from_iter(span_of(row).filter(|at| !omitted.contains(at)));
     let column_draw = |at: usize| stream.branch(columns[at].to_usize() as u64).state();
 
     let (mut candidates, mut drawn) = (BTreeSet::new(), BTreeSet::new());
@@ -104,22 +107,26 @@ fn take_step<W: Word>(op: &op::SampleRows<'_>, step: usize, list: &mut List<W>) 
     let mut taken: Vec<(W, W, W)> = Vec::new();
     for (place, &row) in rows.iter().enumerate() {
         let (items, random) = (items_of(row), stream.branch(row.to_usize() as u64));
-        let (first, len) = (items.start, items.len());
-        let chosen = match (choice, weights.map(|weights| &weights[items.clone()])) {
+        let (span, len) = (span_of(row), items.len());
+        let by_weight = |weights: &[f64], count, is_distinct| {
+            let spent = BTreeSet::from_iter(omitted.range(span.clone()).map(|at| at - span.start));
+            let drawn = weighted(random, &weights[span.clone()], spent, count, is_distinct);
+            Vec::from_iter(drawn.iter().map(|drawn| items.partition_point(|&at| at < span.start + drawn)))
+        };
+        let chosen = match (choice, weights) {
             _ if len == 0 => Vec::new(),
             (Draw::Distinct(count), _) if count >= len => Vec::from_iter(0..len),
             (Draw::Distinct(count), None) => distinct(random, len, count),
             (Draw::Repeated(count), None) => repeated(random, len, count),
-            (Draw::Distinct(count), Some(weights)) => weighted(random, weights, count, true),
-            (Draw::Repeated(count), Some(weights)) => weighted(random, weights, count, false),
+            (Draw::Distinct(count), Some(weights)) => by_weight(weights, count, true),
+            (Draw::Repeated(count), Some(weights)) => by_weight(weights, count, false),
             (Draw::Shared(count), _) => Vec::from_iter(
-                (0..len).filter(|item| (u128::from(column_draw(first + item)) * len as u128) >> 64 < count as u128),
+                (0..len).filter(|&item| (u128::from(column_draw(items[item])) * len as u128) >> 64 < count as u128),
             ),
-            (Draw::Columns(_), _) => Vec::from_iter((0..len).filter(|item| drawn.contains(&column_draw(first + item)))),
+            (Draw::Columns(_), _) => Vec::from_iter((0..len).filter(|&item| drawn.contains(&column_draw(items[item])))),
         };
         let own = diagonal.map(|diagonal| (row, diagonal[row.to_usize()]));
-        for (column, label) in own.into_iter().chain(chosen.iter().map(|at| (columns[first + at], labels[first + at])))
-        {
+        for (column, label) in own.into_iter().chain(chosen.iter().map(|&at| (columns[items[at]], labels[items[at]]))) {
             taken.push((W::from_usize(place), list.place(column), label));
         }
     }
@@ -156,9 +163,16 @@ fn distinct(mut random: Stream, len: usize, count: usize) -> Vec<usize> {
     (len - count..len).map(draw).collect()
 }
 
-fn weighted(mut random: Stream, weights: &[f64], count: usize, is_distinct: bool) -> Vec<usize> {
+/// Items that are omitted count as `taken` from the start.
+fn weighted(
+    mut random: Stream,
+    weights: &[f64],
+    mut taken: BTreeSet<usize>,
+    count: usize,
+    is_distinct: bool,
+) -> Vec<usize> {
     let weights = Vec::from_iter(weights.iter().map(|&weight| Weight::new(weight)));
-    let (mut chosen, mut taken) = (Vec::new(), BTreeSet::new());
+    let mut chosen = Vec::new();
     while chosen.len() < count {
         let first = (0..).find(|item| !taken.contains(item)).expect("the set is finite");
         let gap = |item: usize| weights[item].class - weights[first].class;
@@ -171,7 +185,8 @@ fn weighted(mut random: Stream, weights: &[f64], count: usize, is_distinct: bool
             let ticket = random.exactly_below(total);
             let item = first + ends.partition_point(|&end| end <= ticket);
             let passes = weights[item].passes(random.next(), gap(item).saturating_sub(WeightClasses::SPAN));
-            if passes && (!is_distinct || taken.insert(item)) {
+            if passes && !taken.contains(&item) {
+                taken.extend(is_distinct.then_some(item));
                 chosen.push(item);
             }
         }

@@ -3,11 +3,11 @@
 use super::node_count;
 use crate::{Index, Pattern, Result, Vector, expr};
 
-/// What [`connected_components`] found.
+/// What [`connected_components`] or [`strong_components`](super::strong_components) found.
 #[derive(Clone, Debug)]
 pub struct Components {
-    labels: Vector<i64>,
-    count: usize,
+    pub(super) labels: Vector<i64>,
+    pub(super) count: usize,
 }
 
 impl Components {

@@ -2,6 +2,8 @@
 
 mod signed;
 
+pub(super) use signed::sum_or_greatest;
+
 use super::frontier::{Budget, Search, least_offers};
 use crate::error::error;
 use crate::graph::{Direction, Graph};
@@ -51,7 +53,7 @@ fn overflow<T: Value>(node: usize) -> crate::Error {
 
 /// Rounds are parallel, but may follow an edge many times, and be many. So once they have cost what Dijkstra's
 /// serial algorithm would, that takes over. The distances are the same: a rounded sum rises with both its terms.
-fn settle<T, I: Index>(search: &mut Search<T, I>, edges: &CsrView<'_, T, I>) -> Result<()>
+pub(super) fn settle<T, I: Index>(search: &mut Search<T, I>, edges: &CsrView<'_, T, I>) -> Result<()>
 where
     T: Ordered + Widest<T, T, Arithmetic = T>,
 {

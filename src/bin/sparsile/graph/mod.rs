@@ -1,11 +1,14 @@
 //! `sparsile graph`. Its commands speak in the file's own node ids.
 
 mod bfs;
+mod components;
 mod pagerank;
 mod partition;
+mod paths;
 mod sample;
 mod stats;
 mod table;
+mod walk;
 
 use crate::files::Files;
 use crate::input::with_index;
@@ -24,10 +27,16 @@ pub enum GraphCommand {
     Stats(stats::Stats),
     /// Find each node's distance, in edges, from one node
     Bfs(bfs::Bfs),
+    /// Find the shortest paths from one node, with weights as lengths
+    Paths(paths::Paths),
+    /// Find the connected components, or the strong ones
+    Components(components::Components),
     /// Rank the nodes
     Pagerank(pagerank::Pagerank),
     /// Sample the in-neighbours of some nodes, over several hops
     Sample(sample::Sample),
+    /// Walk at random along out-edges
+    Walk(walk::Walk),
     /// Cut the graph into parts, and write each with its halo
     Partition(partition::Partition),
 }
@@ -38,8 +47,11 @@ impl GraphCommand {
         match self {
             Self::Stats(job) => files(&job.file),
             Self::Bfs(job) => files(&job.file).writes(&job.output, Content::Table),
+            Self::Paths(job) => files(&job.file).writes(&job.output, Content::Table),
+            Self::Components(job) => files(&job.file).writes(&job.output, Content::Table),
             Self::Pagerank(job) => files(&job.file).writes(&job.output, Content::Table),
             Self::Sample(job) => files(&job.file).reads([&job.seeds]).writes([&job.output], Content::Table),
+            Self::Walk(job) => files(&job.file).reads([&job.seeds]).writes([&job.output], Content::Table),
             Self::Partition(job) => job.files(files(&job.file)),
         }
     }
@@ -48,8 +60,11 @@ impl GraphCommand {
         match self {
             Self::Stats(job) => job.file.run(&job, settings, exec),
             Self::Bfs(job) => job.file.run(&job, settings, exec),
+            Self::Paths(job) => job.file.run(&job, settings, exec),
+            Self::Components(job) => job.file.run(&job, settings, exec),
             Self::Pagerank(job) => job.file.run(&job, settings, exec),
             Self::Sample(job) => job.file.run(&job, settings, exec),
+            Self::Walk(job) => job.file.run(&job, settings, exec),
             Self::Partition(job) => job.file.run(&job, settings, exec),
         }
     }
@@ -57,9 +72,13 @@ impl GraphCommand {
 
 /// A command's work on the loaded graph.
 trait Job {
-    /// Only a job that needs weights reads them, so no other is refused for a bad one.
     fn needs_weights(&self) -> bool {
         false
+    }
+
+    /// Only a job that uses weights reads them, so no other is refused for a bad one.
+    fn reads_weights(&self) -> bool {
+        self.needs_weights()
     }
 
     fn run<I: Index>(&self, graph: &Graph<I>, ids: &NodeIds, report: Report) -> Result<Report>;
@@ -86,7 +105,7 @@ struct GraphName {
     /// The column of targets [default: as headed, or else the second]
     #[arg(long, value_name = "NAME|N", value_parser = column)]
     target_column: Option<Column>,
-    /// The column that --weighted reads [default: `weight`, or else the one after the ends]
+    /// The column of weights [default: `weight`, or else the one after the ends]
     #[arg(long, value_name = "NAME|N", value_parser = column)]
     weight_column: Option<Column>,
     /// Let an edge list's rows differ in the number of their fields
@@ -113,7 +132,7 @@ enum Format {
 
 impl GraphName {
     fn run(&self, job: &impl Job, settings: &Settings, exec: &Exec) -> Result<Report> {
-        let file = io::read_graph_with(&self.path, &self.options(settings).weights(job.needs_weights()))?;
+        let file = io::read_graph_with(&self.path, &self.options(settings).weights(job.reads_weights()))?;
         // Making the graph undirected can double its edges.
         let is_narrow = file.ids().len().max(2 * file.edge_count()) <= i32::LIMIT;
         let width = settings.index.unwrap_or(if is_narrow { IndexWidth::Narrow } else { IndexWidth::Wide });

@@ -25,6 +25,9 @@ pub struct Sample {
     /// Let an edge be drawn again
     #[arg(long)]
     replace: bool,
+    /// Mirror each edge that has no opposite
+    #[arg(long)]
+    undirected: bool,
     /// The same seed gives the same sample on every executor
     #[arg(long, value_name = "N", default_value_t = 0)]
     rng_seed: u64,
@@ -45,7 +48,8 @@ impl Job for Sample {
     fn run<I: Index>(&self, graph: &Graph<I>, ids: &NodeIds, report: Report) -> Result<Report> {
         let seeds = ids.read_nodes::<I>(&self.seeds)?.to(graph.exec())?;
         let options = SampleOptions::neighbours(self.fanouts.clone()).weighted(self.weighted).replace(self.replace);
-        let sample = Sampler::new(graph, &options.rng_seed(self.rng_seed))?.sample(&seeds, 0)?;
+        let graph = if self.undirected { graph.to_symmetric()? } else { graph.clone() };
+        let sample = Sampler::new(&graph, &options.rng_seed(self.rng_seed))?.sample(&seeds, 0)?;
 
         let layers = sample.layers().iter().map(to_positions).collect::<Result<Vec<_>>>()?;
         let mut hops = Vec::new();

@@ -2,6 +2,8 @@
 
 mod text;
 
+pub(super) use text::function_body;
+
 use super::launch::Arg;
 use super::program::{GROUP, Program, Variant};
 use super::rows::tile_rows;

@@ -188,6 +188,23 @@ fn take(
     }
 }
 
+/// The statements of a function of `a` and `b`, for a program that loads those as its two inputs.
+pub(in crate::executor::device) fn function_body(mut program: crate::expression::Program, result: NodeId) -> String {
+    program.nodes.iter_mut().for_each(|node| node.is_uniform = true);
+    let expression =
+        Expression { items: op::Items { rows: 1, cols: 1, offsets: None }, program: &program, inputs: &[] };
+    let writer = Writer { expression: &expression, is_flat: Vec::new(), text: String::new() };
+    let statements = program.nodes.iter().enumerate().map(|(id, node)| {
+        let value = match node.op {
+            Op::Load => ["a", "b"][usize::from(node.slot)].into(),
+            Op::Scalar => literal(program.constant(node)),
+            _ => writer.value(node, &mut 0),
+        };
+        format!("const {} v{id} = {value};\n", type_name(node.element))
+    });
+    format!("{}return v{result};", String::from_iter(statements))
+}
+
 pub(super) fn map(device: &Device, op: &op::MapArguments<'_>) -> Result<String> {
     let mut writer = Writer::start(device, &op.expression, op.outputs, if device.has_warps() { 8 } else { 1 })?;
     let mut effects =

@@ -26,9 +26,13 @@ impl Call<'_, '_> {
             ("ROUND", WeightClasses::ROUND.into()),
             last_class(),
         ];
-        let program = self.device.program(source!("sample/random.cl", "sample/share.cl", "sample/draw.cl"), &defines);
-        let groups = groups_for(list.len());
-        let args = args![&self.counts, slot, &*list, source.offsets, count, is_distinct, own, &mut self.sums];
+        let program = self
+            .device
+            .program(source!("sample/random.cl", "sample/share.cl", "sample/omitted.cl", "sample/draw.cl"), &defines);
+        let (groups, omitted) = (groups_for(list.len()), self.omitted.as_ref());
+        let gaps = omitted.map_or(0, Buffer::len);
+        let args =
+            args![&self.counts, slot, &*list, source.offsets, count, is_distinct, own, gaps, omitted, &mut self.sums];
         program.launch("count_items", groups, GROUP, args)?;
 
         let most = list.len().saturating_mul(count).min(if is_distinct { source.columns.len() } else { usize::MAX });
@@ -63,14 +67,26 @@ impl Call<'_, '_> {
             tables.as_mut(),
             &mut offsets,
             &mut positions,
-            item_rows.as_mut()
+            item_rows.as_mut(),
+            gaps,
+            omitted
         ];
         program.launch("draw_items", groups, GROUP, args)?;
 
         let item_rows = item_rows.map_or_else(|| self.device.steps().row_ids(offsets.array(), capacity), Ok)?;
         if is_distinct && !is_short {
-            let args =
-                args![capacity, &*list, source.offsets, count, u32::from(own), &offsets, &item_rows, &mut positions];
+            let args = args![
+                capacity,
+                &*list,
+                source.offsets,
+                count,
+                u32::from(own),
+                &offsets,
+                &item_rows,
+                &mut positions,
+                gaps,
+                omitted
+            ];
             self.long_rows().for_each("spread", capacity, args)?;
         }
         Ok(Drawn { offsets, item_rows, positions, is_short })

@@ -10,7 +10,7 @@ use crate::{ElementType, Result};
 
 impl<'a> Call<'a, '_> {
     pub(super) fn long_rows(&self) -> Program<'a> {
-        program(self.device, source!("sample/random.cl", "sample/long.cl"), self.word)
+        program(self.device, source!("sample/random.cl", "sample/omitted.cl", "sample/long.cl"), self.word)
     }
 
     pub(super) fn draw_shared(&mut self, step: usize, list: &mut Buffer, count: usize) -> Result<Drawn> {

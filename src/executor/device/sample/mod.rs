@@ -4,6 +4,7 @@
 mod draw;
 mod long;
 mod numbering;
+mod omitted;
 
 use super::program::{Define, GROUP, Program, Source};
 use super::{Device, args, compress, source};
@@ -23,6 +24,8 @@ struct Call<'a, 'op> {
     /// A sum for each group of the prefix sum in progress.
     sums: Buffer,
     table: Table<'a>,
+    /// As `omitted.cl` wants them.
+    omitted: Option<Buffer>,
 }
 
 /// The items that a step has drawn.
@@ -69,6 +72,7 @@ pub(crate) fn sample_rows(device: &Device, op: op::SampleRows<'_>) -> Result<Opt
         numbering: device.program(source!("sample/share.cl", "sample/number.cl"), &[("W", word.into())]),
         counts: device.filled(slot_of(op.steps.len()), u64::MAX)?,
         sums: device.allocate(ElementType::U64, MOST_GROUPS)?,
+        omitted: op.omitted.map(|items| omitted::ordered(device, items, op.source.columns.len())).transpose()?,
         table: Table::new(device, op.source)?,
     };
     let (mut first, places) = call.number_start()?;

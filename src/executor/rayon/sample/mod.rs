@@ -2,6 +2,7 @@
 //! each of which asks for memory well before it needs it.
 
 mod numbering;
+mod omitted;
 mod order;
 mod picks;
 mod step;
@@ -13,6 +14,7 @@ use crate::Result;
 use crate::executor::op::{self, Sampled};
 use crate::index::Word;
 use numbering::Numbering;
+use omitted::Omitted;
 use step::Step;
 
 pub(crate) fn sample_rows<W: Word>(threads: &Rayon, op: op::SampleRows<'_>) -> Result<Option<Sampled>> {
@@ -31,8 +33,10 @@ fn take_steps<W: Word>(threads: &Rayon, op: &op::SampleRows<'_>) -> Result<Optio
     }
     let mut numbering = Numbering::<W>::new(op.source.memo, op.source.size)?;
     numbering.renumber(&mut places)?;
-    let list = numbering.list().to_vec();
-    let steps = (0..op.steps.len()).map(|step| Step::new(threads, op, step, &mut numbering)?.take(&mut numbering));
+    let (list, omitted) =
+        (numbering.list().to_vec(), op.omitted.map(|items| Omitted::new(items, op.source.columns.len())).transpose()?);
+    let steps = (0..op.steps.len())
+        .map(|step| Step::new(threads, op, step, omitted.as_ref(), &mut numbering)?.take(&mut numbering));
     Ok(Some(Sampled::new(list.into(), places.into(), steps.collect::<Result<_>>()?)))
 }
 

@@ -1,6 +1,7 @@
 //! One step: count, draw, fetch, number and sort.
 
 use super::numbering::Numbering;
+use super::omitted::{Omitted, past_gaps};
 use super::order::{merge, sort_rows};
 use super::picks;
 use super::weighted::{Classes, Draws};
@@ -33,6 +34,7 @@ pub(super) struct Step<'a, W> {
     labels: &'a [W],
     classes: Option<Classes<'a, W>>,
     diagonal: Option<&'a [W]>,
+    omitted: Option<&'a Omitted<W>>,
     /// Each row's id, and where its items start and end.
     rows: Vec<[W; 3]>,
     /// For [`Draw::Columns`]: how many there are, and the greatest draw of those to take.
@@ -48,6 +50,7 @@ impl<'a, W: Word> Step<'a, W> {
         threads: &'a Rayon,
         op: &'a op::SampleRows<'_>,
         number: usize,
+        omitted: Option<&'a Omitted<W>>,
         numbering: &mut Numbering<'_, W>,
     ) -> Result<Self> {
         let (source, list) = (op.source, numbering.list());
@@ -68,6 +71,7 @@ impl<'a, W: Word> Step<'a, W> {
             labels: source.labels.host()?,
             classes: source.weights.map(Classes::new).transpose()?,
             diagonal: source.diagonal.map(|diagonal| diagonal.host()).transpose()?,
+            omitted,
             rows: rows.collect(),
             candidates: 0,
             greatest: None,
@@ -87,7 +91,11 @@ impl<'a, W: Word> Step<'a, W> {
         numbering.clear();
         let mut scratch = Vec::new();
         for row in 0..self.rows.len() {
-            self.columns[self.items(row)].clone_into(&mut scratch);
+            scratch.clear();
+            let Range { mut start, end } = self.items(row);
+            for gap in self.gaps(row).iter().map(|gap| gap.to_usize()).chain([end]) {
+                scratch.extend_from_slice(&self.columns[std::mem::replace(&mut start, gap + 1)..gap]);
+            }
             numbering.renumber(&mut scratch)?;
         }
         let mut draws = Vec::from_iter(numbering.list().iter().map(|&column| self.draw_of(column).state()));
@@ -100,6 +108,12 @@ impl<'a, W: Word> Step<'a, W> {
     #[inline]
     fn items(&self, row: usize) -> Range<usize> {
         self.rows[row][1].to_usize()..self.rows[row][2].to_usize()
+    }
+
+    /// The row's items that are omitted.
+    #[inline]
+    fn gaps(&self, row: usize) -> &'a [W] {
+        self.omitted.map_or(&[], |omitted| omitted.among(self.items(row)))
     }
 
     #[inline]
@@ -126,13 +140,16 @@ impl<'a, W: Word> Step<'a, W> {
                 if let Some(later) = self.rows.get(row + 2) {
                     prefetch(self.columns.as_ptr().wrapping_add(later[1].to_usize()));
                 }
-                let columns = &self.columns[self.items(row)];
-                let Some(greatest) = self.greatest_passing(columns.len()) else { continue };
+                let (columns, gaps) = (&self.columns[self.items(row)], self.gaps(row));
+                let Some(greatest) = self.greatest_passing(columns.len() - gaps.len()) else { continue };
                 // SAFETY: each row, and so each word, belongs to one task.
                 let words = unsafe { shared.slice(words_of(&starts, row)..words_of(&starts, row + 1)) };
                 for (word, columns) in words.iter_mut().zip(columns.chunks(64)) {
                     let passes = |&column: &W| u64::from(self.draw_of(column).state() <= greatest);
                     *word = columns.iter().rfold(0, |word, column| word << 1 | passes(column));
+                }
+                for gap in gaps.iter().map(|gap| gap.to_usize() - self.items(row).start) {
+                    words[gap / 64] &= !(1 << (gap % 64));
                 }
             }
         });
@@ -162,7 +179,8 @@ impl<'a, W: Word> Step<'a, W> {
     }
 
     pub fn take(self, numbering: &mut Numbering<'_, W>) -> Result<SampledStep> {
-        let (own, len) = (usize::from(self.diagonal.is_some()), |row: usize| self.items(row).len());
+        let (own, len) =
+            (usize::from(self.diagonal.is_some()), |row: usize| self.items(row).len() - self.gaps(row).len());
         let offsets = match self.choice {
             Draw::Distinct(count) => self.offsets_of(|row| own + len(row).min(count)),
             Draw::Repeated(count) => self.offsets_of(|row| own + if len(row) > 0 { count } else { 0 }),
@@ -228,25 +246,35 @@ impl<'a, W: Word> Step<'a, W> {
             let slots = positions.split_off_mut(..(ends[1] - ends[0]).to_usize()).expect("the offsets cover them");
             let (slots, items, id) =
                 (&mut slots[usize::from(self.diagonal.is_some())..], self.items(row), self.rows[row][0]);
+            // Uniform draws are made as if the gaps were closed.
+            let gaps = self.gaps(row);
+            let items = items.start..items.end - gaps.len();
             let set = |(slot, at): (&mut W, usize)| *slot = W::from_usize(at);
             match (self.choice, &mut weighted) {
                 _ if slots.is_empty() => {}
                 (Draw::Shared(_) | Draw::Columns(_), _) => {
                     let mut slots = slots.iter_mut();
-                    for (&(mut word), first) in self.marks(row).iter().zip(items.step_by(64)) {
+                    for (&(mut word), first) in self.marks(row).iter().zip((items.start..).step_by(64)) {
                         for slot in slots.by_ref().take(word.count_ones() as usize) {
                             set((slot, first + word.trailing_zeros() as usize));
                             word &= word - 1;
                         }
                     }
+                    continue;
                 }
                 (Draw::Distinct(_), _) if slots.len() == items.len() => slots.iter_mut().zip(items).for_each(set),
-                (_, Some(weighted)) => weighted.add(id.to_usize(), items.start, self.draw_of(id), slots),
+                (_, Some(weighted)) => {
+                    weighted.add(id.to_usize(), items.start, gaps, self.draw_of(id), slots);
+                    continue;
+                }
                 (Draw::Distinct(_), None) => picks::distinct(self.draw_of(id), items, slots),
                 (Draw::Repeated(_), None) => {
                     let mut random = self.draw_of(id);
                     slots.fill_with(|| W::from_usize(items.start + random.exactly_below(items.len() as u64) as usize));
                 }
+            }
+            if !gaps.is_empty() {
+                slots.iter_mut().for_each(|slot| *slot = past_gaps(gaps, *slot));
             }
         }
         weighted.iter_mut().for_each(Draws::finish);

@@ -78,6 +78,7 @@ struct Run {
 struct Row<'a, W> {
     random: Stream,
     picks: Picks<'a, W>,
+    omitted: &'a [W],
     /// The first item not yet taken, and its class.
     first: usize,
     top: usize,
@@ -88,6 +89,13 @@ struct Row<'a, W> {
 }
 
 impl<W: Word> Row<'_, W> {
+    /// Whether a proposal of `item` must fail.
+    #[inline]
+    fn is_spent(&self, item: usize, is_distinct: bool) -> bool {
+        (is_distinct && self.picks.contains(item))
+            || (!self.omitted.is_empty() && self.omitted.binary_search(&W::from_usize(item)).is_ok())
+    }
+
     /// How many its next round makes.
     #[inline]
     fn proposals(&self) -> usize {
@@ -143,9 +151,9 @@ impl<'a, W: Word> Draws<'a, W> {
     }
 
     #[inline]
-    pub fn add(&mut self, id: usize, first: usize, random: Stream, slots: &'a mut [W]) {
+    pub fn add(&mut self, id: usize, first: usize, omitted: &'a [W], random: Stream, slots: &'a mut [W]) {
         let picks = Picks::new(slots, self.is_distinct);
-        self.rows.push(Row { random, picks, first, top: 0, entries: id..id, runs: 0, tickets: 0 });
+        self.rows.push(Row { random, picks, omitted, first, top: 0, entries: id..id, runs: 0, tickets: 0 });
         if self.rows.len() == Self::TOGETHER {
             self.finish();
         }
@@ -185,7 +193,7 @@ impl<'a, W: Word> Draws<'a, W> {
         let (mut count, mut unsure_count) = (0, 0);
         for &number in &self.unfinished {
             let (row, runs) = (&mut self.rows[number], &mut self.runs[number]);
-            while self.is_distinct && row.picks.contains(row.first) {
+            while row.is_spent(row.first, self.is_distinct) {
                 row.first += 1;
                 row.entries.start += usize::from(classes.start(row.entries.start + 1) == row.first);
                 row.runs = 0;
@@ -224,7 +232,7 @@ impl<'a, W: Word> Draws<'a, W> {
         let (rows, unfinished, is_distinct) = (&mut self.rows[..], &mut self.unfinished, self.is_distinct);
         for &Proposal { row, item, draw, weight } in &self.proposals[..count] {
             let row = &mut rows[row];
-            let is_taken = is_distinct && row.picks.contains(item);
+            let is_taken = row.is_spent(item, is_distinct);
             row.picks.push_if(Weight::new(weight).passes(draw, row.top) & !is_taken, item);
         }
         let mut kept = 0;

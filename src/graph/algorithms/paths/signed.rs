@@ -109,7 +109,7 @@ fn power_of_two(exponent: i64) -> f64 {
     normal(exponent / 2) * normal(exponent - exponent / 2)
 }
 
-fn sum_or_greatest<T: Ordered>(a: Expr<T>, b: Expr<T>) -> Expr<T> {
+pub(in crate::graph::algorithms) fn sum_or_greatest<T: Ordered>(a: Expr<T>, b: Expr<T>) -> Expr<T> {
     let fits = match T::TYPE.is_integer() {
         true => a.le(Expr::from(T::GREATEST) - b.max(T::ZERO)) & a.ge(Expr::from(T::min_value()) - b.min(T::ZERO)),
         false => (a + b).is_finite(),

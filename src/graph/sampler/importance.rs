@@ -1,0 +1,308 @@
+//! Draws that give what they take unequal importances: LABOR and layers by weight, and layers with replacement.
+//! They look at every edge of a layer, which expressions do well, so they have no kernel.
+
+use super::exclusion::Excluded;
+use super::{Method, SampleOptions};
+use crate::expr::{self, Expr, by_column, by_row, table};
+use crate::graph::draws::{fraction, partition_point, relative_to_all, relative_to_rows};
+use crate::graph::reorder::joined;
+use crate::graph::sample::Importance;
+use crate::graph::{Adjacency, added_edge_id};
+use crate::random::Stream;
+use crate::row_sampling::{RowSample, RowSampleStep, RowSampler};
+use crate::vector::IndexMap;
+use crate::{Index, Lookup, Pattern, Result, Triplets, Vector};
+
+#[derive(Debug)]
+pub(super) struct ImportanceSampler<I: Index> {
+    adjacency: Adjacency<I>,
+    /// For each node, the items of the adjacency that it can draw, as columns.
+    edges: Pattern<I>,
+    /// For each item. None is above 1, so no sum overflows.
+    weights: Vector<f64>,
+    /// What a candidate of a layer counts as, unless that is the sum of its edges' weights.
+    scores: Option<Vector<f64>>,
+    /// For each node, the item of the self loop that it gets.
+    loops: Option<Vector<I>>,
+    /// For each hop of LABOR and each node, the weight from which an edge is certain to be kept.
+    thresholds: Vec<Vector<f64>>,
+    /// Takes no steps, and so only numbers nodes.
+    numbering: RowSampler<I>,
+}
+
+impl<I: Index> ImportanceSampler<I> {
+    /// `weights` are checked, and include the nodes' `probabilities`, which are at most 1.
+    pub fn new(
+        adjacency: &Adjacency<I>,
+        weights: Option<Vector<f64>>,
+        probabilities: Option<Vector<f64>>,
+        options: &SampleOptions,
+    ) -> Result<Self> {
+        let (rows, items) = (adjacency.multi_pattern(), adjacency.multi_pattern().item_pattern()?);
+        let ones = |len: usize| Vector::filled(rows.exec(), len, 1.0);
+        let (mut weights, mut loops) = (weights.map_or_else(|| ones(rows.len()), Ok)?, None);
+        if options.self_loops {
+            let (has_loop, first) = expr::row_max((&items, rows.column_ids(), expr::row()), |(_, neighbour, node)| {
+                neighbour.convert::<usize>().eq(node).convert::<u32>()
+            })?;
+            let own = expr::map((&has_loop, &first), |(has, at)| has.eq(1u32).select(at, usize::MAX))?;
+            let inputs = (&items, by_row(&own), expr::index());
+            expr::update(&mut weights, inputs, |weight, (_, own, at)| own.eq(at).select(0.0, weight))?;
+            loops = Some(expr::map(&own, Expr::convert)?);
+        }
+        let is_labor = options.method == Method::Labor;
+        let weights = if is_labor { relative_to_rows(&items, &weights) } else { relative_to_all(&weights) }?;
+        let mut sampler = Self {
+            adjacency: adjacency.clone(),
+            edges: items.filter(&expr::map(&weights, |weight| weight.gt(0.0))?)?.pattern().clone(),
+            weights,
+            scores: (!options.weighted).then(|| probabilities.map_or_else(|| ones(rows.rows()), Ok)).transpose()?,
+            loops,
+            thresholds: Vec::new(),
+            numbering: RowSampler::new(rows, adjacency.positions(), None, false)?,
+        };
+        for (hop, &fanout) in options.sizes.iter().enumerate().filter(|_| is_labor) {
+            let known = options.sizes[..hop].iter().position(|&earlier| earlier == fanout);
+            let thresholds = known.map_or_else(
+                || sampler.thresholds(&sampler.edges, fanout),
+                |hop| Ok(sampler.thresholds[hop].clone()),
+            )?;
+            sampler.thresholds.push(thresholds);
+        }
+        Ok(sampler)
+    }
+
+    /// For each row the `t` with which `min(1, weight / t)` adds up to the fanout, by Michelot's method: the edges
+    /// above `t` are certain, and the others share what is left. So `t` falls, until no more are certain.
+    fn thresholds(&self, rows: &Pattern<I>, fanout: usize) -> Result<Vector<f64>> {
+        let (fanout, offsets) = (fanout as f64, rows.offsets());
+        let (starts, ends) = (offsets.view().slice(0..rows.rows())?, offsets.view().slice(1..offsets.len())?);
+        let mut thresholds = expr::map((&starts, &ends), |(start, end)| {
+            (end.convert::<f64>() - start.convert::<f64>()).gt(fanout).select(f64::INFINITY, 0.0)
+        })?;
+        // Few rows need more than a round, so the later ones look only at those.
+        let (mut open, mut rows) = (Vector::<I>::sequence(rows.exec(), rows.rows())?, rows.clone());
+        let (heaviest, _) = expr::row_max((&rows, by_column(&self.weights)), |(_, weight)| weight)?;
+        let (mut last, mut certain) = (thresholds.clone(), Vector::<f64>::zeros(rows.exec(), rows.rows())?);
+        while !open.is_empty() {
+            let inputs = (&rows, by_column(&self.weights), by_row(&last));
+            let rest = expr::row_sums(inputs, |(_, weight, last)| weight.gt(last).select(0.0, weight))?;
+            let next = expr::map((&rest, &certain, &last), |(rest, certain, last)| {
+                certain.lt(fanout).select((rest / (fanout - certain)).min(last), last)
+            })?;
+            expr::scatter_min(&mut thresholds, (&open, &next), |pair| pair)?;
+            let changes =
+                expr::map((&next, &last, &heaviest.select(&open)?), |(next, last, top)| next.lt(last) & next.lt(top))?;
+            let changed: Vector<I> = changes.true_positions()?;
+            (open, last, rows) =
+                (open.select(&changed)?, next.select(&changed)?, rows.select(&changed, ..)?.pattern().clone());
+            let inputs = (&rows, by_column(&self.weights), by_row(&last));
+            certain = expr::row_sums(inputs, |(_, weight, last)| weight.gt(last).convert())?;
+        }
+        Ok(thresholds)
+    }
+
+    /// The distinct `nodes` in the order they first come, and the place of each among them.
+    fn number(&self, nodes: &Vector<I>) -> Result<(Vector<I>, Vector<I>)> {
+        self.numbering.sample(nodes, &[], 0, 0).map(|mut numbered| (numbered.lists.remove(0), numbered.places))
+    }
+
+    fn edges_of(&self, nodes: &Vector<I>) -> Result<Pattern<I>> {
+        Ok(self.edges.select(nodes, ..)?.pattern().clone())
+    }
+
+    pub fn sample(
+        &self,
+        seeds: &Vector<I>,
+        excluded: Option<&Excluded<I>>,
+        options: &SampleOptions,
+        batch: u64,
+    ) -> Result<(RowSample<I>, Vec<Importance>)> {
+        let ((first, places), barred) = (self.number(seeds)?, Barred::new(excluded, self.weights.len())?);
+        let (mut sample, mut importances) = (RowSample { lists: vec![first], places, steps: Vec::new() }, Vec::new());
+        let is_labor = options.method == Method::Labor;
+        let thinned = excluded.filter(|_| is_labor).map(|excluded| {
+            let nodes = self.number(&excluded.nodes)?.0;
+            Ok::<_, crate::Error>((barred.strike(self.edges_of(&nodes)?)?, nodes))
+        });
+        let thinned = thinned.transpose()?;
+        for (hop, &size) in options.sizes.iter().enumerate() {
+            let (layer, stream) = (&sample.lists[hop], Stream::new(options.seed).branch(batch).branch(hop as u64));
+            let (kept, importance) = if is_labor {
+                self.keep_edges(layer, &self.thresholds_of(layer, hop, size, thinned.as_ref())?, &barred, stream)?
+            } else {
+                self.keep_nodes(barred.strike(self.edges_of(layer)?)?, size, options.replace, stream)?
+            };
+            let (list, step, of_edges) = self.block(layer, is_labor, &kept, importance, &barred)?;
+            let mut of_nodes = (!is_labor).then(|| Vector::zeros(list.exec(), list.len())).transpose()?;
+            if let Some(of_nodes) = &mut of_nodes {
+                expr::scatter_max(of_nodes, (step.items.column_ids(), &of_edges), |pair| pair)?;
+            }
+            importances.push(Importance::Unequal { of_edges, of_nodes });
+            sample.lists.push(list);
+            sample.steps.push(step);
+        }
+        Ok((sample, importances))
+    }
+
+    /// `thinned` has what is left of the rows of the nodes that lose edges, and those nodes.
+    fn thresholds_of(
+        &self,
+        layer: &Vector<I>,
+        hop: usize,
+        fanout: usize,
+        thinned: Option<&(Pattern<I>, Vector<I>)>,
+    ) -> Result<Vector<f64>> {
+        let Some((rows, nodes)) = thinned else { return self.thresholds[hop].select(layer) };
+        let (all, places) = self.number(&joined(layer.exec(), &[layer.view(), nodes.view()])?)?;
+        let (mut thresholds, places) =
+            (self.thresholds[hop].select(&all)?, places.view().slice(layer.len()..places.len())?);
+        // With fewer edges, a threshold is never higher.
+        expr::scatter_min(&mut thresholds, (&places, &self.thresholds(rows, fanout)?), |pair| pair)?;
+        thresholds.view().slice(0..layer.len())?.to_vector()
+    }
+
+    /// LABOR's edges, and the importance of each.
+    fn keep_edges(
+        &self,
+        layer: &Vector<I>,
+        thresholds: &Vector<f64>,
+        barred: &Barred<I>,
+        stream: Stream,
+    ) -> Result<(Pattern<I>, Vector<f64>)> {
+        let all = self.edges_of(layer)?;
+        let inputs = (&all, by_column(&self.weights), by_column(self.adjacency.neighbours()), by_row(thresholds));
+        let passes = expr::map(inputs, |(_, weight, neighbour, threshold)| {
+            (fraction(stream, neighbour) * threshold).lt(weight)
+        })?;
+        let kept = barred.strike(all.filter(&passes)?.pattern().clone())?;
+        let inputs = (&kept, by_column(&self.weights), by_row(thresholds));
+        let importance = expr::map(inputs, |(_, weight, threshold)| (threshold / weight).max(1.0))?;
+        Ok((kept, importance))
+    }
+
+    /// Those of `all` edges whose neighbours are drawn, and the importance of each.
+    fn keep_nodes(
+        &self,
+        all: Pattern<I>,
+        size: usize,
+        replace: bool,
+        stream: Stream,
+    ) -> Result<(Pattern<I>, Vector<f64>)> {
+        let (exec, items) = (all.exec(), all.column_ids());
+        let (candidates, places) = self.number(&self.adjacency.neighbours().select(&items)?)?;
+        let scores = match &self.scores {
+            Some(scores) => scores.select(&candidates)?,
+            None => sums(candidates.len(), &places, &self.weights.select(&items)?)?,
+        };
+        let importance = match size {
+            _ if size == 0 || candidates.is_empty() => Vector::zeros(exec, candidates.len())?,
+            _ if size == SampleOptions::ALL || (!replace && size >= candidates.len()) => {
+                Vector::filled(exec, candidates.len(), 1.0)?
+            }
+            _ if replace || size == 1 => draw_with_replacement::<I>(&scores, size, stream)?,
+            _ => draw_without_replacement(&candidates, &scores, size, stream)?,
+        };
+        let importance = importance.select(&places)?;
+        let kept = all.filter(&expr::map(&importance, |importance| importance.gt(0.0))?)?;
+        Ok((kept.pattern().clone(), importance.select(kept.positions())?))
+    }
+
+    /// The next layer, which starts with `layer` if it `extends` that, the block of the `kept` edges, and their
+    /// importances in its order.
+    fn block(
+        &self,
+        layer: &Vector<I>,
+        extends: bool,
+        kept: &Pattern<I>,
+        mut importance: Vector<f64>,
+        barred: &Barred<I>,
+    ) -> Result<(Vector<I>, RowSampleStep<I>, Vector<f64>)> {
+        let (exec, mut rows, mut items) = (layer.exec(), kept.row_ids()?, kept.column_ids());
+        let mut neighbours = self.adjacency.neighbours().select(&items)?;
+        if let Some(loops) = &self.loops {
+            let (loops, none) = (loops.select(layer)?, added_edge_id::<I>());
+            let loops = expr::map((&loops, &barred.flags(&loops)?), |(item, is_barred)| is_barred.select(none, item))?;
+            let after = |first: &Vector<I>, rest: &Vector<I>| joined(exec, &[first.view(), rest.view()]);
+            (rows, items, neighbours) = (
+                after(&Vector::sequence(exec, layer.len())?, &rows)?,
+                after(&loops, &items)?,
+                after(layer, &neighbours)?,
+            );
+            importance = joined(exec, &[Vector::filled(exec, layer.len(), 1.0)?.view(), importance.view()])?;
+        }
+        let old = layer.view().slice(0..if extends { layer.len() } else { 0 })?;
+        let (list, places) = self.number(&joined(exec, &[old, neighbours.view()])?)?;
+        let (columns, units) =
+            (places.view().slice(old.len()..places.len())?.to_vector()?, Vector::<()>::zeros(exec, rows.len())?);
+        let (edges, order) =
+            Triplets::from_arrays(layer.len(), list.len(), rows, columns, units)?.to_multi_pattern()?;
+        let inputs = (&items.select(&order)?, table(self.adjacency.positions()));
+        let labels = expr::map(inputs, |(item, positions)| positions.get_or(item, added_edge_id::<I>()))?;
+        Ok((list, RowSampleStep { items: edges, labels, candidates: None }, importance.select(&order)?))
+    }
+}
+
+/// The sum of the `values` at each of `len` places.
+fn sums<I: Index>(len: usize, places: &Vector<I>, values: &Vector<f64>) -> Result<Vector<f64>> {
+    let mut sums = Vector::zeros(places.exec(), len)?;
+    IndexMap::new(len, places.clone())?.scatter_add(values, &mut sums).map(|()| sums)
+}
+
+/// For each score, how often it was drawn over how often it is expected to be.
+fn draw_with_replacement<I: Index>(scores: &Vector<f64>, count: usize, stream: Stream) -> Result<Vector<f64>> {
+    let (ends, last) = (expr::scan(scores, |score| score)?, scores.len() - 1);
+    let total = ends.get(last)?;
+    let drawn: Vector<I> = expr::map((expr::range(scores.exec(), count), table(&ends)), |(draw, ends)| {
+        let drawn = fraction(stream, draw) * total;
+        partition_point((0.into(), (last as u64).into()), last, |at| ends.get_or(at, drawn).le(drawn)).convert()
+    })?;
+    let times = sums(scores.len(), &drawn, &Vector::filled(scores.exec(), count, 1.0)?)?;
+    expr::map((&times, scores), |(times, score)| times * (total / count as f64) / score)
+}
+
+/// The nodes race, each with an exponential time whose rate is its score, and the first `count` are drawn. For each
+/// of those, this gives one over its chance to beat the time of the next; for the others, zero.
+fn draw_without_replacement<I: Index>(
+    nodes: &Vector<I>,
+    scores: &Vector<f64>,
+    count: usize,
+    stream: Stream,
+) -> Result<Vector<f64>> {
+    // Times themselves could overflow.
+    let logarithms = expr::map((nodes, scores), |(node, score)| (-fraction(stream, node).ln()).ln() - score.ln())?;
+    let next = expr::sort_by_key(&logarithms, |time| (time, time))?.0.get(count)?;
+    expr::map((&logarithms, scores), |(time, score)| {
+        // This is `1 / (1 - exp(-x))`, which would cancel for a small `x`.
+        time.lt(next).select(0.5 + 0.5 / ((score.ln() + next).exp() * 0.5).tanh(), 0.0)
+    })
+}
+
+/// The items that a sample leaves out, if any, as a row with one spare column.
+struct Barred<I: Index>(Option<(Lookup<I>, usize)>);
+
+impl<I: Index> Barred<I> {
+    fn new(excluded: Option<&Excluded<I>>, len: usize) -> Result<Self> {
+        let Some(Excluded { items, .. }) = excluded else { return Ok(Self(None)) };
+        let (rows, units) =
+            (Vector::zeros(items.exec(), items.len())?, Vector::<()>::zeros(items.exec(), items.len())?);
+        let set = Triplets::from_arrays(1, len + 1, rows, capped(items, len)?, units)?.to_pattern()?;
+        Ok(Self(Some((set.lookup()?, len))))
+    }
+
+    fn flags(&self, items: &Vector<I>) -> Result<Vector<bool>> {
+        let Some((set, len)) = &self.0 else { return Vector::zeros(items.exec(), items.len()) };
+        set.contains_all(&Vector::zeros(items.exec(), 1)?, &capped(items, *len)?)
+    }
+
+    fn strike(&self, rows: Pattern<I>) -> Result<Pattern<I>> {
+        if self.0.is_none() {
+            return Ok(rows);
+        }
+        Ok(rows.filter(&expr::map(&self.flags(&rows.column_ids())?, |is_barred| !is_barred)?)?.pattern().clone())
+    }
+}
+
+fn capped<I: Index>(items: &Vector<I>, len: usize) -> Result<Vector<I>> {
+    expr::map(items, |item| item.convert::<usize>().min(len).convert())
+}
