@@ -51,11 +51,12 @@ fn beside(peer: Duration, ours: Duration) -> [Cell; 3] {
     [Cell::Time(peer), Cell::Time(ours), Cell::speedup(peer, ours)]
 }
 
-/// The median of three calls, after one that warms up. The host's share counts, since an analysis has one.
+/// The median of three calls after one that warms up, or of one if they are long.
 fn median(exec: &Exec, mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
-    let mut times = (0..4).map(|_| exec.time(&mut work)).collect::<Result<Vec<_>>>()?.split_off(1);
+    let count = if exec.time(&mut work)? > Duration::from_millis(50) { 1 } else { 3 };
+    let mut times = (0..count).map(|_| exec.time(&mut work)).collect::<Result<Vec<_>>>()?;
     times.sort();
-    Ok(times[1])
+    Ok(times[count / 2])
 }
 
 /// A solve by cuSPARSE, CUDA and OpenCL; cuSPARSE's analysis and ours; and what new values cost cuSPARSE.

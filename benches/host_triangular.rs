@@ -27,7 +27,7 @@ fn main() -> Result<()> {
             let upper = compare(&mkl, &a.upper(0)?, Triangle::Upper, mkl::UPPER)?;
             let [peer, ours, their_analysis, analysis] = [0, 1, 2, 3].map(|at| lower[at] + upper[at]);
             // Eliminating hubs with each other takes minutes.
-            let refresh = match input.name == "rmat" {
+            let refresh = match input.name == "rmat" || input.name == "dense" {
                 true => Cell::Text("-".into()),
                 false => {
                     let mut factors = Incomplete::ilu0().factor(&a)?;

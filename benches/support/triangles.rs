@@ -3,7 +3,7 @@
 use super::{Args, Cell, Input, Set, Table, once};
 use sparsile::generate::{Family, random_values, with_random_values};
 use sparsile::solve::{Incomplete, Jacobi, Method, Solver};
-use sparsile::{Csr, Dense, Exec, Pattern, Result, Vector, expr};
+use sparsile::{Csr, Dense, Exec, Pattern, Result, Triplets, Vector, expr};
 
 #[derive(clap::Parser)]
 pub struct Options {
@@ -15,9 +15,19 @@ pub struct Options {
 }
 
 /// The families, or the square real files of 20,000 entries or more. Enlarged, those are repeated along the diagonal.
+/// The extremes have one row in each level.
 pub fn inputs(args: &Args, set: Set, scale: f64, entries: f64) -> Result<Box<dyn Iterator<Item = Result<Input>> + '_>> {
     if set == Set::Families {
         return Ok(args.inputs(set, scale));
+    } else if set == Set::Extremes {
+        let band = |(name, size, reach): (&str, usize, usize)| {
+            let mut entries = Triplets::new(size, size)?;
+            let row =
+                |row: usize| (row.saturating_sub(reach)..size.min(row + reach + 1)).map(move |col| (row, col, 1.0));
+            entries.extend((0..size).flat_map(row))?;
+            Ok(Input { name: name.into(), pattern: entries.to_csr()?.pattern().clone() })
+        };
+        return Ok(Box::new([("chain", 20_000, 1), ("dense", 1500, 1500)].into_iter().map(band)));
     }
     let files = super::inputs::files(&["matrices", "systems"])?;
     let read = move |(name, path): (String, std::path::PathBuf)| {

@@ -2,15 +2,18 @@
 //
 // A step subtracts a multiple of an earlier row, in pieces with an entry for each lane. BATCH pieces are fetched and
 // matched at once, and then applied in turn.
+#define BATCH 2
 
-// A row of up to HELD entries is kept in local memory, and a longer one in `work`.
+// A row of up to this many entries is kept in local memory, and a longer one in `work`.
+#define HELD 128
 #define OWN(at) (is_held ? held[at] : work[from + (at)])
 #define SET_OWN(at, value) if (is_held) held[at] = value; else work[from + (at)] = value
 #define OWN_COLUMN(at) (is_held ? held_columns[at] : columns[from + (at)])
 
 // With warps a team takes one row. Elsewhere it takes `each` tiles.
-KERNEL_RESIDENT(TEAMS * TEAM, RESIDENT_GROUPS) factor(u64 first_tile, u32 each, IN(W) tiles, IN(W) order, u64 size, IN(W) offsets, IN(W) columns,
-                            IN(W) diagonal, IN(T) values, GLOBAL T* work, GLOBAL T* factors, GLOBAL u32* ticket) {
+KERNEL_RESIDENT(TEAMS * TEAM, sizeof(T) + sizeof(W) <= 12 ? 6 : 4) factor(u64 first_tile, u32 each, IN(W) tiles,
+        IN(W) order, u64 size, IN(W) offsets, IN(W) columns, IN(W) diagonal, IN(T) values, GLOBAL T* work,
+        GLOBAL T* factors, GLOBAL u32* ticket) {
     TEAM_STATE(TEAMS * TEAM);
     SHARED T all_held[TEAMS * HELD];
     SHARED W all_columns[TEAMS * HELD];

@@ -34,9 +34,9 @@ FUNCTION void write_near(LOCAL T* target, T value) {
 
 // `solved` has an element for each place of each column, and then a ticket. With warps, it starts as all ones, and a
 // group also passes its results on through local memory, which is several times sooner.
-KERNEL_RESIDENT(SOLVERS * TEAM, RESIDENT_GROUPS) solve(u64 first_tile, u64 end_tile, u32 each, IN(W) tiles, IN(W) order, u64 size, u32 cols,
-                           IN(W) starts, IN(W) columns, IN(T) values, u32 has_pivots, u64 entries, u32 is_in_place,
-                           DENSE_IN(T, b), DENSE_OUT(T, x), GLOBAL T* solved) {
+KERNEL_RESIDENT(SOLVERS * TEAM, sizeof(T) + sizeof(W) <= 12 ? 2 : 1) solve(u64 first_tile, u64 end_tile, u32 each,
+        IN(W) tiles, IN(W) order, u64 size, u32 cols, IN(W) starts, IN(W) columns, IN(T) values, u32 has_pivots,
+        u64 entries, u32 is_in_place, DENSE_IN(T, b), DENSE_OUT(T, x), GLOBAL T* solved) {
     TEAM_STATE(SOLVERS * TEAM);
     SHARED T all_terms[SOLVERS * CHUNK], near[SOLVERS * TEAM];
     SHARED u32 word;
@@ -50,8 +50,9 @@ KERNEL_RESIDENT(SOLVERS * TEAM, RESIDENT_GROUPS) solve(u64 first_tile, u64 end_t
     for (u32 done = 0; done < (HAS_WARPS ? 1 : each); done++, tile++) {
         W first = tiles[3 * tile], base = tiles[3 * tile + 1], gate = tiles[3 * tile + 2], to = tiles[3 * tile + 4];
         W place = first + LANE, row = 0, from = base, end = base, sources[2], next_sources[2];
+        W later[2] = {first, first};
         bool has_row = place < tiles[3 * tile + 3];
-        T sum = NOUGHT, pivot = NOUGHT, factors[2], next_factors[2];
+        T sum = NOUGHT, pivot = NOUGHT, factors[2], next_factors[2], seen[2];
         // A long row's first chunk is the short one, since its last entries tend to arrive last.
         u32 count = (to - base + CHUNK - 1) % CHUNK + 1;
         count = to > base ? count : 0;
@@ -68,13 +69,23 @@ KERNEL_RESIDENT(SOLVERS * TEAM, RESIDENT_GROUPS) solve(u64 first_tile, u64 end_t
             sum = is_in_place ? DENSE_AT(x, row, col) : DENSE_AT(b, row, col);
         }
         if (HAS_WARPS && gate != MISSING(W)) await(z + gate, POLL(T, z + gate));
+#define LOOK() UNROLL for (u32 k = 0; k < 2; k++) seen[k] = POLL(T, z + (next_sources[k] < first_near ? next_sources[k] : first));
+        if (HAS_WARPS) LOOK()
         NO_UNROLL do {
             UNROLL for (u32 k = 0; k < 2; k++) sources[k] = next_sources[k], factors[k] = next_factors[k];
             W after = base + count;
             if (after < to) {
                 FETCH(after, CHUNK)
-                W ahead = after + 4 * CHUNK + 2 * LANE;
-                if (ahead < to) { PREFETCH(columns + ahead); PREFETCH(values + ahead); }
+                // A long row's entries are asked for first, and some chunks later their inputs.
+                W ahead = after + 8 * CHUNK + 2 * LANE;
+                if (HAS_WARPS && ahead < to) {
+                    PREFETCH(columns + ahead);
+                    PREFETCH(values + ahead);
+                    UNROLL for (u32 k = 0; k < 2; k++) {
+                        PREFETCH(z + later[k]);
+                        later[k] = CACHED(W, columns + ahead - 5 * CHUNK + k);
+                    }
+                }
             }
             u32 at = MAX(from, base) - base, stop = MIN(MAX(end, base) - base, count);
             team_sync();
@@ -83,10 +94,9 @@ KERNEL_RESIDENT(SOLVERS * TEAM, RESIDENT_GROUPS) solve(u64 first_tile, u64 end_t
             UNROLL for (u32 k = 0; k < 2; k++) is_far[k] = sources[k] < first_near, is_near[k] = !is_far[k] && sources[k] != MISSING(W);
             u64 far = BOTH_BALLOTS(is_far), close = BOTH_BALLOTS(is_near);
             // Lanes that wait for nothing read one place, which costs less than a branch.
-#define GATHER(mask, is_late, read) \
-            while (mask) { \
-                T seen[2]; \
-                UNROLL for (u32 k = 0; k < 2; k++) seen[k] = read; \
+#define GATHER(mask, is_late, has_looked, read) \
+            for (bool is_seen = has_looked; mask; is_seen = false) { \
+                if (!is_seen) UNROLL for (u32 k = 0; k < 2; k++) seen[k] = read; \
                 UNROLL for (u32 k = 0; k < 2; k++) { \
                     bool has_come = is_late[k] && !IS_PENDING(seen[k]); \
                     if (has_come) terms[k * TEAM + LANE] = TIMES(T, factors[k], seen[k]); \
@@ -101,8 +111,9 @@ KERNEL_RESIDENT(SOLVERS * TEAM, RESIDENT_GROUPS) solve(u64 first_tile, u64 end_t
                 sum = subtract(sum, terms, at, ready); \
                 at = ready; \
             }
-            GATHER(far, is_far, POLL(T, z + (is_far[k] ? sources[k] : first)))
-            GATHER(close, is_near, read_near(near + (is_near[k] ? sources[k] - first_near : 0)))
+            GATHER(far, is_far, true, POLL(T, z + (is_far[k] ? sources[k] : first)))
+            GATHER(close, is_near, false, read_near(near + (is_near[k] ? sources[k] - first_near : 0)))
+            if (after < to) LOOK()
 #else
             for (u32 k = 0; k < 2; k++)
                 if (sources[k] != MISSING(W)) terms[k * TEAM + LANE] = TIMES(T, factors[k], z[sources[k]]);

@@ -217,7 +217,7 @@ impl<I: Index> Plan<I> {
     /// The matrix that is factorized.
     fn arrange<T: Float>(&self, a: &Csr<T, I>) -> Result<Csr<T, I>> {
         self.source.ensure_same(a.pattern(), "the matrix")?;
-        let mut a = a.clone();
+        let mut a = a.to(self.source.exec())?;
         if let Some((pattern, positions)) = &self.mirror {
             let inputs = (pattern, positions, expr::table(a.values()), expr::row(), expr::column());
             let values = expr::map(inputs, |(_, at, values, row, col)| {

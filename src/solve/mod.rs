@@ -1,4 +1,4 @@
-//! Krylov solvers for `A x = b`, whose iterates have the same bits on every executor.
+//! Solvers and preconditioners for `A x = b`, whose results have the same bits on every executor.
 //!
 //! ```
 //! use sparsile::Csr;

@@ -142,6 +142,14 @@ fn colours(exec: &Exec) -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn new_values_may_come_from_another_host_executor() -> Result<()> {
+    let mut factors = Incomplete::ilu0().factor(&sparse(&Exec::reference(), &[[1.0]])?)?;
+    factors.refresh(&sparse(&Exec::default(), &[[2.0]])?)?;
+    assert_eq!(applied(&factors, &[1.0])?, [0.5]);
+    Ok(())
+}
+
 /// A full first or last row would take hours if the work grew with its square.
 #[test]
 fn arrows_take_linear_time() -> Result<()> {

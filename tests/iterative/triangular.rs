@@ -74,8 +74,9 @@ fn the_textbook_column_solve(exec: &Exec) -> Result<()> {
             }
         }
         let (a, mut found): (Csr<f64>, _) = (entries.to_csr()?.to(exec)?, Dense::zeros(exec, COLUMNS, size)?);
-        Triangular::new(&a, Triangle::Lower)?.apply_dense(b.view(), found.view_mut()?.t())?;
-        assert!(found.t().to_vec()? == x, "{size} rows");
+        let (inverse, mut by_rows) = (Triangular::new(&a, Triangle::Lower)?, b.clone());
+        inverse.apply_dense(b.view(), found.view_mut()?.t()).and_then(|()| inverse.apply_to(&b, &mut by_rows))?;
+        assert!(found.t().to_vec()? == x && by_rows.to_vec()? == x, "{size} rows");
     }
     Ok(())
 }

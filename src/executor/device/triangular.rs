@@ -8,6 +8,7 @@ use super::rows::offsets_of;
 use super::scan::Scan;
 use super::sort::{Payload, Sorted, bits_below, sort};
 use super::{Device, args, source};
+use crate::executor::memory::HostOffsets;
 use crate::executor::op::{self, Constant, Output, PackedLayout, TriangleLayout};
 use crate::executor::{Array, ArrayMut, Buffer, Trace};
 use crate::expression::Symbol;
@@ -18,8 +19,10 @@ use std::ops::Range;
 const SEGMENT: usize = 128;
 /// A level of no more tiles than this takes less time than a launch.
 const THIN: usize = 4;
-/// The most tiles, or blocks of rows, for one group in a launch, which a display's driver must not find too long.
+/// The most turns that one team takes in a launch, which a display's driver must not find too long.
 const MOST_IN_TURN: usize = 1 << 11;
+/// Teams in a group of the solve, with warps. They hear from each other sooner than from other groups.
+const SOLVERS: usize = 16;
 /// The most columns that are solved together.
 const COLUMNS: usize = 16;
 
@@ -48,29 +51,21 @@ impl Launch {
 
 pub(crate) fn analyse_triangle(device: &Device, op: op::AnalyseTriangle<'_>) -> Result<TriangleLayout> {
     let (pattern, size, word, steps) = (op.pattern, op.pattern.rows(), op.pattern.word(), device.steps());
-    let (is_upper, block) = (op.triangle.is_upper(), 256);
-    let defines = [
-        ("W", word.into()),
-        ("BLOCK", block.into()),
-        ("SEGMENT", SEGMENT.into()),
-        ("RESIDENT_BLOCKS", 6usize.into()),
-        ("BATCH", 4usize.into()),
-    ];
+    let (is_upper, defines) = (op.triangle.is_upper(), [("W", word.into()), ("SEGMENT", SEGMENT.into())]);
     let program = device.program(source!("triangular/turns.cl", "triangular/levels.cl"), &defines);
 
     let mut levels = device.allocate(word, size + 2)?;
     steps.fill(Constant::from_bits(word, u64::MAX), levels.array_mut().into())?;
     let (mut lengths, mut diagonal) = (device.allocate(word, size)?, device.allocate(word, size)?);
-    let blocks = size.div_ceil(block);
-    let (groups, stride) = if device.has_warps() { (blocks, usize::MAX) } else { (1, MOST_IN_TURN) };
-    for first in (0..blocks).step_by(stride) {
-        let (each, offsets, columns) = ((blocks - first).min(MOST_IN_TURN) as u32, pattern.offsets, pattern.columns);
+    let all = size.div_ceil(TEAM);
+    let (teams, stride) = if device.has_warps() { (all, usize::MAX) } else { (1, MOST_IN_TURN) };
+    for first in (0..all).step_by(stride) {
+        let (each, offsets, columns) = ((all - first).min(MOST_IN_TURN) as u32, pattern.offsets, pattern.columns);
         let args = args![size, is_upper, first, each, offsets, columns, &mut levels, &mut lengths, &mut diagonal];
-        program.launch("find_levels", groups, block, args)?;
+        program.for_teams("find_levels", teams, args)?;
     }
-    let depth = (!levels.array().read_index(size + 1)?
-        & (usize::MAX >> (8 * size_of::<usize>().saturating_sub(word.size()))))
-        + 1;
+    let top = levels.array().read_index(size + 1)?;
+    let depth = 1 + if word == ElementType::U32 { !(top as u32) as usize } else { !top };
     levels.truncate(size);
 
     let Sorted { keys: levels, payload: order } =
@@ -87,7 +82,7 @@ pub(crate) fn analyse_triangle(device: &Device, op: op::AnalyseTriangle<'_>) -> 
     let level_tiles = level_tiles.array().host_offsets()?;
     let (mut tiles, mut places) =
         (device.allocate(word, 3 * (level_tiles.get(depth) + 1))?, device.allocate(word, size)?);
-    let args = args![size, 5 as u32, &numbers, &levels, &level_starts, &starts, &order, &mut tiles, &mut places];
+    let args = args![size, &numbers, &levels, &level_starts, &starts, &order, &mut tiles, &mut places];
     program.for_each("describe_tiles", size + 1, args)?;
 
     let (entries, pivots) = (scan.total()? as usize, if op.triangle.is_unit() { 0 } else { size });
@@ -101,26 +96,31 @@ pub(crate) fn analyse_triangle(device: &Device, op: op::AnalyseTriangle<'_>) -> 
     let column = Output::store(new_columns.at(old_columns.at(source)), columns.array_mut());
     trace.run(&[column, Output::store(source, sources.array_mut().slice(0..entries))])?;
     drop(trace);
-    steps.gather(
-        diagonal.array(),
-        order.array().slice(0..pivots),
-        false,
-        sources.array_mut().slice(entries..entries + pivots),
-    )?;
+    let of_pivots = sources.array_mut().slice(entries..entries + pivots);
+    steps.gather(diagonal.array(), order.array().slice(0..pivots), false, of_pivots)?;
 
+    let launches = launches(device, level_tiles);
+    let schedule = PackedLayout::new(Schedule { order, starts, columns, tiles, launches }, sources.len());
+    Ok(TriangleLayout { triangle: op.triangle, schedule, sources, diagonal })
+}
+
+/// `level_tiles` has the first tile of each level.
+fn launches(device: &Device, level_tiles: HostOffsets<'_>) -> Vec<Launch> {
+    if device.has_warps() {
+        return vec![Launch { tiles: 0..level_tiles.get(level_tiles.rows()), is_in_turn: false }];
+    }
     let mut launches = Vec::<Launch>::new();
-    for tiles in (0..depth).map(|level| level_tiles.get(level)..level_tiles.get(level + 1)) {
-        let is_in_turn = tiles.len() <= THIN && !device.has_warps();
+    for tiles in (0..level_tiles.rows()).map(|level| level_tiles.get(level)..level_tiles.get(level + 1)) {
+        let is_in_turn = tiles.len() <= THIN;
         match launches.last_mut() {
-            Some(last) if device.has_warps() || (is_in_turn && last.is_in_turn && last.tiles.len() < MOST_IN_TURN) => {
-                last.tiles.end = tiles.end;
+            Some(last) if is_in_turn && last.is_in_turn && last.tiles.len() < MOST_IN_TURN => {
+                last.tiles.end = tiles.end
             }
             _ if tiles.is_empty() => {}
             _ => launches.push(Launch { tiles, is_in_turn }),
         }
     }
-    let schedule = PackedLayout::new(Schedule { order, starts, columns, tiles, launches }, sources.len());
-    Ok(TriangleLayout { triangle: op.triangle, schedule, sources, diagonal })
+    launches
 }
 
 /// Marks results as not there yet, where groups wait for them.
@@ -138,14 +138,13 @@ fn mark_pending(device: &Device, results: ArrayMut<'_>) -> Result<()> {
 pub(crate) fn triangular_solve(device: &Device, mut op: op::TriangularSolve<'_>) -> Result<()> {
     let Schedule { order, starts, columns, tiles, launches } = op.layout.schedule.get()?;
     let (element, size, has_pivots) = (op.values.element(), order.len(), !op.layout.triangle.is_unit());
-    let solvers = if device.has_warps() { 16 } else { 1 };
+    let solvers = if device.has_warps() { SOLVERS } else { 1 };
     let defines = [
         ("T", element.into()),
         ("R", element.real().into()),
         ("W", op.pattern.word().into()),
         ("BITS", element.real().bits().into()),
         ("SOLVERS", solvers.into()),
-        ("RESIDENT_GROUPS", 3usize.into()),
     ];
     let program = device.program(source!("float.cl", "triangular/turns.cl", "triangular/solve.cl"), &defines);
     let all = op.x.strided().cols();
@@ -171,14 +170,7 @@ pub(crate) fn triangular_solve(device: &Device, mut op: op::TriangularSolve<'_>)
 pub(crate) fn incomplete_lu(device: &Device, mut op: op::IncompleteLu<'_>) -> Result<()> {
     let Schedule { order, tiles, launches, .. } = op.layout.schedule.get()?;
     let (pattern, element) = (op.pattern, op.values.element());
-    let defines = [
-        ("T", element.into()),
-        ("R", element.real().into()),
-        ("W", pattern.word().into()),
-        ("BATCH", 4usize.into()),
-        ("HELD", 128usize.into()),
-        ("RESIDENT_GROUPS", 5usize.into()),
-    ];
+    let defines = [("T", element.into()), ("R", element.real().into()), ("W", pattern.word().into())];
     let program = device.program(source!("float.cl", "triangular/turns.cl", "triangular/ilu.cl"), &defines);
     let (mut work, mut ticket) = (device.allocate(element, pattern.nnz())?, device.filled(1, u32::MAX)?);
     mark_pending(device, op.factors.reborrow())?;
