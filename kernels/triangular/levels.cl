@@ -36,6 +36,8 @@ KERNEL_RESIDENT(TEAMS * TEAM, sizeof(W) == 4 ? 8 : 4) find_levels(u64 size, u32 
         }
         team_sync();
         do {
+            NO_UNROLL for (u32 bits = settled & awaited; bits; bits &= bits - 1) level = MAX(level, near[trailing_zeros(bits)] + 1);
+            awaited &= ~settled;
             while (!settled && at < far && (!HAS_WARPS || is_stuck || far - at <= 2 * TEAM)) {
                 W seen[BATCH], count = is_stuck ? 1 : MIN(far - at, BATCH);
                 UNROLL for (u32 k = 0; k < BATCH; k++) seen[k] = k < count ? COLUMN(first, at + k) : 0;
@@ -72,8 +74,7 @@ KERNEL_RESIDENT(TEAMS * TEAM, sizeof(W) == 4 ? 8 : 4) find_levels(u64 size, u32 
             if (is_ready) *(volatile GLOBAL W*)(levels + row) = near[LANE] = level, is_open = false;
             settled = team_ballot(team, is_ready);
             team_sync();
-            NO_UNROLL for (u32 bits = settled & awaited; bits; bits &= bits - 1) level = MAX(level, near[trailing_zeros(bits)] + 1);
-            awaited &= ~settled, left -= count_ones(settled);
+            left -= count_ones(settled);
         } while (left > 0);
         GLOBAL W* top = levels + size + 1;
         if (~level < PEEK(W, GLOBAL, *(volatile GLOBAL W*)top)) ATOMIC_MIN(W, top, ~level);
