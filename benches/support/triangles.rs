@@ -25,7 +25,7 @@ pub fn inputs(args: &Args, set: Set, scale: f64, entries: f64) -> Result<Box<dyn
             let row =
                 |row: usize| (row.saturating_sub(reach)..size.min(row + reach + 1)).map(move |col| (row, col, 1.0));
             entries.extend((0..size).flat_map(row))?;
-            Ok(Input { name: name.into(), pattern: entries.to_csr()?.pattern().clone() })
+            Ok(Input::generated(name, entries.to_csr()?.pattern().clone()))
         };
         return Ok(Box::new([("chain", 20_000, 1), ("dense", 1500, 1500)].into_iter().map(band)));
     }

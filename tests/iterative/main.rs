@@ -28,6 +28,10 @@ fn grid(exec: &Exec, side: usize, diagonal: Option<f64>) -> Result<Csr<f64>> {
 #[track_caller]
 fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
     assert_eq!(found.len(), expected.len());
-    let far = found.iter().zip(expected).position(|(found, expected)| !((found - expected).abs() <= tolerance));
+    let far = found
+        .iter()
+        .zip(expected)
+        .map(|(found, expected)| (found - expected).abs() <= tolerance)
+        .position(|is_near| !is_near);
     assert!(far.is_none(), "element {far:?} is {:?}", far.map(|at| (found[at], expected[at])));
 }

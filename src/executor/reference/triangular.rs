@@ -52,7 +52,8 @@ pub(crate) fn incomplete_lu<T: Float, W: Word>(op: op::IncompleteLu<'_>) -> Resu
             let (own, above) = (at + 1..pattern.start(row + 1), pivot + 1..pattern.start(k + 1));
             for col in if own.len() < above.len() { own } else { above }.map(column) {
                 if let (Some(own), Some(above)) = (find(pattern, row, col), find(pattern, k, col)) {
-                    factors[own] = factors[own] - factors[at] * factors[above];
+                    let product = factors[at] * factors[above];
+                    factors[own] -= product;
                 }
             }
         }

@@ -54,6 +54,8 @@ pub(super) struct Step {
     needs: usize,
 }
 
+type Work<'a, W> = dyn Fn(usize, &Chunk<W>, Option<&Step>) + Sync + 'a;
+
 /// The rows of a triangle, without their diagonal.
 struct Rows<'a, W> {
     pattern: HostPattern<'a, W>,
@@ -192,7 +194,7 @@ fn useful_threads<W>(chunks: &[Chunk<W>]) -> usize {
 impl<W: Word> Schedule<W> {
     /// Calls `work` for each chunk with `None`, and then with each of its steps once the rows that it reads are done.
     /// It also gets a number below `threads.threads()` that no other call has meanwhile, and must not panic.
-    pub fn run(&self, threads: &Rayon, width: usize, work: &(dyn Fn(usize, &Chunk<W>, Option<&Step>) + Sync)) {
+    pub fn run(&self, threads: &Rayon, width: usize, work: &Work<'_, W>) {
         let total = self.chunks.iter().map(|chunk| chunk.code.len()).sum::<usize>().saturating_mul(width);
         let tasks = threads.tasks_in_loops(total).min(threads.threads()).min(self.threads);
         // A second caller works alone.
