@@ -35,10 +35,13 @@ pub struct RowSampler<I = i32> {
     /// With the class of each as its column.
     weights: Option<(Vector<f64>, MultiPattern<I>)>,
     diagonal: Option<Vector<I>>,
-    /// If the items were sorted: where each came from and, once needed, where each went.
-    order: Option<Arc<(Vector<I>, OnceLock<Vector<I>>)>>,
+    /// If the items were sorted.
+    order: Option<Arc<Order<I>>>,
     memo: Arc<Memo>,
 }
+
+/// Where each item came from and, once that is needed, where each went.
+type Order<I> = (Vector<I>, OnceLock<Vector<I>>);
 
 /// What a [`RowSampler`] took.
 #[derive(Clone, Debug)]
