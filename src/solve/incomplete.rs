@@ -83,8 +83,8 @@ impl Incomplete {
         Self { fill: Some(times), ..self }
     }
 
-    /// Takes the rows in the order of a [`Colouring`]. A solve then needs more iterations, but on a GPU each is
-    /// several times faster.
+    /// Takes the rows in the order of a [`Colouring`]. A solve then needs more iterations, but each has only a few
+    /// levels, which suits a GPU.
     pub fn coloured(self) -> Self {
         Self { is_coloured: true, ..self }
     }
