@@ -150,7 +150,7 @@ impl<'a, T: Float> Solver<'a, T> {
     /// use sparsile::solve::{Method, Solver};
     ///
     /// let a: sparsile::Csr<f64> = sparsile::Csr::new(2, 2, [0, 2, 4], [0, 1, 0, 1], [1.0, -1.0, -1.0, 1.0])?;
-    /// let mut x = [0.0; 2];
+    /// let mut x = [0f64; 2];
     /// let report = Solver::new(Method::Cg).null_space(&[1.0, 1.0]).solve(&a, &[7.0, -1.0], &mut x)?;
     /// assert!(report.converged() && (x[0] - 2.0).abs() < 1e-12 && (report.left_out() - 0.6).abs() < 1e-12);
     /// # Ok::<(), sparsile::Error>(())
