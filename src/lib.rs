@@ -22,7 +22,7 @@
 //! | multiply and add sparse matrices | [`Csr::multiply`], [`Csr::add`], [`SpgemmPlan`], [`GalerkinPlan`] |
 //! | rearrange | [`Csr::transpose`], [`Csr::select`], [`Csr::permute`], [`EntryMap`] |
 //! | compute with each element, reduce, scan, sort | [`expr`] |
-//! | solve | [`solve`], [`AssemblyPlan`], [`Dirichlet`], [`vector`] |
+//! | solve | [`Csr::solve`], [`solve`], [`order`], [`AssemblyPlan`], [`Dirichlet`], [`vector`] |
 //! | sample and analyse graphs | [`graph`] |
 //! | choose threads, share a GPU stream, or write an executor | [`executor`], [`conformance`] |
 //!
@@ -38,6 +38,7 @@ pub mod generate;
 pub mod graph;
 pub mod interop;
 pub mod io;
+pub mod order;
 pub mod semiring;
 pub mod solve;
 pub mod vector;
@@ -52,6 +53,7 @@ mod constant;
 mod element;
 mod error;
 mod expression;
+mod factor;
 mod float;
 mod index;
 mod listed;

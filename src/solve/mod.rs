@@ -25,6 +25,7 @@ mod colouring;
 mod columns;
 mod compose;
 mod diagnosis;
+mod direct;
 mod gmres;
 mod ilut;
 mod incomplete;
@@ -51,6 +52,7 @@ pub(crate) use collective::discovery;
 pub use collective::{Collective, collective};
 pub use colouring::Colouring;
 pub use compose::{adjoint, diagonal, narrow, product, scaled, sum};
+pub use direct::{Cholesky, DirectOptions, Lu, Symbolic};
 #[cfg(feature = "mpi")]
 pub(crate) use incomplete::Part;
 pub use incomplete::{Incomplete, IncompleteFactors};

@@ -4,7 +4,7 @@ use super::{Backend, Executor, Reference};
 use crate::error::ensure;
 use crate::executor::memory::{Array, Buffer, Device};
 use crate::executor::op::{self, Evaluator, MapArguments, SegmentArguments};
-use crate::executor::threads::Rayon;
+use crate::executor::threads::{Rayon, host::Threads};
 use crate::{ElementType, Result};
 use std::any::Any;
 use std::fmt;
@@ -74,6 +74,15 @@ impl Exec {
     pub(crate) fn host() -> &'static Self {
         static HOST: LazyLock<Exec> = LazyLock::new(|| Exec::new(Rayon::default()));
         &HOST
+    }
+
+    /// The threads for the steps that run on the host wherever the data is.
+    pub(crate) fn host_threads(&self) -> Threads {
+        match self.backend() {
+            Backend::Reference => Threads::new(Rayon::default()).alone(),
+            Backend::Rayon(threads) => Threads::new(threads.clone()),
+            Backend::Device(_) => Threads::new(Rayon::default()),
+        }
     }
 
     /// An array whose every element the caller must write before safe code can read it.

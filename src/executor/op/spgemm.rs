@@ -3,6 +3,7 @@
 mod capacity;
 
 pub use capacity::Capacity;
+pub(crate) use capacity::available_memory;
 
 use super::{Arithmetic, Factor, NewPattern, PatternRef};
 use crate::error::error;

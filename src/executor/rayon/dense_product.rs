@@ -225,7 +225,7 @@ fn real<T: Float>(factor: Factor<T>) -> Factor<T::Real> {
 /// # Safety
 /// Each row must have `depth` reals, and the panel as many lines, each their step apart.
 #[inline(always)]
-unsafe fn tile<R: Float + num_traits::Float, const N: usize>(
+pub(crate) unsafe fn tile<R: Float + num_traits::Float, const N: usize>(
     (rows, step): ([*const R; ROWS], usize),
     (panel, down): (*const R, usize),
     depth: usize,

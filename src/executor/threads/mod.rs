@@ -1,5 +1,6 @@
 //! The threads and the vector instructions that the tuned host kernels run on.
 
+pub(super) mod host;
 pub(super) mod instructions;
 pub(super) mod tasks;
 mod team;

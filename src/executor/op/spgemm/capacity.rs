@@ -43,7 +43,7 @@ impl Capacity {
 }
 
 /// Linux grants more memory than it has and kills the process that uses it, so allocating is no test.
-fn available_memory() -> Option<u64> {
+pub(crate) fn available_memory() -> Option<u64> {
     let table = std::fs::read_to_string("/proc/meminfo").ok()?;
     let kibibytes = |name: &str| {
         table.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?.parse::<u64>().ok()
