@@ -81,6 +81,7 @@ pub use scalar::{Number, Ordered, Promote, Scalar, Value, Widest};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/direct.md")]
 #[doc = include_str!("../docs/expressions.md")]
 #[doc = include_str!("../docs/executors.md")]
 #[doc = include_str!("../docs/architecture.md")]

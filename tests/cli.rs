@@ -291,10 +291,61 @@ fn solve_takes_its_options() {
     let report: Json = serde_json::from_slice(&output.stdout).unwrap();
     assert!(report["converged"] == false && (0.196..0.197).contains(&report["residual"].as_f64().unwrap()), "{report}");
     assert!(report["advice"].is_string() && String::from_utf8_lossy(&output.stderr).contains("matrix is singular"));
-    shell.fails("solve a.mtx", 1, "not square");
+    shell.fails("solve a.mtx --method cg", 1, "not square");
     shell.fails("solve gen:poisson:1/8000 --rhs b.mtx", 1, "1000 and 2");
     shell.fails("solve square.mtx --tol nan", 2, "--tol");
     shell.fails("solve square.mtx --history history.png", 2, ".svg");
+}
+
+#[test]
+fn solve_chooses_what_is_left_open() {
+    let shell = Shell::new()
+        .with("swap.mtx", "coordinate real general/2 2 2/1 2 1/2 1 -1")
+        .with("two.mtx", "array real general/2 2/1/2/3/4")
+        .with("ones.mtx", &format!("array real general/1000 1{}", "/1".repeat(1000)));
+    let report =
+        shell.reports("solve swap.mtx --rhs two.mtx -o x.mtx", json!({ "method": "direct", "preconditioner": "none" }));
+    assert!(report["setup_seconds"].is_number() && report["reason"].as_str().unwrap().contains("unsymmetric"));
+    assert_eq!(shell.text("x.mtx"), "array real general/2 2/-2.0/1.0/-4.0/3.0");
+    shell.reports("solve a.mtx", json!({ "method": "lsmr", "converged": true }));
+    shell.fails("solve swap.mtx --preconditioner ilu0", 1, "row 0");
+    shell.fails("solve swap.mtx --guess ones.mtx", 1, "2 and 1000");
+    shell.fails("solve swap.mtx --guess two.mtx -o two.mtx", 1, "input");
+
+    // Symmetry is found from the values.
+    shell.succeed("convert gen:poisson:1/8000 p.npz");
+    for kind in ["none", "jacobi", "block-jacobi", "gauss-seidel", "ic0", "ilu0", "multigrid"] {
+        shell.reports(
+            &format!("solve p.npz --preconditioner {kind}"),
+            json!({ "method": "cg", "preconditioner": kind }),
+        );
+    }
+    shell.reports("solve p.npz --preconditioner ilut", json!({ "preconditioner": "ilut", "converged": true }));
+    shell.reports("solve p.npz --near-null ones.mtx --block-size 1", json!({ "preconditioner": "multigrid" }));
+    for method in ["minres", "lsmr", "direct"] {
+        shell.reports(
+            &format!("solve p.npz --method {method} -o x.mtx"),
+            json!({ "method": method, "converged": true }),
+        );
+    }
+    shell.reports("solve p.npz --guess x.mtx", json!({ "iterations": 0, "converged": true }));
+}
+
+#[test]
+fn reorder_tells_what_it_gained() {
+    let shell = Shell::new().with("path.mtx", "coordinate integer symmetric/4 4 3/3 1 5/4 1 6/4 2 7");
+    let expected = json!({ "bandwidth_before": 3, "bandwidth_after": 1, "fill_before": 8, "fill_after": 7 });
+    shell.reports("reorder path.mtx --method rcm -o out.mtx --permutation p.mtx", expected);
+    let path = |name: &str| shell.0.path().join(name);
+    let order = sparsile::Permutation::new(sparsile::io::read_vector::<i32>(path("p.mtx")).unwrap()).unwrap();
+    let [before, after] = ["path.mtx", "out.mtx"].map(|name| sparsile::io::read::<i32, i32>(path(name)).unwrap());
+    assert_eq!(common::dense(&before.permute(&order, &order).unwrap()).unwrap(), common::dense(&after).unwrap());
+    assert!(shell.text("out.mtx").starts_with("coordinate integer symmetric"));
+    for method in ["amd", "dissection"] {
+        shell.reports(&format!("reorder path.mtx --method {method} -o out.mtx"), json!({ "fill_after": 7 }));
+    }
+    shell.reports("reorder gen:poisson:1/8000 --method colour -o out.npz", json!({ "colours": 2 }));
+    shell.fails("reorder a.mtx --method amd -o out.mtx", 1, "not square");
 }
 
 #[test]

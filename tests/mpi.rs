@@ -626,7 +626,14 @@ fn the_command_line_gives_the_same_files() {
     };
     let matrix: Csr<f64> = Family::Circuit.matrix(0.0005).unwrap();
     io::write(folder.path().join("a.mtx"), &matrix).unwrap();
-    for command in ["spmv a.mtx --transpose", "solve gen:poisson:1/2000 --preconditioner block-jacobi --block-size 3"] {
+    let two = sparsile::Dense::from_rows(4096, 2, Vec::from_iter((0..8192).map(f64::from))).unwrap();
+    io::write_dense(folder.path().join("two.mtx"), &two).unwrap();
+    for command in [
+        "spmv a.mtx --transpose",
+        "solve gen:poisson:1/2000 --preconditioner block-jacobi --block-size 3",
+        "solve gen:poisson:1/2000 --preconditioner multigrid --rhs two.mtx --guess two.mtx",
+        "solve gen:solid:1/2000",
+    ] {
         let (alone, spread) = (
             run(Command::new(&program), format!("{command} --json -o 1.mtx")),
             on_ranks(format!("{command} --json -o 3.mtx")),
@@ -672,6 +679,7 @@ fn the_command_line_always_ends() {
         ("--precision f64", "--precision f32", "disagree on --precision"),
         ("-o x.mtx", "--threads 1", "disagree on --output"),
         ("--method cg", "--method gmres", "disagree on --method"),
+        ("--method direct", "--method direct", "a direct solve cannot be distributed"),
         ("--json", "--threads 1", "disagree on --json"),
         ("--rhs absent.mtx", "--rhs absent.mtx", "absent.mtx"),
         ("--threads 1", "--executor opencl:99", "rank 1: "),

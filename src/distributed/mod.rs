@@ -22,6 +22,7 @@
 //! any rank is an error on all. If you start MPI yourself, drop everything from this module before
 //! it is finalized.
 
+mod auto;
 mod build;
 mod channel;
 mod distribution;

@@ -4,7 +4,7 @@ use super::{Distribution, Ranks};
 use crate::error::ensure;
 use crate::executor::zeroed;
 use crate::io::{self, Entry, ReadOptions, Reader};
-use crate::{Float, Operand, Result, Vector};
+use crate::{Dense, Float, Operand, Result, Vector};
 use std::ops::Range;
 use std::path::Path;
 
@@ -59,17 +59,34 @@ impl Distribution {
 
     /// As [`Self::read_vector`], with other limits.
     pub fn read_vector_with<T: Float>(&self, path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vector<T>> {
+        let (array, path) = (self.read_dense_with(&path, options)?, path.as_ref().display());
+        ensure!(array.cols() == 1, Shape, "{path}: a {}x{} matrix is not a vector of {0}", self.total(), array.cols());
+        Ok(array.into_elements())
+    }
+
+    /// This rank's rows of a vector or a [dense matrix in a file](io::read_dense). Only rank 0 opens it.
+    pub fn read_dense_with<T: Float>(&self, path: impl AsRef<Path>, options: &ReadOptions) -> Result<Dense<T>> {
         let (ranks, path, total) = (self.ranks(), path.as_ref(), self.total());
         let (file, (rows, cols)) = open(ranks, path, options)?;
-        let is_vector = [(total, 1), (1, total)].contains(&(rows, cols));
-        ensure!(is_vector, Shape, "{}: a {rows}x{cols} matrix is not a vector of {total}", path.display());
-        let mut part = ranks.agree(Part::new(self))?;
+        let is_row = rows != total && (rows, cols) == (1, total);
+        ensure!(
+            rows == total || is_row,
+            Shape,
+            "{}: a {rows}x{cols} matrix is not a vector of {total}, or several",
+            path.display()
+        );
+        let mut parts =
+            ranks.agree((0..if is_row { 1 } else { cols }).map(|_| Part::new(self)).collect::<Result<Vec<_>>>())?;
         stream::<T>(ranks, file, &mut |entries| {
-            let (ids, values): (_, Vec<T>) =
-                entries.iter().map(|&(row, col, value)| (self.renumbered(row + col), value)).unzip();
-            part.add(ids, &values)
+            parts.iter_mut().enumerate().try_for_each(|(number, part)| {
+                let own = entries.iter().filter(|entry| is_row || entry.1 == number);
+                let (ids, values): (_, Vec<T>) =
+                    own.map(|&(row, col, value)| (self.renumbered(if is_row { col } else { row }), value)).unzip();
+                part.add(ids, &values)
+            })
         })?;
-        part.finish()
+        let (cols, elements) = (parts.len(), Vector::from_iter(parts.into_iter().flat_map(|part| part.values)));
+        ranks.agree(Dense::from_columns(self.range().len(), cols, elements).and_then(|array| array.to(ranks.exec())))
     }
 
     /// Writes a whole vector or dense matrix, from each rank's rows, as one Matrix Market array.

@@ -26,9 +26,9 @@ pub use opencl::OpenCl;
 pub use threads::Rayon;
 
 pub(crate) use memory::{Layout, Memo, reserved, zeroed};
-pub(crate) use rehearsal::Rehearsal;
 pub(crate) use op::{Evaluator, RowOrder, Source, Trace, available_memory};
 pub(crate) use rayon::dense_product::tile;
+pub(crate) use rehearsal::Rehearsal;
 pub(crate) use threads::host::Threads;
 pub(crate) use threads::instructions::{Vectorized, Vectors, lanes, prefetch};
 pub(crate) use threads::tasks::{Disjoint, share};

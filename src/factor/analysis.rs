@@ -137,8 +137,8 @@ impl<T: Float> Matched<T> {
         let weights = matching::weights(pattern, values, 4 * OCTAVE);
         let matching = Matching::new(pattern, &weights);
         let (col_scales, Matching { mut rows, unmatched, .. }) =
-            (matching.col_scales::<T>(settings.is_careful()), matching);
-        let (mut by_rows, mut by_cols) = (Cow::Borrowed(pattern), pattern.transposed(rows.len()));
+            (matching.col_scales::<T>(settings.is_careful), matching);
+        let (mut by_rows, mut by_cols) = (Cow::Borrowed(pattern), pattern.mirrored());
         let mut graph = pattern.united(&by_cols);
         // A symmetric pattern, as of a saddle point, fills in far less if its weak pivots are delayed instead.
         let delays = !rows.is_sorted() && unmatched.is_empty() && settings.may_delay && symmetry(pattern, &graph) > 0.8;
@@ -146,7 +146,7 @@ impl<T: Float> Matched<T> {
             rows.sort_unstable();
         } else if !rows.is_sorted() {
             by_rows = Cow::Owned(pattern.selected(&rows));
-            by_cols = by_rows.transposed(rows.len());
+            by_cols = Cow::Owned(by_rows.transposed(rows.len()));
         }
         let has_pivot = |node: usize| {
             let (row, start) = (&by_rows[node], pattern.starts[rows[node] as usize]);
@@ -162,7 +162,7 @@ impl<T: Float> Matched<T> {
                 );
                 rest.close();
             }
-            (by_cols, by_rows) = (rest.transposed(rows.len()), Cow::Owned(rest));
+            (by_cols, by_rows) = (Cow::Owned(rest.transposed(rows.len())), Cow::Owned(rest));
         }
         if let Cow::Owned(by_rows) = &by_rows {
             graph = by_rows.united(&by_cols);

@@ -17,44 +17,25 @@ pub(crate) fn ensure_finite<T: Float>(pattern: &Lists, values: &[T]) -> Result<(
     Err(error!(Invalid, "the entry in row {row} and column {col} is {}, which is not finite", values[at]))
 }
 
-fn diagonal<T: Float>(pattern: &Lists, values: &[T], row: u32) -> f64 {
-    pattern[row as usize].binary_search(&row).map_or(0.0, |at| size(values[pattern.starts[row as usize] + at]))
+fn entry<T: Float>(pattern: &Lists, values: &[T], row: u32, col: u32) -> T {
+    pattern[row as usize].binary_search(&col).map_or(T::ZERO, |at| values[pattern.starts[row as usize] + at])
 }
 
 /// Mirror images may differ by the rounding of an assembly.
 pub(crate) fn ensure_hermitian<T: Float>(pattern: &Lists, values: &[T]) -> Result<()> {
-    let compare = |row: u32, col: u32, value: T, mirror: T| {
-        if value != mirror.conjugate() {
-            let scale = diagonal(pattern, values, row).sqrt() * diagonal(pattern, values, col).sqrt();
+    if pattern.is_mirrored(|at, mirror| values[at] == values[mirror].conjugate()) {
+        return Ok(());
+    }
+    let scales = Vec::from_iter((0..pattern.len() as u32).map(|row| size(entry(pattern, values, row, row)).sqrt()));
+    for row in 0..pattern.len() {
+        for (&col, &value) in pattern[row].iter().zip(&values[pattern.range(row)]) {
+            let mirror = entry(pattern, values, col, row as u32);
             ensure!(
-                size(value - mirror.conjugate()) <= 256.0 * tiny::<T>() * scale,
+                size(value - mirror.conjugate()) <= 256.0 * tiny::<T>() * scales[row] * scales[col as usize],
                 Invalid,
-                "the matrix is not symmetric or Hermitian: row {row} has {value} in column {col}, and the mirror image is {mirror}"
+                "the matrix is not symmetric or Hermitian: row {row} has {value} in column {col}, against {mirror}"
             );
         }
-        Ok(())
-    };
-    // The entries left of the diagonal meet their mirror images in the order that those are stored in.
-    let mut cursors = pattern.starts[..pattern.len()].to_vec();
-    for row in 0..pattern.len() as u32 {
-        for at in pattern.range(row as usize).take_while(|&at| pattern.ids[at] <= row) {
-            let col = pattern.ids[at];
-            let (cursor, end) = (&mut cursors[col as usize], pattern.starts[col as usize + 1]);
-            let mut mirror = T::ZERO;
-            while *cursor < end && pattern.ids[*cursor] <= row {
-                match pattern.ids[*cursor] {
-                    other if other == row => mirror = values[*cursor],
-                    other if other > col => compare(col, other, values[*cursor], T::ZERO)?,
-                    _ => {}
-                }
-                *cursor += 1;
-            }
-            compare(row, col, values[at], mirror)?;
-        }
-    }
-    for (row, cursor) in cursors.into_iter().enumerate() {
-        let mut rest = (cursor..pattern.starts[row + 1]).filter(|&at| pattern.ids[at] as usize > row);
-        rest.try_for_each(|at| compare(row as u32, pattern.ids[at], values[at], T::ZERO))?;
     }
     Ok(())
 }
@@ -84,7 +65,7 @@ impl<T: Float> Factors<T> {
         };
         let relative = |(pivot, &col): (T, &u32)| match self.is_lu() {
             true => (size(pivot), col),
-            false => (size(pivot) / diagonal(&self.analysis.pattern, values, col) * size(pivot), col),
+            false => (size(pivot) / size(entry(&self.analysis.pattern, values, col, col)) * size(pivot), col),
         };
         pivots.into_iter().zip(&self.cols).map(relative).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((1.0, 0))
     }

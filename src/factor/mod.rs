@@ -35,16 +35,14 @@ pub(crate) struct Settings {
     pub max_bytes: Option<u64>,
     /// Whether a symmetric pattern may keep a weak diagonal.
     pub may_delay: bool,
+    /// Whether this is the last resort, which takes no scales from the matching, and bears any growth.
+    pub is_careful: bool,
 }
 
 impl Settings {
-    /// Whether only the largest entry of a column will do for a pivot.
-    pub fn is_careful(self) -> bool {
-        self.threshold == 1.0
-    }
-
+    /// A front holds few of a column's rows, so a threshold near 1 would delay nearly every pivot.
     pub fn careful(self) -> Self {
-        Self { threshold: 1.0, may_delay: false, ..self }
+        Self { threshold: self.threshold.max(0.2), may_delay: false, is_careful: true, ..self }
     }
 }
 
@@ -237,7 +235,7 @@ impl<T: Float> Factors<T> {
         let limits_delays = matched.is_some_and(|matched| matched.delays);
         let fronts = match (Job { threads, plan, singletons, values, threshold, limits_delays, budget }).run(&mut store)
         {
-            Err(Failure::Delays | Failure::Overflow) if !analysis.settings.is_careful() => return Ok(None),
+            Err(Failure::Delays | Failure::Overflow) if !analysis.settings.is_careful => return Ok(None),
             outcome => outcome?,
         };
         let blocks = match matched {
@@ -247,8 +245,7 @@ impl<T: Float> Factors<T> {
         let [rows, cols] = [&blocks.rows, &blocks.cols].map(|places| select(&plan.order, places));
         let rows = matched.map_or(rows.clone(), |matched| select(&matched.rows, &rows));
         let is_sound = |pivot: T| size(pivot) < huge::<T>() || (size(pivot) == f64::INFINITY && blocks.null.is_some());
-        let has_grown =
-            analysis.is_lu() && !analysis.settings.is_careful() && !blocks.pivots().into_iter().all(is_sound);
+        let has_grown = analysis.is_lu() && !analysis.settings.is_careful && !blocks.pivots().into_iter().all(is_sound);
         Ok((!has_grown).then_some(Self { analysis, numeric: Numeric::Blocks(blocks), rows, cols, row_scales }))
     }
 

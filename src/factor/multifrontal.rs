@@ -177,7 +177,12 @@ impl<T: Float> Job<'_, T> {
             (Panel::new(panel, height, count), Panel::new(upper, below, if is_lu { count } else { 0 }));
         for entry in plan.entries(front) {
             let (row, col) = (entry.row as usize + delayed, entry.col as usize + delayed);
-            *(if col < count { panel.at(row, col) } else { upper.at(col - count, row) }) = self.values[entry.source];
+            let value = self.values[entry.source];
+            match is_lu {
+                false => *panel.at(row.max(col), row.min(col)) = if row < col { value.conjugate() } else { value },
+                true if col < count => *panel.at(row, col) = value,
+                true => *upper.at(col - count, row) = value,
+            }
         }
         self.add_children(worker, count, Target::Candidates(panel.all(), upper.all()));
 
@@ -272,12 +277,25 @@ impl<T: Float> Job<'_, T> {
                             continue;
                         }
                     };
-                    let (sums, top) = (sums.column(0), if is_lu { top } else { col });
-                    places[top..].iter().zip(&column[top..]).for_each(|(&row, &term)| sums[row as usize] += term);
+                    let top = if is_lu { top } else { col };
+                    add_at(sums.column(0), &places[top..], &column[top..]);
                 }
             });
         }
     }
+}
+
+/// Adds `terms` at `places`, which ascend, and in large fronts mostly one by one.
+#[inline(always)]
+fn add_at<T: Float>(sums: &mut [T], places: &[u32], terms: &[T]) {
+    let ((eights, rest), (term_eights, term_rest)) = (places.as_chunks::<8>(), terms.as_chunks::<8>());
+    for (places, terms) in eights.iter().zip(term_eights) {
+        match places[7].wrapping_sub(places[0]) {
+            7 => sums[places[0] as usize..][..8].iter_mut().zip(*terms).for_each(|(sum, term)| *sum += term),
+            _ => places.iter().zip(terms).for_each(|(&place, &term)| sums[place as usize] += term),
+        }
+    }
+    rest.iter().zip(term_rest).for_each(|(&place, &term)| sums[place as usize] += term);
 }
 
 /// The candidates must be summed before they are eliminated. The rest can wait, and so need not be cleared first.

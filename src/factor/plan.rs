@@ -135,11 +135,11 @@ impl Plan {
         let (places, firsts) = (inverse(&order, len), Vec::from_iter(columns.starts.iter().map(|&first| first as u32)));
         let owners = Vec::from_iter(columns.ids.iter().map(|&col| front_of[col as usize]));
         // A row lies in the fronts on the paths up from its entries.
-        let (mut ends, mut last_rows) = (starts.clone(), vec![NONE; nodes.len()]);
+        let (mut ends, mut last_rows, mut found) = (starts.clone(), vec![NONE; nodes.len()], Vec::new());
         let mut rows = Lists { ids: vec![0; starts[nodes.len()]], starts };
         for (&node, row) in order.iter().zip(0..) {
             last_rows[owners[row as usize] as usize] = row;
-            for col in graph[node as usize].iter().map(|&next| places[next as usize]).filter(|&col| col < row) {
+            for &col in graph.placed(node, &places, &mut found, |col| col < row) {
                 let mut front = owners[col as usize] as usize;
                 while last_rows[front] != row {
                     (last_rows[front], rows.ids[ends[front]]) = (row, row);
@@ -150,11 +150,13 @@ impl Plan {
         }
 
         let (places, owners) = (&places, &owners);
-        let entries = order.iter().zip(0..).flat_map(|(&node, row)| {
-            let sources = pattern.range(row_of.map_or(node, |rows| rows[node as usize]) as usize);
+        let entries = (0..len).flat_map(|node| {
+            let (row, mut sources) = (places[node], pattern.range(row_of.map_or(node, |rows| rows[node] as usize)));
+            if row_of.is_none() {
+                sources.end = sources.start + pattern[node].partition_point(|&col| col as usize <= node);
+            }
             let entries = sources.map(move |source| Entry { source, row, col: places[pattern.ids[source] as usize] });
-            let used = entries.filter(move |entry| row_of.is_some() || entry.col <= row);
-            used.map(|entry| (owners[entry.row.min(entry.col) as usize], entry))
+            entries.map(|entry| (owners[entry.row.min(entry.col) as usize], entry))
         });
         let (entry_starts, mut entries) = grouped(nodes.len(), entries);
         let (mut local, mut relative) = (vec![0; len], vec![0; rows.ids.len()]);

@@ -1,5 +1,6 @@
 //! Lists of ids: the rows of a pattern, the neighbours in a graph, the children in a tree.
 
+use std::borrow::Cow;
 use std::ops::{Index, Range};
 
 /// Marks an id that does not exist.
@@ -59,6 +60,11 @@ impl Lists {
         let mut graph = Self::with_capacity(self.len(), self.ids.len());
         for node in 0..self.len() {
             let (row, column, mut i, mut j) = (&self[node], &transposed[node], 0, 0);
+            if std::ptr::eq(self, transposed) {
+                graph.ids.extend_from_slice(&row[..row.partition_point(|&col| col < node as u32)]);
+                graph.ids.extend_from_slice(&row[row.partition_point(|&col| col <= node as u32)..]);
+                (i, j) = (row.len(), row.len());
+            }
             while i < row.len() || j < column.len() {
                 let (a, b) = (*row.get(i).unwrap_or(&NONE), *column.get(j).unwrap_or(&NONE));
                 (i, j) = (i + usize::from(a <= b), j + usize::from(b <= a));
@@ -71,15 +77,54 @@ impl Lists {
         graph
     }
 
+    /// Whether a sorted square pattern is symmetric, and `agree` holds for the positions of each two mirror images.
+    #[inline]
+    pub fn is_mirrored(&self, agree: impl Fn(usize, usize) -> bool) -> bool {
+        // Mirror images turn up in the order that they are stored in.
+        let mut cursors = self.starts.clone();
+        (0..self.len()).all(|row| {
+            (cursors[row]..self.starts[row + 1]).fold(true, |all, at| {
+                let col = self.ids[at] as usize;
+                let mirror = cursors[col];
+                cursors[col] += 1;
+                all & (mirror < self.starts[col + 1] && self.ids[mirror] as usize == row && agree(at, mirror))
+            })
+        })
+    }
+
+    /// The transpose of a sorted square pattern.
+    pub fn mirrored(&self) -> Cow<'_, Self> {
+        if self.is_mirrored(|_, _| true) { Cow::Borrowed(self) } else { Cow::Owned(self.transposed(self.len())) }
+    }
+
     pub fn graph(&self) -> Self {
-        self.united(&self.transposed(self.len()))
+        self.united(&self.mirrored())
+    }
+
+    /// The `places` of a node's neighbours, as far as they are `wanted`. Branching on that would mostly be mispredicted.
+    #[inline]
+    pub fn placed<'a>(
+        &self,
+        node: u32,
+        places: &[u32],
+        found: &'a mut Vec<u32>,
+        wanted: impl Fn(u32) -> bool,
+    ) -> &'a [u32] {
+        let (list, mut len) = (&self[node as usize], 0);
+        found.resize(found.len().max(list.len()), 0);
+        for &next in list {
+            found[len] = places[next as usize];
+            len += usize::from(wanted(places[next as usize]));
+        }
+        &found[..len]
     }
 
     /// The subgraph on `nodes`, which are numbered in their order.
     pub fn induced(&self, nodes: &[u32]) -> Self {
-        let (places, mut graph) = (inverse(nodes, self.len()), Self::with_capacity(nodes.len(), self.ids.len() / 2));
+        let (places, mut found) = (inverse(nodes, self.len()), Vec::new());
+        let mut graph = Self::with_capacity(nodes.len(), self.ids.len() / 2);
         for &node in nodes {
-            graph.ids.extend(self[node as usize].iter().map(|&next| places[next as usize]).filter(|&at| at != NONE));
+            graph.ids.extend_from_slice(self.placed(node, &places, &mut found, |place| place != NONE));
             graph.close();
         }
         graph

@@ -5,7 +5,7 @@
 use super::lists::{Lists, NONE};
 use crate::Float;
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
 /// The weight of a factor of two.
 pub(crate) const OCTAVE: i64 = 16;
@@ -104,6 +104,8 @@ impl Matching {
     fn augment<E: Iterator<Item = (usize, i64)>>(&mut self, cols: &mut [u32], entries: impl Fn(usize) -> E) {
         let Self { rows, row_bounds, col_bounds, .. } = self;
         let (mut visits, mut seen, mut queue) = (vec![UNSEEN; rows.len()], Vec::new(), BinaryHeap::new());
+        // The columns that are no farther than the present one need no sorting.
+        let mut level = VecDeque::new();
         for root in 0..cols.len() {
             if cols[root] != NONE {
                 continue;
@@ -119,18 +121,20 @@ impl Matching {
                         visits[col] = Visit { distance, from: row as u32 };
                         match rows[col] {
                             NONE => (shortest, end) = (distance, col as u32),
-                            // Ties go by age, so that the search stays near its root.
-                            _ => queue.push(Reverse((distance, seen.len() as u32, col as u32))),
+                            _ if distance == reached => level.push_back(Reverse((distance, col as u32))),
+                            _ => queue.push(Reverse((distance, col as u32))),
                         }
                     }
                 }
-                let mut nearest = std::iter::from_fn(|| queue.pop()).take_while(|Reverse(next)| next.0 < shortest);
-                match nearest.find(|Reverse(next)| next.0 == visits[next.2 as usize].distance) {
-                    Some(Reverse((distance, _, col))) => (row, reached) = (rows[col as usize] as usize, distance),
+                let mut nearest = std::iter::from_fn(|| level.pop_front().or_else(|| queue.pop()))
+                    .take_while(|Reverse(next)| next.0 < shortest);
+                match nearest.find(|Reverse(next)| next.0 == visits[next.1 as usize].distance) {
+                    Some(Reverse((distance, col))) => (row, reached) = (rows[col as usize] as usize, distance),
                     None => break,
                 }
             }
             queue.clear();
+            level.clear();
             if end == NONE {
                 // No later path can pass here either.
                 seen.drain(..).for_each(|col| visits[col].distance = i64::MIN);

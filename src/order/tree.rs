@@ -41,9 +41,12 @@ impl Tree {
         let (len, places) = (self.order.len(), inverse(&self.order, self.order.len()));
         let mut counts = Vec::from_iter((0..len).map(|node| u32::from(firsts[node] as usize == node)));
         let (mut sets, mut last_leaves) = (Vec::from_iter(0..len as u32), vec![NONE; len]);
+        let mut found = Vec::new();
         for (col, &parent) in self.parents.iter().enumerate() {
-            for row in graph[self.order[col] as usize].iter().map(|&node| places[node as usize] as usize) {
-                if row > col && (last_leaves[row] == NONE || last_leaves[row] < firsts[col]) {
+            for &row in graph.placed(self.order[col], &places, &mut found, |row| row > col as u32) {
+                let row = row as usize;
+                // Only the first of a row's entries in a subtree is a leaf.
+                if last_leaves[row].wrapping_add(1) <= firsts[col] {
                     counts[col] = counts[col].wrapping_add(1);
                     let mut meeting = std::mem::replace(&mut last_leaves[row], col as u32) as usize;
                     if meeting != NONE as usize {
@@ -65,10 +68,10 @@ impl Tree {
 }
 
 fn elimination_tree(graph: &Lists, order: &[u32]) -> Vec<u32> {
-    let places = inverse(order, order.len());
+    let (places, mut found) = (inverse(order, order.len()), Vec::new());
     let (mut parents, mut ancestors) = (vec![NONE; order.len()], vec![NONE; order.len()]);
     for (&node, row) in order.iter().zip(0..) {
-        for mut col in graph[node as usize].iter().map(|&next| places[next as usize]) {
+        for mut col in graph.placed(node, &places, &mut found, |col| col < row).iter().copied() {
             while col < row {
                 let above = std::mem::replace(&mut ancestors[col as usize], row);
                 if above == NONE {

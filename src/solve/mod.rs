@@ -15,6 +15,7 @@
 //! [`sum`], [`scaled`], [`product`], [`adjoint`], [`narrow`] and [`Blocks`]. For a solver of your own, see
 //! [`Collective`].
 
+pub(crate) mod auto;
 mod bicgstab;
 mod blocks;
 mod cg;
@@ -45,6 +46,7 @@ mod system;
 mod triangular;
 
 pub use crate::executor::op::Triangle;
+pub use auto::{Auto, Outcome, Preconditioner};
 pub use blocks::Blocks;
 pub use closure::{FromFn, from_fn};
 #[cfg(feature = "mpi")]

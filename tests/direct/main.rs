@@ -1,5 +1,6 @@
 //! Orderings, complete factors, and the solve with no options.
 
+mod automatic;
 #[path = "../common/mod.rs"]
 mod common;
 mod factors;

@@ -59,13 +59,13 @@ fn ensure_same_options(ranks: &Ranks) -> Result<()> {
     Ok(())
 }
 
-/// Whether the arithmetic is complex, and whether the matrix is declared Hermitian. Only rank 0 opens files.
-pub fn kind_of(ranks: &Ranks, name: &MatrixName, vector: &Option<PathBuf>, settings: &Settings) -> Result<[bool; 2]> {
-    let facts = from_rank_0(ranks, || {
+/// Whether the arithmetic is complex. Only rank 0 opens files.
+pub fn is_complex(ranks: &Ranks, name: &MatrixName, arrays: &[&Option<PathBuf>], settings: &Settings) -> Result<bool> {
+    let found = from_rank_0(ranks, || {
         let input = name.open(settings)?;
-        Ok([input.is_complex_with(&settings.open(vector)?), crate::solve::is_hermitian(&input)].map(usize::from).into())
+        arrays.iter().map(|path| Ok(input.is_complex_with(&settings.open(path)?).into())).collect()
     })?;
-    Ok([facts[0] == 1, facts[1] == 1])
+    Ok(found.contains(&1))
 }
 
 fn from_rank_0(ranks: &Ranks, find: impl FnOnce() -> Result<Vec<usize>>) -> Result<Vec<usize>> {

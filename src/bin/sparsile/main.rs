@@ -12,6 +12,7 @@ mod history;
 mod info;
 mod input;
 mod multiply;
+mod reorder;
 mod report;
 mod settings;
 mod solve;
@@ -45,8 +46,10 @@ enum Command {
     Convert(convert::Convert),
     /// Multiply a matrix by a vector: y = A x
     Spmv(spmv::Spmv),
-    /// Solve A x = b
-    Solve(solve::Solve),
+    /// Solve A x = b, or least squares
+    Solve(Box<solve::Solve>),
+    /// Renumber rows and columns, for a narrow band or little fill
+    Reorder(reorder::Reorder),
     /// Multiply two sparse matrices: C = A B
     Multiply(multiply::Multiply),
     /// Work on a graph
@@ -64,6 +67,7 @@ impl Command {
             Self::Convert(convert) => convert.files(),
             Self::Spmv(spmv) => spmv.files(),
             Self::Solve(solve) => solve.files(),
+            Self::Reorder(reorder) => reorder.files(),
             Self::Multiply(multiply) => multiply.files(),
             Self::Graph(graph) => graph.files(),
         }
@@ -78,6 +82,7 @@ fn run(Arguments { command, settings }: Arguments) -> Result<()> {
         Command::Convert(convert) => convert.run(&settings, &exec)?,
         Command::Spmv(spmv) => spmv.run(&settings, &exec)?,
         Command::Solve(solve) => solve.run(&settings, &exec)?,
+        Command::Reorder(reorder) => reorder.run(&settings, &exec)?,
         Command::Multiply(multiply) => multiply.run(&settings, &exec)?,
         Command::Graph(graph) => graph.run(&settings, &exec)?,
         Command::Bench(bench) => bench.run(&settings, &exec)?,

@@ -94,8 +94,8 @@ impl Spmv {
 #[cfg(feature = "mpi")]
 impl Spmv {
     pub fn run_on(self, ranks: &sparsile::distributed::Ranks, settings: &Settings) -> Result<Report> {
-        use crate::distributed::{describe, input_vector, kind_of, output_vector};
-        let [is_complex, _] = kind_of(ranks, &self.matrix, &self.x, settings)?;
+        use crate::distributed::{describe, input_vector, is_complex, output_vector};
+        let is_complex = is_complex(ranks, &self.matrix, &[&self.x], settings)?;
         with_types!(settings, is_complex, |T| {
             let mut matrix = self.spread.load::<T>(ranks, &self.matrix, 1, settings)?;
             if self.transpose {

@@ -33,6 +33,10 @@ impl<T: Float, I: Index> OnHost<T, I> {
         Ok(Self { values: matrix.values().to(Exec::host())?, matrix })
     }
 
+    pub fn exec(&self) -> &Exec {
+        self.matrix.exec()
+    }
+
     fn checked(&self, pattern: &Lists, is_lu: bool) -> Result<&[T]> {
         let values = self.values.as_slice()?;
         ensure_finite(pattern, values)?;
@@ -74,6 +78,8 @@ pub(in crate::solve) struct Refined<T> {
     pub is_settled: bool,
     /// `|r| / |b|`, unless it is settled.
     residual: f64,
+    /// `|D r| / |x|`, where `D` scales each row to norm 1, unless it is settled. Stable factors keep it near rounding.
+    pub backward_error: f64,
     /// The last correction, against `x`.
     step: f64,
 }
@@ -195,7 +201,7 @@ impl<T: Float, I: Index> Factorization<T, I> {
             self.substitute(system, b.block(0..rows, cols.clone())?, steps.view_mut()?)?;
             for (at, col) in cols.enumerate() {
                 let x = steps.view().column(at)?.to_vector()?;
-                open.push((col, Refined { x, is_settled: false, residual: 0.0, step: 1.0 }));
+                open.push((col, Refined { x, is_settled: false, residual: 0.0, backward_error: 0.0, step: 1.0 }));
             }
             while !open.is_empty() {
                 for (at, (col, refined)) in open.iter_mut().enumerate() {
@@ -204,6 +210,8 @@ impl<T: Float, I: Index> Factorization<T, I> {
                     a.residual(&refined.x, [&mut r, &mut scales])?;
                     refined.residual = norm(&r)? / size;
                     residuals.view_mut()?.column(at)?.copy_from(&r)?;
+                    expr::update(&mut r, &scales, |r, scale| r * scale)?;
+                    refined.backward_error = norm(&r)? / norm(&refined.x)?;
                 }
                 let used = 0..open.len();
                 self.substitute(

@@ -19,7 +19,13 @@ pub struct DirectOptions(pub(super) Settings);
 
 impl Default for DirectOptions {
     fn default() -> Self {
-        Self(Settings { ordering: Ordering::Automatic, threshold: 0.01, max_bytes: None, may_delay: true })
+        Self(Settings {
+            ordering: Ordering::Automatic,
+            threshold: 0.01,
+            max_bytes: None,
+            may_delay: true,
+            is_careful: false,
+        })
     }
 }
 
@@ -34,9 +40,10 @@ impl DirectOptions {
         Self(Settings { ordering, ..self.0 })
     }
 
-    /// The least share of the largest entry beside it that a pivot of LU may be, up to 1. The default is 0.01.
+    /// The least share of the largest entry beside it that a pivot of LU may be, up to 1. The default is 0.01. A
+    /// large one delays many pivots, which adds fill.
     pub fn pivot_threshold(self, threshold: f64) -> Self {
-        Self(Settings { threshold, may_delay: threshold < 1.0, ..self.0 })
+        Self(Settings { threshold, ..self.0 })
     }
 
     /// Refuses factors that take more of the host's memory than this. The default is what the system has available.
@@ -188,6 +195,10 @@ macro_rules! factors {
 
             fn apply_adjoint(&self, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
                 self.0.substitute(System::Adjoint, b, x)
+            }
+
+            fn shares_columns(&self) -> bool {
+                true
             }
 
             fn is_fixed(&self) -> bool {
