@@ -98,7 +98,7 @@ if is_definite and not is_complex:
     chol.cholmod_start(common)
     measure("cholmod", cholmod)
 # KLU is meant for factors as sparse as a circuit's.
-if found["superlu_fill"] < 300 * rows and rows < 50_000 and not is_definite and not is_complex:
+if found["superlu_fill"] < 300 * rows and rows < 20_000 and not is_definite and not is_complex:
     klu = library("klu", "klu_analyze", "klu_factor")
     klu.klu_defaults(common)
     measure("klu", klu_whole)

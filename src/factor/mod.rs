@@ -118,6 +118,9 @@ impl From<Failure> for Error {
     }
 }
 
+/// The scale of each row, and the scaled values.
+type Scaled<'a, T> = (Vec<<T as Float>::Real>, Cow<'a, [T]>);
+
 enum Numeric<T> {
     Rows(Rows<T>),
     Blocks(Blocks<T>),
@@ -168,8 +171,7 @@ impl<T: Float> Factors<T> {
         }
     }
 
-    /// The scale of each row, and the scaled values.
-    fn scale<'a>(analysis: &Analysis<T>, values: &'a [T]) -> Result<(Vec<T::Real>, Cow<'a, [T]>)> {
+    fn scale<'a>(analysis: &Analysis<T>, values: &'a [T]) -> Result<Scaled<'a, T>> {
         let Some(matched) = &analysis.matched else { return Ok((Vec::new(), values.into())) };
         let (pattern, col_scales) = (&analysis.pattern, &matched.col_scales[..]);
         let (mut row_scales, mut entries) = (reserved(pattern.len())?, reserved(values.len())?);

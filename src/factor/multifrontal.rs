@@ -262,19 +262,21 @@ impl<T: Float> Job<'_, T> {
                 let (part, places) = (share(cols.len(), task, tasks), &places[..]);
                 for col in cols.start + part.start..cols.start + part.end {
                     let (column, place) = (update.column(col), places[col] as usize);
-                    // SAFETY: each column of the update has a place of its own, and so each task has its own elements.
-                    let (mut sums, top) = match &target {
-                        Target::Candidates(panel, _) if col < split => {
-                            (unsafe { panel.alias(0..panel.rows, place..place + 1) }, 0)
-                        }
-                        Target::Update(sums) => (unsafe { sums.alias(0..sums.rows, place..place + 1) }, split),
-                        Target::Candidates(_, upper) => {
-                            let mut sums = unsafe { upper.alias(place - count..place - count + 1, 0..count) };
-                            places[..split]
-                                .iter()
-                                .zip(column)
-                                .for_each(|(&row, &term)| *sums.at(0, row as usize) += term);
-                            continue;
+                    // SAFETY: each column of the update has a place of its own, and so each task its own elements.
+                    let (mut sums, top) = unsafe {
+                        match &target {
+                            Target::Candidates(panel, _) if col < split => {
+                                (panel.alias(0..panel.rows, place..place + 1), 0)
+                            }
+                            Target::Update(sums) => (sums.alias(0..sums.rows, place..place + 1), split),
+                            Target::Candidates(_, upper) => {
+                                let mut sums = upper.alias(place - count..place - count + 1, 0..count);
+                                places[..split]
+                                    .iter()
+                                    .zip(column)
+                                    .for_each(|(&row, &term)| *sums.at(0, row as usize) += term);
+                                continue;
+                            }
                         }
                     };
                     let top = if is_lu { top } else { col };

@@ -150,9 +150,10 @@ fn columns_are_solved_as_if_alone() -> Result<()> {
     let a = &awkward::<f64>(6, 1)?[1];
     let (lu, b) = (Lu::new(a)?, Dense::from_rows(a.rows(), 19, known::<f64>(19 * a.rows()))?);
     let x = lu.solve(&b)?;
-    (0..19).try_for_each(|col| {
-        Ok(assert_eq!(x.view().column(col)?.to_vec()?, lu.solve(&b.view().column(col)?)?.to_vec()?))
-    })
+    for col in 0..19 {
+        assert_eq!(x.view().column(col)?.to_vec()?, lu.solve(&b.view().column(col)?)?.to_vec()?);
+    }
+    Ok(())
 }
 
 #[test]

@@ -116,7 +116,7 @@ impl<T: Float> Ladder<'_, '_, T> {
         if is_direct {
             return self.factorize().map(drop);
         } else if let Some(kind) = preconditioner {
-            return self.to_the_end((first, kind));
+            return self.finish_with((first, kind));
         }
         let may_factorize = method.is_none() && is_alone;
         let is_small = facts.is_square() && facts.rows <= SMALL && near_null.is_none();
@@ -157,7 +157,7 @@ impl<T: Float> Ladder<'_, '_, T> {
                 return Ok(());
             }
         }
-        self.to_the_end(self.fastest.map_or(attempts[0], |(_, attempt)| attempt))
+        self.finish_with(self.fastest.map_or(attempts[0], |(_, attempt)| attempt))
     }
 
     /// What suits the matrix, from the cheapest on.
@@ -182,7 +182,7 @@ impl<T: Float> Ladder<'_, '_, T> {
     }
 
     /// Iterates with no budget. Unless the method was given, more general ones follow.
-    fn to_the_end(&mut self, (first, kind): Attempt) -> Result<()> {
+    fn finish_with(&mut self, (first, kind): Attempt) -> Result<()> {
         let is_open = self.choices.method.is_none() && first != Method::Lsmr;
         let is_definite = matches!(kind, Preconditioner::None | Preconditioner::Jacobi);
         let unsuited = |method| {
