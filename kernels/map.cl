@@ -7,10 +7,12 @@
 #define BLOCKS (GROUP / TEAM)
 #define EACH UNROLL for (u32 item = 0; item < BATCH; item++)
 #define AT (first + item * STEP)
-#define IS_LIVE (is_open && AT < end)
+// Counting from an item's first element keeps the tests in 32 bits.
+#define START_ITEMS const u64 origin = MIN(first, end - 1); const i32 last = first < end ? (i32)MIN(end - 1 - first, (u64)1 << 30) : -1
+#define IS_LIVE (is_open && (i32)(item * STEP) <= last)
 // With warps, items past the end load the last element again, so that no load waits behind a branch.
 // That may race with its store, but they drop what they get.
-#define CLAMPED MIN(AT, end - 1)
+#define CLAMPED (origin + (u32)MIN((i32)(item * STEP), MAX(last, 0)))
 #define MAY_LOAD (HAS_WARPS || AT < end)
 // Dividing 64 bits is slow.
 #define DENSE_ROW (end >> 32 == 0 && cols >> 32 == 0 ? (u32)CLAMPED / (u32)cols : CLAMPED / cols)
@@ -25,7 +27,7 @@
 
 // Whether a term is a better extreme than another, where `order` is < or >.
 #define BEATS(order, a, b) ((a) order (b) || ((a) != (a) && (b) == (b)))
-#define OFFER_LATER(order, best, best_at, term, at) if (BEATS(order, term, best) || best_at == MISSING(u64)) best = (term), best_at = (at)
+#define OFFER_LATER(order, best, best_at, term, at) if (BEATS(order, term, best) || (i64)best_at < 0) best = (term), best_at = (at)
 #define OFFER(order, best, best_at, term, at) \
     if (BEATS(order, term, best) || ((at) < (best_at) && !BEATS(order, best, term))) best = (term), best_at = (at)
 
@@ -56,13 +58,26 @@ FUNCTION Totals merged(Totals a, Totals b) {
     return a;
 }
 
-// Merges each team's lanes by halves, into the place of its first.
-FUNCTION void merge_lanes(LOCAL Totals* all, Totals totals, u32 lane) {
-    all[TEAM_IN_GROUP * TEAM + lane] = totals;
-    UNROLL_WITH_WARPS for (u32 span = TEAM / 2; span > 0; span /= 2) {
+// Merges each team's lanes, by halves or in neighbouring pairs, into the place of its first.
+FUNCTION void merge_lanes(LOCAL Totals* all, Totals totals, const bool by_neighbours) {
+#if HAS_WARPS
+    UNROLL for (u32 span = TEAM / 2; span > 0; span /= 2) {
+        union { Totals totals; u32 words[sizeof(Totals) / 4]; } other;
+        other.totals = totals;
+        UNROLL for (u32 word = 0; word < sizeof(Totals) / 4; word++)
+            other.words[word] = u32_team_read(0, other.words[word], LANE + (by_neighbours ? TEAM / 2 / span : span));
+        totals = merged(totals, other.totals);
+    }
+    if (LANE == 0) all[LOCAL_ID] = totals;
+#else
+    // Halving over lanes whose bits are reversed merges neighbours.
+    const u32 lane = LANE;
+    all[TEAM_IN_GROUP * TEAM + (by_neighbours ? (lane & 1) << 4 | (lane & 2) << 2 | (lane & 4) | (lane & 8) >> 2 | lane >> 4 : lane)] = totals;
+    NO_UNROLL for (u32 span = TEAM / 2; span > 0; span /= 2) {
         team_sync();
         if (LANE < span) all[LOCAL_ID] = merged(all[LOCAL_ID], all[LOCAL_ID + span]);
     }
+#endif
     group_sync();
 }
 
@@ -88,9 +103,7 @@ FUNCTION void merge_partials(LOCAL Totals* all, GLOBAL const Totals* partials, u
         Totals eight = EIGHT(PARTIAL, first);
         if (first == 0) totals = eight; else totals = merged(totals, eight);
     }
-    // Halving over lanes whose bits are reversed merges neighbours.
-    u32 lane = LANE;
-    merge_lanes(all, totals, (lane & 1) << 4 | (lane & 2) << 2 | (lane & 4) | (lane & 8) >> 2 | lane >> 4);
+    merge_lanes(all, totals, true);
 }
 
 KERNEL(GROUP) merge(u64 count, GLOBAL const Totals* partials, GLOBAL Totals* next, PARAMETERS) {
@@ -116,11 +129,12 @@ KERNEL(GROUP) map(u32 backwards, u32 destination, GLOBAL Totals* partials, GLOBA
 #endif
     if (end > 0) UNROLL_WITH_WARPS for (u32 done = 0; done < ITEMS; done += BATCH) {
         const u64 first = (block * ITEMS + done) * TEAM + LANE;
+        START_ITEMS;
         EVALUATE
         EFFECTS
     }
 #ifdef MERGE
-    merge_lanes(all, totals, LANE);
+    merge_lanes(all, totals, false);
     if (LANE == 0 && block * ITEMS * TEAM < end) {
         totals = all[LOCAL_ID];
         DELIVER_BLOCK
@@ -162,6 +176,7 @@ KERNEL(GROUP) reduce_segments(u64 count, IN(SEGMENT) segments, PARAMETERS) {
     if (segment < count) { START }
     for (u64 tile_start = segments[(u64)GROUP_ID * GROUP]; tile_start < end; tile_start += CHUNK) {
         const u64 first = tile_start + LOCAL_ID, tile_end = tile_start + CHUNK;
+        START_ITEMS;
         EVALUATE
         EACH terms[SPREAD(LOCAL_ID + item * GROUP)] = TERM[item];
         group_sync();

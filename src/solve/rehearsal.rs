@@ -74,7 +74,7 @@ impl<T: Float> Stored<T> for Tiny<T> {
     fn residual(&self, x: &Vector<T>, r: &mut Vector<T>, scales: &mut Vector<T>) -> Result<bool> {
         self.apply(x, scales)?;
         for (r, scale) in r.as_mut_slice()?.iter_mut().zip(scales.as_mut_slice()?) {
-            *r = *r - std::mem::replace(scale, T::ONE);
+            *r -= std::mem::replace(scale, T::ONE);
         }
         Ok(true)
     }

@@ -225,7 +225,8 @@ fn a_long_solve_packs_its_matrix_and_keeps_its_bits() -> Result<()> {
         let a = sparsile::generate::Family::Poisson.matrix::<f64, i32>(scale)?.to(&exec)?;
         let solve = |a: &dyn sparsile::solve::LinearOperator<f64>, iterations| {
             let (b, mut x) = (Vector::filled(&exec, a.shape().0, 1.0)?, Vector::zeros(&exec, a.shape().0)?);
-            Solver::new(Method::Cg).max_iterations(iterations).solve(a, &b, &mut x)?;
+            let report = Solver::new(Method::Cg).tolerance(0.0).max_iterations(iterations).solve(a, &b, &mut x)?;
+            assert_eq!(report.iterations(), iterations);
             Ok::<_, sparsile::Error>((x.to_vec()?, exec.downcast::<Counting>().unwrap().1.swap(0, Relaxed)))
         };
         let (packed, hidden) =

@@ -8,7 +8,7 @@ use crate::executor::device::{Device, args, source};
 use crate::executor::op::PatternRef;
 use crate::{ElementType, Index, Result};
 
-/// Renumbering pays if this many columns have an eighth of the entries.
+/// Renumbering pays if this many columns have an eighth of the entries, and twice their even share.
 const HEAD: usize = 1 << 14;
 /// The bits of a column's class of use.
 const CLASS_BITS: u32 = 6;
@@ -24,7 +24,7 @@ impl HotColumns {
     /// The new numbers, if they pay.
     pub fn find(device: &Device, pattern: PatternRef<'_>) -> Result<Option<Self>> {
         let (cols, nnz, word) = (pattern.cols, pattern.nnz(), pattern.word());
-        if !(4 * HEAD..=<u32 as Index>::LIMIT).contains(&cols) || nnz < 4 * cols {
+        if !(4 * HEAD..=<u32 as Index>::LIMIT).contains(&cols) || nnz < 4 * cols || device.is_small(nnz) {
             return Ok(None);
         }
         let program = device.program(source!("hot_columns.cl"), &[("W", word.into())]);
@@ -35,7 +35,7 @@ impl HotColumns {
         program.for_each("classify_columns", cols, args![cols, &uses, &mut classes, &mut is_used])?;
         let order = sort(device, classes.array(), Payload::Positions(ElementType::U32), CLASS_BITS)?.payload;
         let head = device.steps().gathered(uses.array(), order.array().slice(0..HEAD))?;
-        if (Scan::new(device, head.array())?.total()? as usize) < nnz / 8 {
+        if (Scan::new(device, head.array())?.total()? as usize) < (nnz / 8).max(nnz / cols * 2 * HEAD) {
             return Ok(None);
         }
         let mut labels = device.allocate(word, cols)?;
