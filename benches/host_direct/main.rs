@@ -35,8 +35,8 @@ struct Args {
     bench: bool,
 }
 
-const INPUTS: &str = "apache1,cvxbqp1,Dubcova1,bcsstk16,nos7,wang4,sherman3,add32,orsreg_1,nnc1374,aug3dcqp,\
-    helmholtz_2D,young3c,memplus,adder_dcop_05,500x500,300x300-lu,32x32x32,28x28x28-lu";
+const INPUTS: &str = "cvxbqp1,Dubcova1,bcsstk16,nos7,wang4,sherman3,add32,orsreg_1,nnc1374,aug3dcqp,helmholtz_2D,\
+    young3c,500x500,300x300-lu,28x28x28,24x24x24-lu,adder_dcop_05,memplus";
 
 fn main() -> Result<()> {
     let args = Args::parse();
