@@ -25,7 +25,7 @@ use recipes::{Circuit, Grid, Mesh, Rmat, Stencil, Uniform};
 use std::fmt;
 use std::str::FromStr;
 
-/// A kind of square matrix. At scale 1 each has between 45 and 85 million entries.
+/// A kind of square matrix. At scale 1 each has between 45 and 77 million entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Family {
