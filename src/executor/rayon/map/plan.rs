@@ -100,6 +100,8 @@ pub(super) struct Plan<'a> {
     order: [SmallVec<[NodeId; 64]>; 2],
     /// The start and the element size of each array to prefetch, and the parts to do that in.
     streams: (SmallVec<[(*mut u8, usize); 8]>, usize),
+    /// 2^16 over the number of those parts: a division for each would cost as much as a short kernel.
+    part_share: usize,
     scratch: usize,
     /// What an item costs, in quarters of the unit of `tasks_for`.
     pub weight: usize,
@@ -119,6 +121,7 @@ impl<'a> Plan<'a> {
             outputs: SmallVec::new(),
             order: [SmallVec::new(), SmallVec::new()],
             streams: Default::default(),
+            part_share: 0,
             scratch: 0,
             weight: 0,
         }
@@ -233,6 +236,7 @@ impl<'a> Plan<'a> {
             self.weight +=
                 usize::from(!is_uniform) * if matches!(op, Op::Gather | Op::Row | Op::Div | Op::Sqrt) { 4 } else { 1 };
         }
+        self.part_share = (1usize << 16).div_ceil(self.streams.1.max(1));
     }
 
     fn has_stores_to(&self, start: *mut u8) -> bool {
@@ -335,10 +339,10 @@ impl Evaluator<'_> {
     /// kernel works in the cache.
     #[inline(always)]
     pub fn prefetch(&mut self, next: usize) {
-        let (streams, parts) = &self.plan.streams;
+        let (streams, share) = (&self.plan.streams.0, self.plan.part_share);
         for &(start, size) in streams {
             let (block, lines) = (start.wrapping_add(next * size), size * (SUM_BLOCK / CACHE_LINE));
-            (lines * self.part / parts..lines * (self.part + 1) / parts)
+            ((lines * self.part * share) >> 16..(lines * (self.part + 1) * share) >> 16)
                 .for_each(|line| prefetch(block.wrapping_add(line * CACHE_LINE)));
         }
         self.part += 1;
