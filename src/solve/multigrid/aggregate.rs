@@ -9,6 +9,7 @@ use crate::{Csr, EntryMap, Float, Index, MulOptions, Pattern, Result, Scalar, Ve
 /// How much each node depends on each other.
 pub(super) struct Graph<R, I: Index, S: Spread<I>> {
     spread: S,
+    /// Negated, as in a Laplacian.
     weights: Part<R, I, S>,
     /// False for nodes that the smoother solves by itself, such as those of Dirichlet conditions.
     is_coupled: Vector<bool>,
@@ -25,23 +26,31 @@ pub(super) fn of_scalars<T: Float, I: Index, S: Spread<I>>(
     rows: &Rows<T, I, S>,
     sides: &[Part<T, I, S>],
     (b, image): (&Vector<T>, &Vector<T>),
+    is_constant: bool,
 ) -> Result<Graph<T::Real, I, S>> {
     let (a, all) = (&sides[0], sides[0].halo.elements(b)?);
     let is_coupled = expr::map((image, &rows.size, &rows.sign, b), |(image, size, sign, b)| {
         sign.ne(T::ZERO) & (b.conj() * sign * image).re().lt(size * square(b) * number(1.0 - DOMINANCE))
     })?;
+    let is_plain = is_constant
+        && !T::TYPE.is_complex()
+        && rows.spread.count(expr::count(&rows.sign, |sign| sign.eq(-T::ONE))?)?.1 == 0;
     let weights = match sides {
         [_, adjoint] => {
-            let inputs = (&a.local, &adjoint.local, by_row(&rows.sign), by_row(b), by_column(&all));
-            expr::map(inputs, |(a, adjoint, sign, own, b)| -(own.conj() * (sign * a + sign.conj() * adjoint) * b).re())?
+            let inputs = (a.local.values(), &adjoint.local, by_row(&rows.sign), by_row(b), by_column(&all));
+            expr::map(inputs, |(a, adjoint, sign, own, b)| (own.conj() * (sign * a + sign.conj() * adjoint) * b).re())?
         }
+        // The usual matrix is its own graph.
+        _ if is_plain => Vector::from_buffer(b.exec(), a.local.values().buffer().clone()),
         _ => {
-            let left = expr::map((&rows.sign, b), |(sign, b)| -sign * b.conj())?;
-            expr::map((&a.local, by_row(&left), by_column(&all)), |(a, left, b)| (left * a * b).re())?
+            let left = expr::map((&rows.sign, b), |(sign, b)| sign * b.conj())?;
+            expr::map((a.local.pattern(), &a.local, by_row(&left), by_column(&all)), |(_, a, left, b)| {
+                (left * a * b).re()
+            })?
         }
     };
     // Stretched bilinear elements have connections of a quarter of the greatest in their weak direction.
-    Ok(Graph { spread: rows.spread.clone(), weights: a.with_values(weights.values())?, is_coupled, share: 0.3 })
+    Ok(Graph { spread: rows.spread.clone(), weights: a.with_values(&weights)?, is_coupled, share: 0.3 })
 }
 
 /// The graph whose weights are the norms of the scaled matrix's blocks.
@@ -65,9 +74,9 @@ pub(super) fn of_blocks<T: Float, I: Index, S: Spread<I>>(
     let sums = Part::new(nodes(0, range.len() / block)?.transpose()?.multiply(&by_nodes)?, &spread)?;
     let entries = (&sums.local, expr::row(), expr::column());
     let weights = expr::map(entries, |(sum, row, col)| {
-        row.wrapping_add(sums.halo.before()).eq(col).select(number(0.0), sum.sqrt())
+        row.wrapping_add(sums.halo.before()).eq(col).select(number(0.0), -sum.sqrt())
     })?;
-    let is_coupled = expr::map(&expr::row_sums(&weights, |weight| weight)?, |sum| sum.gt(number(DOMINANCE)))?;
+    let is_coupled = expr::map(&expr::row_sums(&weights, |weight| -weight)?, |sum| sum.gt(number(DOMINANCE)))?;
     Ok(Graph { spread, weights: sums.with_values(weights.values())?, is_coupled, share: 0.2 })
 }
 
@@ -96,16 +105,16 @@ impl<I: Index> Subset<I> {
 impl<R: Float + PartialOrd, I: Index, S: Spread<I>> Graph<R, I, S> {
     pub fn aggregate(&self, seed: usize) -> Result<Aggregates<I>> {
         let Part { local: weights, halo, .. } = &self.weights;
-        let (mut limits, _) = expr::row_max(weights, |weight| weight)?;
-        expr::update(&mut limits, &self.is_coupled, |most, is_coupled| {
-            (is_coupled & most.gt(R::ZERO)).select(most * number(self.share), number(f64::INFINITY))
+        let (mut limits, _) = expr::row_min(weights, |weight| weight)?;
+        expr::update(&mut limits, &self.is_coupled, |least, is_coupled| {
+            (is_coupled & least.lt(R::ZERO)).select(least * number(-self.share), number(f64::INFINITY))
         })?;
         // A connection to a node that has none counts as mutual.
         let all = halo.elements(&expr::map(&limits, |limit| limit.is_finite().select(limit, R::ZERO))?)?;
         let inputs = (weights, by_row(&limits), by_column(&all), expr::row(), expr::column());
         let (is_strong, is_mutual) = expr::map(inputs, |(weight, own, other, row, col)| {
-            let (is_strong, is_own) = (weight.ge(own), row.wrapping_add(halo.before()).eq(col));
-            (is_strong | is_own, is_strong & weight.ge(other) | is_own)
+            let (is_strong, is_own) = ((-weight).ge(own), row.wrapping_add(halo.before()).eq(col));
+            (is_strong | is_own, is_strong & (-weight).ge(other) | is_own)
         })?;
         // Roots need mutual connections, so that no aggregate bridges two stiff regions through a soft one.
         let (is_strong, mutual) = (is_strong.values(), Subset::new(weights.pattern(), is_mutual.values())?);
@@ -166,7 +175,7 @@ impl<R: Float + PartialOrd, I: Index, S: Spread<I>> Graph<R, I, S> {
             }
             let (rows, all) = (weights.select(&nodes, ..)?, halo.elements(labels)?);
             let (pull, at) =
-                expr::row_max((&rows, by_column(&all)), |(weight, label)| label.gt(0usize).select(weight, R::ZERO))?;
+                expr::row_max((&rows, by_column(&all)), |(weight, label)| label.gt(0usize).select(-weight, R::ZERO))?;
             let columns = rows.column_ids();
             let inputs = (&nodes, &pull, &at, table(&columns), table(&all), table(limits));
             expr::scatter_max(labels, inputs, |(node, pull, at, columns, all, limits)| {

@@ -51,6 +51,8 @@ macro_rules! either {
 struct Modes<T> {
     vectors: Vec<Vector<T>>,
     block: usize,
+    /// Whether there is one vector, of ones. Passes over the entries then need not read it.
+    is_constant: bool,
 }
 
 impl<T: Float> Modes<T> {
@@ -66,15 +68,18 @@ impl<T: Float, I: Index, S: Spread<I>> Hierarchy<T, I, S> {
     pub fn new(spread: S, a: Csr<T, I>, options: &MultigridOptions<'_, T>) -> Result<Self> {
         let (exec, mut start) = (a.exec().clone(), Instant::now());
         let (vectors, block) = options.modes(&spread, &exec)?;
-        let (mut modes, mut nnz) = (Modes { vectors, block }, spread.count(a.nnz())?.1);
+        let (mut modes, mut nnz) = (
+            Modes { vectors, block, is_constant: block == 1 && options.near_null.is_none() },
+            spread.count(a.nnz())?.1,
+        );
         let mut rows = Rows::new(spread.clone(), Part::new(a, &spread)?, None)?;
         let is_hermitian = rows.is_hermitian()?;
         let (mut stages, mut levels, mut transfers) = (Vec::new(), Vec::<Level>::new(), Vec::new());
         loop {
             levels.push(Level { rows: rows.spread.total(), nnz, block: modes.block, visits: 1, setup: Duration::ZERO });
             let factors = smoother::factors(&rows, &rows.a, is_hermitian && modes.block > 1)?;
-            if transfers.is_empty() && modes.is_scalar() {
-                improve(&rows, &factors, &mut modes.vectors[0], if is_hermitian { 4 } else { 0 })?;
+            if transfers.is_empty() && modes.is_scalar() && is_hermitian {
+                modes.is_constant &= !improve(&rows, &factors, &mut modes.vectors[0])?;
             }
             let stage = Stage { rows, factors };
             let coarser = Coarsening { stage: &stage, levels: &levels, is_hermitian }.run(&mut modes)?;
@@ -180,20 +185,29 @@ fn finish<T: Float, I: Index, S: Spread<I>>(stages: &[Stage<T, I, S>]) -> Result
     ))
 }
 
-/// Smooths a near-null vector, which fits it to the boundary and to the scales of the unknowns.
+/// Relaxes a near-null vector, which fits it to the scales of the unknowns. Returns false, having done nothing, if
+/// most rows map it to almost zero already.
 fn improve<T: Float, I: Index, S: Spread<I>>(
     rows: &Rows<T, I, S>,
     factors: &Vector<T>,
     b: &mut Vector<T>,
-    steps: usize,
-) -> Result<()> {
-    for _ in 0..steps {
+) -> Result<bool> {
+    const STEPS: usize = 4;
+    for step in 0..STEPS {
         let image = rows.a.times(b)?;
+        let misfits = || {
+            expr::count((&image, factors, &*b), |(image, factor, b)| {
+                (factor * image).norm().gt(b.norm() * number(1e-3))
+            })
+        };
+        if step == 0 && 2 * rows.spread.count(misfits()?)?.1 < rows.spread.total() {
+            return Ok(false);
+        }
         // A full step would leave zeros where a row has only its diagonal.
         expr::update(&mut *b, (&image, factors), |b, (image, factor)| b - factor * image * number(0.95))?;
     }
     let most = greatest(&rows.spread, expr::max(&*b, |b| b.norm())?)?;
-    expr::update(b, (), |b, ()| b * number(if most > 0.0 { 1.0 / most } else { 1.0 }))
+    expr::update(b, (), |b, ()| b * number(if most > 0.0 { 1.0 / most } else { 1.0 })).map(|()| true)
 }
 
 /// A level is visited twice from the one above, as in a W-cycle, where that costs little.
@@ -228,7 +242,7 @@ impl<T: Float, I: Index, S: Spread<I>> Coarsening<'_, T, I, S> {
         let b = &modes.vectors[0];
         let images = sides.iter().filter(|_| modes.is_scalar()).map(|a| a.times(b)).collect::<Result<Vec<_>>>()?;
         let graph = match images.first() {
-            Some(image) => aggregate::of_scalars(rows, &sides, (b, image))?,
+            Some(image) => aggregate::of_scalars(rows, &sides, (b, image), modes.is_constant)?,
             None => aggregate::of_blocks(rows, &sides, modes.block)?,
         };
         let Aggregates { labels, counts: (first, count), strong } = { graph }.aggregate(4 + 2 * self.levels.len())?;
@@ -249,7 +263,7 @@ impl<T: Float, I: Index, S: Spread<I>> Coarsening<'_, T, I, S> {
                     rows,
                     (a, &oriented(&rows.sign)?),
                     (damping, &strong),
-                    (b, image),
+                    (b, image, modes.is_constant),
                     (&tentative, &labels),
                 ),
                 None if side == 0 => prolongator::smooth(a, (damping, &self.stage.factors), &tentative),
@@ -278,7 +292,7 @@ impl<T: Float, I: Index, S: Spread<I>> Coarsening<'_, T, I, S> {
         if coarse.total() > coarsest::MAX_ROWS && (only_fills || spent + nnz > 3 * finest.nnz) {
             return Ok(None);
         }
-        *modes = Modes { vectors, block: width };
+        *modes = Modes { vectors, block: width, is_constant: modes.is_scalar() };
         Ok(Some((transfer, product, nnz)))
     }
 

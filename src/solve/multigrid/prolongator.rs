@@ -73,11 +73,14 @@ pub(super) fn smooth_filtered<T: Float, I: Index, S: Spread<I>>(
     rows: &Rows<T, I, S>,
     (a, signs): (&Part<T, I, S>, &Vector<T>),
     (damping, strong): (f64, &Subset<I>),
-    (b, image): (&Vector<T>, &Vector<T>),
+    (b, image, is_constant): (&Vector<T>, &Vector<T>, bool),
     (tentative, labels): (&Csr<T, I>, &Vector<usize>),
 ) -> Result<Csr<T, I>> {
     let (strong, all) = (strong.of(&a.local)?, a.halo.elements(b)?);
-    let (kept, norms) = (strong.mul(&all)?, expr::row_sums((&strong, by_column(&all)), |(a, b)| (a * b).norm())?);
+    let (kept, norms) = (
+        strong.mul(&all)?,
+        expr::row_sums((&strong, by_column(&all)), |(a, b)| if is_constant { a } else { a * b }.norm())?,
+    );
     let inputs = ((image, &kept, &norms), b, signs, &rows.size);
     let (factors, own_terms) = expr::map(inputs, |((image, kept, norm), b, sign, size)| {
         let (weak, diagonal) = (image - kept, size * b.norm());
