@@ -58,20 +58,30 @@ impl Halo {
         mut meanwhile: impl FnMut() -> Result<()>,
     ) -> Result<()> {
         let Buffers { outgoing, incoming, staged } = buffers;
+        let (rows, width, is_host) = (incoming.rows(), incoming.cols(), incoming.exec().is_host());
         let mut ready = x.and_then(|x| {
             self.sent.gather(&x, outgoing)?;
-            crate::OperandMut::as_dense_mut(&mut staged.0)?.copy_from(outgoing.elements())
+            if is_host {
+                Ok(())
+            } else {
+                crate::OperandMut::as_dense_mut(&mut staged.0)?.copy_from(outgoing.elements())
+            }
         });
         if ready.is_err() {
             staged.0.fill(f64::NAN.convert());
         }
-        let (rows, width) = (incoming.rows(), incoming.cols());
-        ranks.exchange(&self.route, width, &staged.0, &mut staged.1, &mut || {
+        // On the host, MPI works on the buffers themselves.
+        let sent = if is_host && ready.is_ok() { outgoing.elements().as_slice()? } else { &staged.0 };
+        let received = match incoming.view_mut()?.strided.into_array().filter(|_| is_host) {
+            Some(array) => array.host()?,
+            None => &mut staged.1[..],
+        };
+        ranks.exchange(&self.route, width, sent, received, &mut || {
             if ready.is_ok() {
                 ready = meanwhile();
             }
         })?;
         ready?;
-        incoming.copy_from(&DenseView::new(&staged.1, rows, width, (width, 1))?)
+        if is_host { Ok(()) } else { incoming.copy_from(&DenseView::new(&staged.1, rows, width, (width, 1))?) }
     }
 }
