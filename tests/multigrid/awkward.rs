@@ -29,7 +29,7 @@ fn what_cannot_be_coarsened_gets_a_smoother(exec: &Exec) -> Result<()> {
 fn odd_rows_cost_no_iterations(exec: &Exec) -> Result<()> {
     let a: Csr<f64> = Family::Poisson.matrix(scale(12))?;
     let count = |a: Csr<f64>, method| iterations(&a.to(exec)?, method);
-    let (plain, is_fixed) = (count(a.clone(), Method::Cg)?, |row: usize| row < 144 || row % 37 == 0);
+    let (plain, is_fixed) = (count(a.clone(), Method::Cg)?, |row: usize| row < 144 || row.is_multiple_of(37));
     let eliminated = changed(&a, |row, col, value| {
         Some(if is_fixed(row) || is_fixed(col) { f64::from(row == col) } else { value })
     })?;
