@@ -5,6 +5,7 @@ use super::build::Refill;
 use super::distribution::fits_a_rank;
 use super::halo::{Buffers, Halo};
 use crate::error::ensure;
+use crate::solve::packing::{PackedProduct, pack_if_large};
 use crate::solve::{Collective, Jacobi, LinearOperator, Sealed, Stored};
 use crate::vector::IndexMap;
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
 };
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A sparse matrix whose rows are spread over ranks. Global ids have 64 bits, and local ones 32.
 ///
@@ -38,7 +39,7 @@ pub struct Matrix<T> {
 
 struct Block<T> {
     csr: Csr<T>,
-    packed: Option<Packed<T>>,
+    packed: OnceLock<Packed<T>>,
 }
 
 struct Work<T> {
@@ -119,7 +120,7 @@ impl<T: Float> Matrix<T> {
         let Sorted { blocks, boundary_rows, boundary_entries, halo_columns } =
             ranks.agree(Sorted::new(own, cols.range(), ranks.exec()))?;
         let (halo, [interior, boundary]) =
-            (Halo::new(&cols, halo_columns)?, blocks.map(|csr| Block { csr, packed: None }));
+            (Halo::new(&cols, halo_columns)?, blocks.map(|csr| Block { csr, packed: OnceLock::new() }));
         let work = Mutex::new((ranks.agree(Work::new(&halo, &boundary.csr, 1))?, None));
         let (nnz, strategy) = (ranks.sum_each(&[own.nnz()])?[0], Strategy::Automatic);
         Ok(Self { rows, cols, nnz, interior, boundary, boundary_rows, boundary_entries, halo, refill, strategy, work })
@@ -167,7 +168,8 @@ impl<T: Float> Matrix<T> {
     /// [Packs](Csr::pack) each rank's rows, for many products with vectors.
     pub fn pack(&mut self) -> Result<()> {
         let packed = self.interior.csr.pack().and_then(|interior| Ok((interior, self.boundary.csr.pack()?)));
-        (self.interior.packed, self.boundary.packed) = Some(self.rows.ranks().agree(packed)?).unzip();
+        let (interior, boundary) = self.rows.ranks().agree(packed)?;
+        (self.interior.packed, self.boundary.packed) = (interior.into(), boundary.into());
         Ok(())
     }
 
@@ -192,7 +194,7 @@ impl<T: Float> Matrix<T> {
         ));
         ranks.agree(blocks.try_for_each(|(Block { csr, packed }, values)| {
             csr.values_mut()?.copy_from(&values)?;
-            packed.as_mut().map_or(Ok(()), |packed| packed.update(&*csr))
+            packed.get_mut().map_or(Ok(()), |packed| packed.update(&*csr))
         }))
     }
 
@@ -273,7 +275,7 @@ impl<T: Float> Matrix<T> {
     pub(super) fn mul_add(&self, alpha: T, x: &Vector<T>, beta: T, y: &mut Vector<T>) -> Result<()> {
         let Work { buffers, boundary_sums } = &mut self.work().0;
         let [interior, boundary] =
-            [&self.interior, &self.boundary].map(|block| block.packed.as_ref().expect("it is packed"));
+            [&self.interior, &self.boundary].map(|block| block.packed.get().expect("it is packed"));
         let mut sums = boundary_sums.view_mut()?.column(0)?;
         self.halo.exchange(self.rows.ranks(), Ok(x.as_dense()), buffers, || {
             self.boundary_rows.gather(y, &mut sums)?;
@@ -294,7 +296,7 @@ impl<T: Float> Matrix<T> {
 
     fn times_vector(&self, block: &Block<T>, x: DenseView<'_, T>, y: DenseViewMut<'_, T>) -> Result<()> {
         let (x, mut y) = (x.column(0)?, y.column(0)?);
-        match &block.packed {
+        match block.packed.get() {
             Some(packed) => packed.mul_into(&x, &mut y),
             None => block.csr.mul_with(&x, &mut y, &MulOptions::new().strategy(self.strategy)),
         }
@@ -355,6 +357,17 @@ impl<T: Float> LinearOperator<T> for Matrix<T> {
 
     fn collective(&self) -> Option<&dyn Collective<T>> {
         Some(&self.rows)
+    }
+
+    /// Each rank decides for itself, since the bits are the same. The packed rows stay with the matrix.
+    fn packed(&self) -> Result<Option<PackedProduct<T>>> {
+        if self.strategy == Strategy::default()
+            && self.interior.packed.get().is_none()
+            && let Some(packed) = pack_if_large(&self.interior.csr.view())?
+        {
+            self.interior.packed.get_or_init(|| packed);
+        }
+        Ok(None)
     }
 }
 

@@ -37,7 +37,7 @@ mod minres;
 pub(crate) mod multigrid;
 mod null_space;
 mod operator;
-mod packing;
+pub(crate) mod packing;
 mod rehearsal;
 mod report;
 mod restarts;

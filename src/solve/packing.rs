@@ -2,7 +2,7 @@
 
 use super::LinearOperator;
 use crate::executor::op::Capacity;
-use crate::{CsrView, ErrorKind, Float, Index, Result, Value, Vector, Widest};
+use crate::{CsrView, ErrorKind, Float, Index, Packed, Result, Value, Vector, Widest};
 use std::cell::{Cell, OnceCell};
 
 /// Packing takes about 14 products, and then saves a quarter of each.
@@ -40,12 +40,16 @@ impl<T: Float> Packing<T> {
 pub(super) fn packed<A: Value + Widest<T, T>, T: Float, I: Index>(
     a: &CsrView<'_, A, I>,
 ) -> Result<Option<PackedProduct<T>>> {
+    let Some(packed) = pack_if_large(a)? else { return Ok(None) };
+    Ok(Some(Box::new(move |x, y| packed.mul_into(x, y))))
+}
+
+pub(crate) fn pack_if_large<A: Value, I: Index>(a: &CsrView<'_, A, I>) -> Result<Option<Packed<A, I>>> {
     let device = a.exec().device();
     if a.nnz() < FEWEST_ENTRIES[usize::from(device.is_some())] {
         return Ok(None);
     }
     // Linux would sooner end the process than refuse the memory.
     Capacity::of::<A, I>(device).ensure(a.nnz() as u64)?;
-    let packed = a.pack()?;
-    Ok(Some(Box::new(move |x, y| packed.mul_into(x, y))))
+    a.pack().map(Some)
 }
