@@ -10,17 +10,17 @@ KERNEL(GROUP) mirror(u64 nnz, u64 step, IN(W) offsets, IN(W) columns, IN(W) firs
     const W first_row = first_rows[tile], last_row = first_rows[tile + 1];
     W at[ITEMS], row[ITEMS], column[ITEMS], low[ITEMS], high[ITEMS], guess[ITEMS], met[ITEMS];
     FOR_ITEMS at[item] = MIN(tile * TILE + item * GROUP + LOCAL_ID, nnz - 1), column[item] = columns[at[item]], row[item] = first_row;
-    FOR_ITEMS low[item] = CACHED(W, offsets + column[item]), high[item] = CACHED(W, offsets + column[item] + 1);
+    FOR_ITEMS low[item] = offsets[column[item]], high[item] = offsets[column[item] + 1];
     for (W reach = last_row > first_row ? (W)1 << (63 - leading_zeros_u64(last_row - first_row)) : 0; reach > 0; reach /= 2) {
         FOR_ITEMS {
             const W next = row[item] + MIN(reach, last_row - row[item]);
-            if (CACHED(W, offsets + next) <= at[item]) row[item] = next;
+            if (offsets[next] <= at[item]) row[item] = next;
         }
     }
     // Where rows look alike, an image is as far from its row's end as the entry is from its own row's start.
     FOR_ITEMS {
-        guess[item] = low[item] < high[item] ? high[item] - 1 - MIN(at[item] - CACHED(W, offsets + row[item]), high[item] - 1 - low[item]) : at[item];
-        met[item] = low[item] < high[item] ? CACHED(W, columns + guess[item]) : MISSING(W);
+        guess[item] = low[item] < high[item] ? high[item] - 1 - MIN(at[item] - offsets[row[item]], high[item] - 1 - low[item]) : at[item];
+        met[item] = low[item] < high[item] ? columns[guess[item]] : MISSING(W);
     }
     for (bool is_open = true; is_open;) {
         is_open = false;
@@ -32,7 +32,7 @@ KERNEL(GROUP) mirror(u64 nnz, u64 step, IN(W) offsets, IN(W) columns, IN(W) firs
             if (is_later) low[item] = guess[item] + 1; else high[item] = guess[item];
             const W left = high[item] - low[item];
             guess[item] = gap > left || gap > 8 ? low[item] + left / 2 : is_later ? guess[item] + gap : guess[item] - gap;
-            met[item] = left > 0 ? CACHED(W, columns + guess[item]) : MISSING(W);
+            met[item] = left > 0 ? columns[guess[item]] : MISSING(W);
             is_open = true;
         }
     }
@@ -41,7 +41,7 @@ KERNEL(GROUP) mirror(u64 nnz, u64 step, IN(W) offsets, IN(W) columns, IN(W) firs
     FOR_ITEMS {
         if (met[item] == MISSING(W)) has_all = false, guess[item] = 0;
 #if HAS_VALUES
-        carried[item] = CACHED(T, values + guess[item]);
+        carried[item] = values[guess[item]];
 #else
         carried[item] = guess[item];
 #endif

@@ -22,7 +22,7 @@ fn stops<I: Index>() -> Result<Vec<Stop<I>>> {
     let empty = |rows, inner, cols| Inputs::new(scattered(inner, vec![0; rows])?, scattered(cols, vec![0; inner])?);
     let alone = |a: sparsile::Csr<f64, I>| Inputs::new(a.clone(), scattered(1, vec![0; a.cols()])?);
     // Each row has most of its entries in the first columns, and its last far from them.
-    let favouring = from_rows(66_000, (0..270).map(|row| (row..row + 990).chain([65_999])))?;
+    let favouring = from_rows(66_000, (0..8300).map(|row| (row % 400..row % 400 + 31).chain([65_999])))?;
     // Against a full row, one entry gets 600 terms, some get dozens, and so many get one that the terms are listed.
     let column = |row: usize| match row {
         ..600 => 0,
