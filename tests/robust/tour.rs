@@ -103,7 +103,8 @@ fn all_kernels() -> Option<BTreeSet<String>> {
     let mut kernels = BTreeSet::new();
     for path in glob::glob(&format!("{}/**/*.cl", glob::Pattern::escape(folder))).unwrap().map(Result::unwrap) {
         for rest in format!("\n{}", std::fs::read_to_string(&path).unwrap()).split("\nKERNEL").skip(1) {
-            let name = rest.split([')', '(']).nth(2).expect("a name follows the group size").trim();
+            let mut calls = rest.split(')').skip(1).filter_map(|after| Some(after.split_once('(')?.0.trim()));
+            let name = calls.find(|name| name.starts_with(char::is_alphabetic)).expect("a name follows the group size");
             kernels.insert(format!("{}:{name}", path.strip_prefix(folder).unwrap().display()));
         }
     }

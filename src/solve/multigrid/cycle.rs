@@ -34,8 +34,10 @@ pub(super) struct Cycle<T: Float, L: Float, I: Index> {
     is_inverted: bool,
     collective: Arc<dyn Collective<T>>,
     /// A call takes it out. Threads that find none make their own.
-    work: Mutex<Option<(Vector<T>, Vec<Work<L>>)>>,
+    work: Mutex<Option<Workspace<T, L>>>,
 }
+
+type Workspace<T, L> = (Vector<T>, Vec<Work<L>>);
 
 struct Step<L: Float, I: Index> {
     rows: usize,

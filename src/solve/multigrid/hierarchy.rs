@@ -116,7 +116,7 @@ impl<T: Float, I: Index, S: Spread<I>> Hierarchy<T, I, S> {
                 }
             };
             if at == 0 {
-                self.is_hermitian = rows.is_hermitian()? & self.is_hermitian;
+                self.is_hermitian &= rows.is_hermitian()?;
             }
             stages.push(Stage {
                 factors: smoother::factors(&rows, &rows.a, self.is_hermitian && level.block > 1)?,

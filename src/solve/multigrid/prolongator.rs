@@ -20,13 +20,15 @@ pub(super) fn piecewise<T: Float, I: Index>(
     Csr::from_pattern(&Pattern::one_in_each_row(aggregates, &columns)?, values)?.filter(&has_one)
 }
 
+type Tentative<T, I> = (Csr<T, I>, Vec<Vector<T>>);
+
 /// Orthonormalizes the vectors within each aggregate, by modified Gram-Schmidt. Returns them as the tentative
 /// prolongator, and the coarse vectors that it maps to them. A vector that adds nothing leaves its column empty.
 pub(super) fn tentative<T: Float, I: Index, S: Spread<I>>(
     (fine, coarse): (&S, &S),
     membership: &Csr<T, I>,
     vectors: &[Vector<T>],
-) -> Result<(Csr<T, I>, Vec<Vector<T>>)> {
+) -> Result<Tentative<T, I>> {
     // The process that owns an aggregate gets all its members, so that sums have one order.
     let members = Part::new(fine.transpose(membership, &coarse.nodes(vectors.len())?)?, fine)?;
     let (exec, aggregates, count) = (membership.exec(), members.local.rows(), vectors.len());
