@@ -92,17 +92,17 @@ pub fn has_table(exec: &Exec) -> bool {
     has_warps(exec) && exec.device().is_some_and(|device| device.properties().local_memory >= 163 << 10)
 }
 
-/// More columns are in use than a table holds, and rows of every kind use them.
+/// More columns are in use than a table holds, and rows of every kind use them. Runs span too many for slices.
 fn power_law() -> Result<Csr<f64>> {
-    const COLS: usize = 140_000;
+    const COLS: usize = 200_000;
     let mut random = fastrand::Rng::with_seed(3);
     let row = |row: usize| {
-        let len = if row % 1000 == 7 { 3000 } else { [0, 2, 40, 150][row % 4] };
+        let len = if row % 4000 == 7 { 3000 } else { [0, 2, 31, 60][row % 4] };
         std::collections::BTreeSet::from_iter(
             (0..len).map(|_| (random.f64().powi(3) * COLS as f64) as usize * 7919 % COLS),
         )
     };
-    from_rows(COLS, (0..14_000).map(row))
+    from_rows(COLS, (0..40_000).map(row))
 }
 
 fn packed_product<T: Scalar + Widest<T, T>, I: Index>(exec: &Exec, a: &Csr<T, I>) -> Result<Vec<T>> {
