@@ -67,6 +67,14 @@ impl ErrorKind {
 }
 
 /// An error whose message names the cause.
+///
+/// ```
+/// use sparsile::{Csr, ErrorKind};
+///
+/// let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 3], vec![0, 1, 1], vec![1.0, 2.0, 3.0])?;
+/// assert_eq!(a.mul(&[1.0, 2.0, 3.0]).unwrap_err().kind(), ErrorKind::Shape);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 pub struct Error(Box<(ErrorKind, String)>);
 
 impl Error {

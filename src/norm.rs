@@ -10,7 +10,7 @@ use crate::{CsrView, Float, Result, Scalar};
 pub enum Norm {
     /// The root of the sum of the squared magnitudes.
     Frobenius,
-    /// The greatest sum of magnitudes in a column.
+    /// The greatest sum of magnitudes in a column. A `Csr` keeps its transposed pattern for it.
     One,
     /// The greatest sum of magnitudes in a row.
     Infinity,

@@ -19,6 +19,19 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 ///
 /// A rank multiplies its interior rows, which read only its own part of `x`, while it exchanges with
 /// its neighbours what the other rows read. Solvers take it as any other [`LinearOperator`].
+///
+/// ```no_run
+/// use sparsile::distributed::{Matrix, Ranks, Split};
+///
+/// Ranks::run("rayon", |ranks| {
+///     // Each rank gives one entry of the diagonal.
+///     let (n, at) = (ranks.size(), [ranks.rank()]);
+///     let a = Matrix::from_triplets(ranks, (n, n), &at, &at, &[2.0], &Split::new())?;
+///     let (x, mut y) = (a.column_distribution().filled(1.0)?, a.row_distribution().filled(0.0)?);
+///     a.mul_into(&x, &mut y)
+/// })?;
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 pub struct Matrix<T> {
     rows: Distribution,
     cols: Distribution,

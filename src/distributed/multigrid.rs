@@ -20,6 +20,9 @@ impl<T: Float> Matrix<T> {
     ///
     /// A rank gives its own rows of the near-null vectors. No node may lie across two ranks: see
     /// [`Split::multiple_of`](super::Split::multiple_of).
+    ///
+    /// A rank holds its own rows of each level, and during the set-up those that they read. Coarse levels gather onto
+    /// fewer ranks, so that each has about a thousand rows or more. With GPUs, they are prepared through host memory.
     pub fn multigrid(&self, options: &MultigridOptions<'_, T>) -> Result<Multigrid<T, i64>> {
         let (rows, own) = (self.row_distribution(), self.own_rows()?);
         rows.ranks().ensure_same(options.outline(), "the size of a block and the number of near-null vectors")?;

@@ -14,6 +14,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 /// It works on a duplicate of the communicator, so its messages never meet the caller's. Once a rank has
 /// dropped it, and all that was made from it, calls that wait for that rank return an error. A panic that
 /// drops it aborts all ranks.
+///
+/// ```no_run
+/// sparsile::distributed::Ranks::run("cuda", |ranks| {
+///     println!("rank {} of {} runs on {}", ranks.rank(), ranks.size(), ranks.exec().name());
+///     ranks.agree(ranks.exec().wait())
+/// })?;
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Ranks {
     channel: Arc<Mutex<Channel>>,

@@ -11,6 +11,14 @@ use std::ops;
 /// It has the operators of `T`, with another `Expr<T>` or a plain `T` on either side. Each rounds
 /// once. For `bool`, `+` is or and `*` is and. An integer that overflows or is divided by zero makes
 /// the function fail, unless [`select`](Self::select) passes it over.
+///
+/// ```
+/// use sparsile::expr::{self, Expr};
+///
+/// let leaky = |x: Expr<f64>| x.gt(0.0).select(x, x * 0.5);
+/// assert_eq!(expr::map(&[-2.0, 3.0], leaky)?, [-1.0, 3.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Expr<T>(pub(crate) Symbol, PhantomData<*const T>);
 

@@ -12,6 +12,15 @@ use std::sync::{Arc, OnceLock};
 /// Nodes are numbered from 0. An edge has a *position* in the edge list, and an *id* by which
 /// results name it: its position, unless ids were given. A graph never changes, and clones share
 /// it. The [`Adjacency`] of each direction is made from the list when first needed, and kept.
+///
+/// ```
+/// use sparsile::graph::{Direction, Graph};
+///
+/// let graph = Graph::new(3, vec![0, 0, 1], vec![1, 2, 2])?.with_weights(vec![0.5, 1.0, 2.0])?;
+/// assert!(graph.has_edge(0, 2)? && !graph.has_edge(2, 0)?);
+/// assert_eq!(graph.degrees(Direction::In)?.to_vec()?, [0, 1, 2]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Graph<I = i32> {
     nodes: usize,

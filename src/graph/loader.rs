@@ -106,6 +106,8 @@ impl<I: Index> Loader<I> {
 ///
 /// `skip` and `nth` sample nothing that they pass over, so `loader.epoch(e)?.skip(b)` starts at
 /// batch `b` at no cost.
+///
+/// A GPU takes one batch at a time, which is faster than two threads on its queue.
 pub struct Batches<'a, I: Index = i32, B = Sample<I>> {
     loader: &'a Loader<I>,
     make: Box<dyn Fn(Vector<I>, u64) -> Result<B> + Send + Sync + 'a>,

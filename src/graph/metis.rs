@@ -49,6 +49,9 @@ impl<I: Index> Partition<I> {
     /// METIS runs on the host, so this copies a graph that is on a device. Every edge counts once,
     /// whatever its direction or weight. On Unix it runs in a child process, where it cannot touch
     /// the program's signal handlers or standard output.
+    ///
+    /// On Windows it may still print, when a part stays empty. It takes up to 2^29 - 1 nodes and edges. With at least
+    /// as many parts as nodes, each node gets a part of its own.
     pub fn metis(graph: &Graph<I>, parts: usize, options: &MetisOptions<'_>) -> Result<Self> {
         let (exec, nodes) = (graph.exec(), graph.node_count());
         ensure!(parts > 0, Invalid, "a partition needs at least one part");

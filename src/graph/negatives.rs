@@ -50,6 +50,12 @@ impl NegativeOptions {
 /// assert_eq!(negatives.sample(&[0, 0, 1], 0)?.to_vec()?, [2, 2, 0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+///
+/// # The draws
+///
+/// Source number `i` of a call has the [fraction](super::Sampler#the-draws) of
+/// `new(seed).branch(2^64 - 3).branch(batch).branch(i)`, and takes the ticket at that fraction of its open targets'
+/// [tickets](super::Walker#the-draws). Each node has one or, by degree, those of its share of the greatest power.
 #[derive(Clone, Debug)]
 pub struct Negatives<I: Index = i32> {
     /// The tickets of the nodes before each.

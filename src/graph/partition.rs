@@ -69,6 +69,9 @@ impl<I: Index> Partition<I> {
 
 impl<I: Index> Graph<I> {
     /// The [`halo`](Self::halo) subgraph of every part, whose inner nodes ascend.
+    ///
+    /// One masked product takes a hop for all parts at once. Rayon then builds the parts in parallel, and a GPU one
+    /// after another.
     pub fn split(&self, partition: &Partition<I>, hops: usize) -> Result<Vec<Subgraph<I>>> {
         let members = partition.of(self)?.members;
         let (halos, starts, nodes) =

@@ -77,6 +77,10 @@ impl SampleOptions {
 
     /// Whether draws go by the edges' weights. Those must be finite and not negative, and an edge of weight zero is
     /// never drawn. A layer's candidate counts as the sum of the weights of its edges with the last layer.
+    ///
+    /// Neighbours and layers are drawn one by one among those that are left, in proportion to their weights. LABOR
+    /// keeps an edge with a probability in proportion to its weight but at most 1, such that a node keeps the fanout on
+    /// average.
     pub fn weighted(self, weighted: bool) -> Self {
         Self { weighted, ..self }
     }
@@ -88,6 +92,9 @@ impl SampleOptions {
     }
 
     /// Whether an edge, or a layer's node, can be drawn again. Not for [`Self::labor`].
+    ///
+    /// A node with any edge then gets exactly the fanout. A layer makes as many independent draws as its size, and
+    /// holds each node once.
     pub fn replace(self, replace: bool) -> Self {
         Self { replace, ..self }
     }
@@ -143,6 +150,8 @@ impl SampleOptions {
 /// A sample depends only on the graph, the options, the seed nodes and the batch number: never on
 /// the executor or its threads. Clones share their memory, and threads may sample at once.
 ///
+/// It keeps an id for every node, for each batch that it has drawn at the same time.
+///
 /// ```
 /// use sparsile::graph::{Graph, SampleOptions, Sampler};
 /// use sparsile::Dense;
@@ -157,6 +166,58 @@ impl SampleOptions {
 /// assert_eq!(means.to_vec()?, [30.0, 15.0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+///
+/// # The draws
+///
+/// **Streams.** Arithmetic wraps at 2^64, `mix` is SplitMix64's finalizer, and `G` is `0x9e3779b97f4a7c15`.
+///
+/// | operation | definition |
+/// | --- | --- |
+/// | `new(key)` | the state `s = mix(key)` |
+/// | `branch(part)` | `new(s + (part + 1) G)` |
+/// | `next()` | `s += G`, then `mix(s)` |
+/// | `below(n)` | the high 64 bits of `next() * n`, drawn again while the low ones are below `2^64 mod n` |
+///
+/// In hop `h`, counted from 0, node `v` has the stream `new(seed).branch(batch).branch(h).branch(v)`. Its *key* is that
+/// stream's first state; no two nodes have the same. A stream's *fraction* is the high 52 bits of its first state, plus
+/// a half, over 2^52.
+///
+/// **Edges.** A node's `d` edges are counted in the order of its adjacency, without zero weights, edges that are left
+/// out, and the loop that `self_loops` takes. With weights they are first sorted, stably, by descending *level*: the
+/// `e` with `2^(e - 1) < weight <= 2^e`. For a fanout `k`:
+///
+/// - **Without replacement, `k >= d`:** all, in order.
+/// - **Uniform, with replacement:** `below(d)`, `k` times.
+/// - **Uniform, without:** Floyd's algorithm. For `j` from `d - k` to `d - 1`, take `below(j + 1)`, or `j` if that is
+///   already taken.
+/// - **Weighted:** rounds, until `k` are taken.
+///   1. Start from the first edge not yet taken, or with replacement from the first. An edge's *gap* is how far its
+///      level is below that one's. It gets `2^max(0, 24 - gap)` tickets, in order.
+///   2. Make `min(32, k - taken)` proposals. Each is the edge that holds ticket `below(tickets)`, and `u = next()`.
+///   3. A proposal stands if `u / 2^64 < weight / 2^level`, and the first `gap - 24` bits that `new(u)` gives are zero,
+///      and, without replacement, the edge is not yet taken.
+///
+///   An edge that is left out keeps its tickets, and counts as taken.
+///
+///   Tickets times the chance to stand is proportional to the weight with no rounding, from the least subnormal to the
+///   greatest `f64`. The draws are as exact as the generator is random.
+/// - **LABOR-0:** the edges whose neighbour's key has `key * d / 2^64 < k`, in order.
+/// - **Layer-wise:** the edges whose neighbour is among the `size` with the least keys, in order.
+///
+/// **Unequal importances.** These draws are expressions in `f64`, in which a weight below 2^-1022 of the greatest (for
+/// LABOR, the node's greatest) counts as that. `u` is the fraction of the neighbour's stream.
+///
+/// | draw | takes | importance |
+/// | --- | --- | --- |
+/// | LABOR with weights | the edges with `u t < weight`, where `t` makes `min(1, weight / t)` add up to `k` over the node's edges | `max(1, t / weight)` |
+/// | a layer with scores | the `size` nodes with the least times `-ln(u) / score` | `1 / (1 - exp(-score T))`, where `T` is the next time |
+/// | a layer with replacement, or of one node with scores | for draw `i`, the node at the fraction of the hop's `branch(i)` of the running sum of scores | its draws over their expected number |
+/// | a uniform layer, above | | candidates over size |
+///
+/// New nodes are numbered as they first come up: node after node of the layer, and draw after draw.
+///
+/// **Shuffles.** Epoch `e` has the stream `new(seed).branch(2^64 - 1).branch(e)`. For `i` from the last position down
+/// to 1, seed `i` changes places with seed `below(i + 1)`.
 #[derive(Clone, Debug)]
 pub struct Sampler<I: Index = i32> {
     graph: Graph<I>,
@@ -223,6 +284,8 @@ impl<I: Index> Sampler<I> {
 
     /// [`Self::sample`], with the probabilities of the graph that lacks the edges at these `positions` of its list and,
     /// with [`Exclusion::Pairs`], all others between their ends. That graph is never built.
+    ///
+    /// A node whose self loop is left out gets an added one, if the options ask for self loops.
     pub fn sample_without(
         &self,
         seeds: &(impl Operand<Element = I> + ?Sized),

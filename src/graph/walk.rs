@@ -79,6 +79,21 @@ impl WalkOptions {
 /// assert_eq!(walks.to_vec()?, [0, 1, 2, 1, 2, -1]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+///
+/// # The draws
+///
+/// They use the [streams](super::Sampler#the-draws) of sampling. A share `s` of at most 1 holds `max(1, round(s 2^b))`
+/// *tickets*, or none if it is zero. For `n` shares, `b` is `min(52, 62 - floor(log2(n)))`: 38 for 30 million edges.
+///
+/// Walk `w` has the stream `new(seed).branch(2^64 - 2).branch(batch).branch(w)`. A step from a node with `d` edges:
+///
+/// 1. With restarts, it goes back if `next() < r 2^64`.
+/// 2. It proposes the edge that holds ticket `below(tickets)`, in the order of the adjacency. Each edge has one ticket
+///    or, with weights, those of its share of the node's greatest.
+/// 3. With node2vec and a node before, the proposal stands if the high 53 bits of `next()`, as a fraction, are below
+///    its bias: `1 / p`, 1 or `1 / q`, over the greatest of the three. After `d + 8` failures, one such fraction
+///    chooses among the three kinds of edges by their tickets times their bias, and `below` chooses a ticket of that
+///    kind.
 #[derive(Clone, Debug)]
 pub struct Walker<I: Index = i32> {
     offsets: Vector<I>,

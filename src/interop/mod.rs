@@ -3,6 +3,9 @@
 //! Sparse matrices and graphs convert with `TryFrom`, which checks them. Dense arrays need no
 //! conversion: they are [operands](crate::Operand) on the host. The modules hold only trait
 //! implementations and an example.
+//!
+//! Borrowing and lending never copy. A move copies only what it must: arrays that are on a device or shared with a
+//! clone, indices of another width than nalgebra's `usize`, or the other storage order.
 
 #[cfg(feature = "faer")]
 pub mod faer;

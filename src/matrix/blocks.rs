@@ -12,6 +12,9 @@ use std::fmt;
 ///
 /// Its products have the bits of those of [`to_csr`](Self::to_csr), and read fewer indices.
 ///
+/// A dense operand is multiplied one column at a time. On a GPU each block size compiles a kernel of its own, and one
+/// team of 32 sums each row of more than 1,024 terms, so CSR is better for a matrix with a few enormous rows.
+///
 /// ```
 /// let a: sparsile::Csr<f64> = sparsile::Csr::new(2, 4, vec![0, 1, 2], vec![2, 3], vec![5.0, 7.0])?;
 /// let blocks = a.to_block_csr(2)?;

@@ -10,6 +10,9 @@ use std::fmt;
 /// It has the operations of a `Csr`, with the same bits. Plans are made for a
 /// [`Pattern`](crate::Pattern), so use them on [`as_transpose`](Self::as_transpose).
 ///
+/// Its first product with a dense operand builds the matrix by rows and keeps it, as a [transposed view](CsrView::t)
+/// does.
+///
 /// ```
 /// // [[1, 0], [2, 3]]
 /// let a: sparsile::Csc<f64> = sparsile::Csc::new(2, 2, vec![0, 2, 3], vec![0, 1, 1], vec![1.0, 2.0, 3.0])?;

@@ -12,6 +12,16 @@ use std::fmt;
 ///
 /// Stored zeros stay stored. A clone shares the pattern, and shares the values until one of the
 /// two is written.
+///
+/// ```
+/// use sparsile::Csr;
+///
+/// // [[1, 2], [0, 3]]
+/// let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 3], vec![0, 1, 1], vec![1.0, 2.0, 3.0])?;
+/// assert_eq!(a.mul(&[1.0, 10.0])?, [21.0, 30.0]);
+/// assert_eq!((a.nnz(), a.get(1, 0)?), (3, None));
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Csr<T, I = i32> {
     pattern: Pattern<I>,

@@ -10,6 +10,13 @@ use std::fmt;
 ///
 /// A clone shares the memory until one of the two is written. For other strides, use a
 /// [`DenseView`].
+///
+/// ```
+/// let x = sparsile::Dense::from_columns(2, 2, vec![1.0, 2.0, 3.0, 4.0])?;
+/// assert_eq!(x.to_vec()?, [1.0, 3.0, 2.0, 4.0]);
+/// assert_eq!(x.view().column(1)?.to_vec()?, [3.0, 4.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Dense<T> {
     elements: Vector<T>,

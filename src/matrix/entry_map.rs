@@ -5,6 +5,18 @@ use crate::{Csr, Index, Pattern, Result, Value, Vector};
 /// The outcome of rearranging a pattern: the new pattern, and each entry's old position.
 ///
 /// Applying it moves the values of any matrix with the old pattern, in one pass.
+///
+/// ```
+/// use sparsile::Csr;
+///
+/// let mut a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 3], vec![0, 1, 1], vec![1.0, 2.0, 3.0])?;
+/// let map = a.pattern().lower(0)?;
+/// let mut lower = map.apply(&a)?;
+/// a.values_mut()?.copy_from(&[4.0, 5.0, 6.0])?;
+/// map.apply_into(&a, &mut lower)?;
+/// assert_eq!(lower.values().to_vec()?, [4.0, 6.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct EntryMap<I: Index = i32> {
     source: Pattern<I>,

@@ -15,6 +15,15 @@ use std::sync::Arc;
 ///
 /// A pattern never changes, and clones share it. On its own it is the matrix whose entries are
 /// all 1.
+///
+/// ```
+/// use sparsile::{Csr, Pattern};
+///
+/// let pattern: Pattern = Pattern::new(2, 2, vec![0, 2, 3], vec![0, 1, 1])?;
+/// let a = Csr::from_pattern(&pattern, vec![1.0, 2.0, 3.0])?;
+/// assert!(a.pattern().same_as(&pattern)?);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Pattern<I = i32> {
     exec: Exec,

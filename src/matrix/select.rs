@@ -11,6 +11,9 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 /// The rows or the columns that `select` takes: `..`, a range, a list of ids in any order and with
 /// repeats, or a [`Permutation`]. A list must be on the matrix's device.
 ///
+/// Memory use does not follow the number of columns, which may be vast. Selecting some rows of a transposed view keeps
+/// the transposed pattern with the matrix, so that later calls cost only what their rows hold.
+///
 /// ```
 /// let a: sparsile::Csr<f64> = sparsile::Csr::new(1, 3, vec![0, 3], vec![0, 1, 2], vec![1.0, 2.0, 3.0])?;
 /// assert_eq!(a.select(.., 1..3)?.values().to_vec()?, [2.0, 3.0]);

@@ -11,6 +11,16 @@ use std::sync::Arc;
 /// A dense vector of values or ids, on an executor.
 ///
 /// A clone shares the memory until one of the two is written.
+///
+/// ```
+/// use sparsile::{Exec, Vector};
+///
+/// let x = Vector::from(vec![1.0, 2.0]).to(&Exec::default())?; // or a GPU
+/// let mut y = x.clone();
+/// y.copy_from(&[3.0, 4.0])?;
+/// assert_eq!((x.get(0)?, y.to_vec()?), (1.0, vec![3.0, 4.0]));
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Vector<T> {
     exec: Exec,

@@ -13,6 +13,13 @@ use std::sync::Arc;
 
 /// A borrowed sparse matrix: a [`Csr`], a [`Pattern`] or a caller's slices, as it is, transposed
 /// or conjugated.
+///
+/// ```
+/// let (offsets, columns, values) = ([0, 2, 3], [0, 1, 1], [1.0, 2.0, 3.0]);
+/// let a = sparsile::CsrView::new(2, 2, &offsets, &columns, &values)?;
+/// assert_eq!(a.t().mul(&[1.0, 10.0])?, [1.0, 32.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct CsrView<'a, T, I: Index = i32> {
     /// May point into slices that are borrowed for `'a` only, so anything that outlives the view

@@ -12,6 +12,8 @@ use std::sync::Arc;
 /// It holds its own copy of the values and shares the pattern. A clone shares the layout too, and
 /// the values until one of the two is updated.
 ///
+/// It multiplies a dense matrix one column at a time, so it is best for vectors.
+///
 /// ```
 /// let mut a: sparsile::Csr<f64> = sparsile::Csr::new(1, 2, vec![0, 2], vec![0, 1], vec![1.0, 2.0])?;
 /// let mut fast = a.pack()?;

@@ -27,8 +27,8 @@ use crate::{Result, Scalar};
 /// ```
 ///
 /// A GPU compiles what the closures make of [`Expr`](crate::expr::Expr)s. The host inlines them, on
-/// [`Known`](crate::semiring::Known) numbers, so they may use what both types have. Integers wrap.
-/// [`Semiring`](crate::semiring::Semiring) says what the four parts must obey.
+/// [`Known`](crate::semiring::Known) numbers, so they may use what both types have. Integers wrap, and cannot
+/// be divided. [`Semiring`](crate::semiring::Semiring) says what the four parts must obey.
 #[macro_export]
 macro_rules! define_semiring {
     (

@@ -95,6 +95,15 @@ impl Incomplete {
     }
 
     /// Factorizes a square matrix, on its executor. A pivot that is zero or missing is an error that names its row.
+    ///
+    /// | | a diagonal entry is zero or missing | a pivot vanishes |
+    /// | --- | --- | --- |
+    /// | Gauss-Seidel, SSOR | an error | |
+    /// | ILU(0) | an error if it is missing | an error |
+    /// | IC(0) | an error, as are entries of both signs | It starts again with a [shift](IncompleteFactors::shift) that doubles from 2^-10. Once that passes the number of rows, an error |
+    /// | ILUT | an error if the whole row is zero | It becomes `1e-4 + drop_tolerance` times the row's largest entry |
+    ///
+    /// NaN or infinity, in the matrix or the factors, is an error too.
     pub fn factor<'a, T: Float, I: Index>(
         self,
         matrix: impl Into<CsrView<'a, T, I>>,

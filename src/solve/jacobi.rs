@@ -7,6 +7,17 @@ use crate::{Csr, CsrView, DenseView, DenseViewMut, Exec, Float, Index, Result, V
 /// Multiplies by the inverse of a matrix's diagonal, or of the blocks along it.
 ///
 /// A zero or missing diagonal entry counts as 1, and a singular block as its diagonal.
+///
+/// ```
+/// use sparsile::Csr;
+/// use sparsile::solve::{Jacobi, LinearOperator};
+///
+/// let a: Csr<f64> = Csr::from_diagonal([2.0, 4.0])?;
+/// let mut y = [0.0; 2];
+/// Jacobi::new(&a)?.apply_to(&[1.0, 1.0], &mut y)?;
+/// assert_eq!(y, [0.5, 0.25]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Jacobi<T: Float, I: Index = i32>(Inverse<T, I>);
 

@@ -87,12 +87,30 @@ pub enum Method {
     Minres,
     /// LSMR, for the `x` with the least `|b - A x|`. The matrix may have any shape and rank, but needs an adjoint.
     /// From a first guess of zero and with no preconditioner, it finds the shortest such `x`.
+    ///
+    /// It has also converged if `|C A^H r| <= tolerance |r|`, where `C` scales each column to about norm 1. Unless
+    /// `|r| <= tolerance |b|`, what the last few bits of `x` contribute to `A^H r` does not count. A preconditioner
+    /// acts from the right, has a row for each column of `A`, and needs an adjoint too. The work space is made for each
+    /// solve.
     Lsmr,
 }
 
 type Monitor<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>;
 
 /// A method, its settings and its work space.
+///
+/// ```
+/// use sparsile::Csr;
+/// use sparsile::solve::{Method, Solver};
+///
+/// let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 4], vec![0, 1, 0, 1], vec![4.0, 2.0, 2.0, 5.0])?;
+/// let mut solver = Solver::new(Method::Gmres).tolerance(1e-12).restart(50);
+/// let mut x = [0.0; 2];
+/// for b in [[6.0, 7.0], [8.0, 12.0]] {
+///     assert!(solver.solve(&a, &b, &mut x)?.converged()); // starts from the last x
+/// }
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 pub struct Solver<'a, T> {
     method: Method,
     tolerance: f64,
@@ -127,6 +145,11 @@ impl<'a, T: Float> Solver<'a, T> {
 
     /// The solve has converged once `r = b - A x` has `|r| <= tolerance |b|`, and also
     /// `|D r| <= tolerance (|D b| + |x|)`, where `D` scales each row of `A` to norm 1.
+    ///
+    /// For a stored matrix this holds of the exact residual: `r` is summed in twice the precision, with a bound on the
+    /// rounding that is left. A packed matrix needs a passing copy of its values for that. Closures and composed
+    /// operators have no entries to read. Their `r` is what they compute, confirmed on a multiple of `x` that rounds
+    /// differently, and their `D` is estimated from three products with random vectors.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
@@ -149,6 +172,9 @@ impl<'a, T: Float> Solver<'a, T> {
 
     /// A vector, or the columns of a matrix, that span the null space of a singular `A`. The solution has no part
     /// in it. If it is the adjoint's null space too, the part of `b` in it is [left out](Report::left_out).
+    ///
+    /// They need not be orthogonal, but one that `A` does not take to nearly zero is an error. If they do not span the
+    /// adjoint's null space, `b` must be in the range of `A`.
     ///
     /// ```
     /// use sparsile::solve::{Method, Solver};
@@ -189,6 +215,8 @@ impl<'a, T: Float> Solver<'a, T> {
     ///
     /// In between, CG need not wait for a device, which on a small matrix takes longer than an
     /// iteration. Without a monitor it runs ahead anyway.
+    ///
+    /// BiCGStab, GMRES and MINRES always wait once in an iteration; LSMR, and MINRES with a preconditioner, twice.
     pub fn check_every(self, check_every: usize) -> Self {
         Self { check_every, ..self }
     }
@@ -198,6 +226,14 @@ impl<'a, T: Float> Solver<'a, T> {
     /// Not converging is no error: `x` is then the best iterate seen, and the report names the likely cause.
     /// Up to eight columns share each pass over the matrix, and the report is the worst one's. The work space is kept for
     /// the next solve of the same size.
+    ///
+    /// `x` is written once, at the end, and only with finite numbers. CG keeps no copy of its best iterate, but runs up
+    /// to it again, unheard by the monitor. A monitor's stop leaves the last iterate. So does a limit that cuts CG
+    /// short on a definite matrix, within as many iterations as there are unknowns: that one has the least error in
+    /// energy.
+    ///
+    /// Each column has its own work space, so GMRES takes only as many at once as keep its bases within 128 vectors.
+    /// After 40 products a matrix of 2^17 entries or more (2^20 on a device) is packed, if there is the memory.
     pub fn solve(
         &mut self,
         a: &dyn LinearOperator<T>,

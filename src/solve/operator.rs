@@ -11,6 +11,32 @@ use std::sync::Mutex;
 ///
 /// Only `exec`, `shape` and `apply` are required. A matrix may hold a narrower type than the vectors. For a
 /// closure, see [`from_fn`](super::from_fn).
+///
+/// ```
+/// use sparsile::solve::{LinearOperator, Method, Solver};
+/// use sparsile::{Exec, Result, Vector, expr};
+///
+/// struct Twice(Exec, usize);
+///
+/// impl LinearOperator<f64> for Twice {
+///     fn exec(&self) -> &Exec {
+///         &self.0
+///     }
+///
+///     fn shape(&self) -> (usize, usize) {
+///         (self.1, self.1)
+///     }
+///
+///     fn apply(&self, x: &Vector<f64>, y: &mut Vector<f64>) -> Result<()> {
+///         expr::update(y, x, |_, x| x * 2.0)
+///     }
+/// }
+///
+/// let mut x = [0.0; 2];
+/// Solver::new(Method::Cg).solve(&Twice(Exec::default(), 2), &[2.0, 4.0], &mut x)?;
+/// assert_eq!(x, [1.0, 2.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 pub trait LinearOperator<T: Float> {
     /// The executor that the vectors must be on.
     fn exec(&self) -> &Exec;

@@ -12,13 +12,15 @@ pub enum Stop {
     MaxIterations,
     /// The monitor asked for it.
     Monitor,
-    /// The residual stopped falling.
+    /// The residual stopped falling. A restart did not lower it, or restarts gain too little ever to halve it, or the
+    /// method gained nothing in twice as many iterations as there are unknowns (ten times for CG on a definite matrix,
+    /// and counting at least 100 unknowns).
     Stagnated,
     /// The method met a zero divisor, and a restart did not help.
     Breakdown,
     /// The input held NaN or infinity, or a number overflowed.
     NotFinite,
-    /// The residual grew far above its least.
+    /// The residual grew to 1e10 times its least, or stayed above 1e5 times that for 100 iterations.
     Diverged,
 }
 

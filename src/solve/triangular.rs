@@ -15,6 +15,9 @@ use std::sync::{Arc, OnceLock};
 /// As an operator it solves, for any number of columns. For a transposed or adjoint system pass `a.t()` or `a.h()`,
 /// with the triangle that the view has.
 ///
+/// The copy has one more index for each entry. To solve with both a triangle and its adjoint, use
+/// [`adjoint`](super::adjoint), which is analysed at its first use.
+///
 /// ```
 /// use sparsile::Csr;
 /// use sparsile::solve::{Triangle, Triangular};

@@ -36,7 +36,7 @@ fn first_edge_ids(sample: Sample) -> Result<Vec<i32>> {
     sample.blocks()[0].edge_ids().to_vec()
 }
 
-/// The answers are from a Python program written from `docs/graphs.md`, in exact fractions.
+/// The answers are from a Python program written from the documentation of `Sampler`, in exact fractions.
 fn draws_are_as_documented(exec: &Exec) -> Result<()> {
     let graph =
         star(exec, &Vec::from_iter((0..100).map(|edge| f64::from(edge % 10 + 1) / f64::from(1 << (edge % 3 * 2)))))?;

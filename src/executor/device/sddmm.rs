@@ -1,3 +1,5 @@
+//! Updates of stored entries from dense operands: by supernodes where rows share columns, and otherwise by segments.
+
 use super::copy::copy_dense;
 use super::product::segments::{SEGMENT, Segments};
 use super::product::supernodes::Supernodes;

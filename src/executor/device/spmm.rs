@@ -1,3 +1,6 @@
+//! A CSR matrix times a dense matrix: by supernodes where rows share columns, and otherwise by tiles. An operand that
+//! is not stored by rows goes through a copy.
+
 use super::product::long_rows::LongRows;
 use super::product::supernodes::Supernodes;
 use super::product::tiles::Tiles;

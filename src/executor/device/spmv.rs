@@ -1,3 +1,8 @@
+//! A CSR matrix times a vector, in place or with a table of the most used inputs.
+//!
+//! `Classical` needs no analysis. The other strategies cut the entries into tiles, and a long row's pieces are added
+//! by a second kernel or, in a small matrix, by the last group to arrive.
+
 use super::launch::{Arg, joined};
 use super::product::long_rows::LongRows;
 use super::product::tiles::Tiles;

@@ -16,6 +16,15 @@ use std::time::{Duration, Instant};
 ///
 /// Parse one from `"reference"`, `"rayon"`, `"cuda"`, `"cuda:N"`, `"opencl"` or `"opencl:N"`.
 /// The default is Rayon on its current pool. Host executors accept each other's data, and slices.
+///
+/// ```
+/// use sparsile::{Exec, Vector};
+///
+/// let exec: Exec = "reference".parse()?;
+/// let x = Vector::filled(&exec, 3, 1.0)?;
+/// assert_eq!(x.exec().name(), "reference");
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Exec(Arc<dyn Executor>);
 

@@ -13,7 +13,7 @@ pub enum LookupKind {
     /// A bit for each column from the row's first to its last, and a rank for each 32 bits. It suits
     /// a row with an entry for every 32 of those columns.
     Bitmap,
-    /// A hash table that is less than half full.
+    /// A hash table that is less than half full: two indices for each entry, and one more.
     Hash,
     /// A binary search, which needs no memory and is always allowed.
     Search,

@@ -3,6 +3,18 @@
 //! The public types check all arguments before they make a descriptor: shapes agree, every array
 //! is in the executor's memory, and ids are in range unless the descriptor says otherwise.
 //! Enums that a kernel must obey are exhaustive on purpose: a new meaning gets a new method.
+//!
+//! | in a descriptor | what to know |
+//! | --- | --- |
+//! | arrays | They carry their type as a tag, `element()`. On the host, `host::<T>()` gives the elements. On a device, `device_memory()` gives a handle for work on `device.properties().queue`. |
+//! | indices | They have 32 or 64 bits and either sign, so read them as `u32` or `u64`. A borrowed view's offsets need not start at 0. |
+//! | values | Those of a pattern have the type `()`, and count as 1. |
+//! | arithmetic | Check the semiring, the mask and the conjugation, and keep the order of summation. |
+//! | `capacity` | Where there is one, ask it before you allocate a result. It refuses one that is too large. |
+//!
+//! Some kernels share a format, so replace all of a group or none: `pack`, `pack_values` and `packed_spmv`;
+//! `spgemm_prepare` and `spgemm_values`. A name that ends in `_pattern` does without values: `transpose`
+//! serves `a.transpose()`, and `transpose_pattern` serves `Pattern::transpose` and transposed views.
 
 /// Defines a descriptor, which also carries the host kernels for the types at its call site.
 ///

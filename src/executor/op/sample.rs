@@ -1,6 +1,6 @@
 //! Choosing items of rows at random, and numbering their columns by first occurrence.
 //!
-//! `docs/graphs.md` defines every draw.
+//! The documentation of `graph::Sampler` defines every draw.
 
 use super::{Capacity, NewPattern, PatternRef};
 use crate::executor::{Array, ArrayMut, Buffer, Memo};

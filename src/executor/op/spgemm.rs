@@ -23,11 +23,13 @@ pub enum SpgemmAlgorithm {
     /// Chooses for each row.
     #[default]
     Automatic,
-    /// Merges the rows of the right factor through a heap.
+    /// Merges the rows of the right factor through a heap. It needs no table, and suits rows that merge very few.
     Heap,
-    /// Finds a term's entry in a hash table.
+    /// Finds a term's entry in a hash table, which suits few entries among very many columns. A GPU still finds the
+    /// pattern of a very long row with a bitmap.
     Hash,
-    /// Finds a term's entry by its column, in an array over the columns that the row spans.
+    /// Finds a term's entry by its column, in an array over the columns that the row spans. That suits rows that are
+    /// long, or whose columns lie close. A row whose span would not fit is still hashed.
     Dense,
 }
 

@@ -1,4 +1,4 @@
-//! Random walks from row to row. `docs/graph-learning.md` defines every draw.
+//! Random walks from row to row. The documentation of `graph::Walker` defines every draw.
 
 use crate::Result;
 use crate::executor::{Array, ArrayMut};

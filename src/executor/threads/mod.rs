@@ -17,6 +17,14 @@ pub(super) use team::wait_until;
 ///
 /// The default uses the pool that the caller is in, or else Rayon's global one. A caller from outside
 /// the pool works in place of one of its threads.
+///
+/// ```
+/// use sparsile::{Exec, executor::Rayon};
+///
+/// let exec = Exec::from(Rayon::with_threads(2)?);
+/// assert!(exec.is_host());
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Rayon {
     /// Of the pool that was given.

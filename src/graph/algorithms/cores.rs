@@ -7,6 +7,8 @@ use crate::{Csr, Index, Lookup, Pattern, Result, SpgemmOptions, Vector};
 /// For each node, the greatest `k` for which it is in the *k-core*: the largest subgraph whose nodes all have `k`
 /// neighbours or more. The edges' directions and all self loops are ignored.
 ///
+/// The host peels off nodes one by one, on one thread. A GPU takes rounds, and for a chain one for every two nodes.
+///
 /// ```
 /// use sparsile::graph::{Graph, core_numbers};
 ///

@@ -15,6 +15,8 @@ use crate::{Csr, CsrView, Index, Ordered, Pattern, Result, Value, Vector, Widest
 /// An edge of that length, or of NaN, counts as absent. A distance that `T` cannot hold is an error.
 /// Lengths may be negative, but a cycle within reach whose exact length is negative is an error.
 ///
+/// With negative lengths the search is several times slower, and at worst takes a round for each node.
+///
 /// ```
 /// use sparsile::graph::{Graph, shortest_paths};
 ///

@@ -9,6 +9,9 @@ use crate::{Csr, CsrView, Index, Pattern, Result, Vector};
 
 /// The components in which every node can reach every other.
 ///
+/// The host runs Tarjan's algorithm on one thread. A GPU takes passes of two searches each, so a deep graph belongs on
+/// the host.
+///
 /// ```
 /// use sparsile::graph::{Graph, strong_components};
 ///

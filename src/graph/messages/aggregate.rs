@@ -15,6 +15,8 @@ pub enum Aggregation {
     /// Their sum over their number.
     Mean,
     /// The greatest: the first NaN, or else the first that no other beats.
+    ///
+    /// It gets the whole gradient. On a GPU one thread finds each, so a node of very high degree is slow.
     Max,
 }
 

@@ -1,6 +1,10 @@
 //! faer's sparse views convert both ways, its dense matrices and columns are operands, and our
 //! matrices are its linear operators, so its solvers run on our products.
 //!
+//! A `Csr` or `Csc` is lent as a `SparseRowMatRef` or `SparseColMatRef`, with signed indices as their unsigned kin.
+//! They and `CsrView` implement `LinOp`, `BiLinOp`, `Precond` and `BiPrecond`, and `Packed` implements `LinOp` and
+//! `Precond`.
+//!
 //! ```
 //! use faer::dyn_stack::{MemBuffer, MemStack};
 //! use faer::matrix_free::{IdentityPrecond, conjugate_gradient as cg};

@@ -16,6 +16,11 @@
 //!
 //! Integer arithmetic, [`Expr::cast`] and [`Table::get`] can fail. That is an error which names the
 //! element, and leaves outputs as they were. It also makes the call wait for a device.
+//! One that overwrites then evaluates its closure twice. [`Expr::wrapping_add`] and its kin, [`Expr::convert`] and
+//! [`Table::get_or`] cannot fail.
+//!
+//! A call takes up to 16 inputs and outputs, 56 plain numbers and 8,192 operations. An integer sum takes fewer than
+//! 2^32 terms.
 
 mod inputs;
 mod map;

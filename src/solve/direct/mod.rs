@@ -46,7 +46,8 @@ impl DirectOptions {
         Self(Settings { threshold, ..self.0 })
     }
 
-    /// Refuses factors that take more of the host's memory than this. The default is what the system has available.
+    /// Refuses factors that take more of the host's memory than this. The default is what Linux has available;
+    /// other systems have no limit.
     pub fn max_bytes(self, bytes: u64) -> Self {
         Self(Settings { max_bytes: Some(bytes), ..self.0 })
     }
@@ -88,6 +89,22 @@ impl<T: Float> fmt::Debug for Symbolic<T> {
 
 /// The LU factors of a nonsingular matrix: matched and scaled, and then with threshold pivoting.
 ///
+/// 1. A weighted matching puts large entries on the diagonal, and gives scales that are powers of two. A nearly
+///    symmetric pattern, such as a saddle point's, takes only the scales, since moving rows would multiply its fill.
+/// 2. Rows and columns with a single entry are peeled off, and the rest is ordered on the pattern of `A + A^T`.
+/// 3. Factors as sparse as a circuit's are made row by row. All others are multifrontal, as Cholesky's always are. A
+///    column with no stable pivot in its front is delayed to the parent.
+/// 4. If delays swell the fronts, it starts over with the rows moved; if pivots grow, with a threshold of 0.2.
+///
+/// So it may take more memory than a [`Symbolic`] predicts. What delays add is checked against the limit too.
+///
+/// | input | error |
+/// | --- | --- |
+/// | a zero row or column, or too few entries to fill a diagonal | `Singular`, naming one, before any arithmetic |
+/// | a pivot that is zero but for rounding | `Singular`, naming its column |
+/// | NaN or infinity | `Invalid`, naming the entry |
+/// | 2^31 rows, or as many entries in `A + A^T` | `Overflow` |
+///
 /// ```
 /// use sparsile::Csr;
 /// use sparsile::solve::Lu;
@@ -104,7 +121,17 @@ pub struct Lu<T: Float, I: Index = i32>(Factorization<T, I>);
 
 /// The factor `L` of a Hermitian positive definite matrix `L L^H`. It takes half the time and memory of [`Lu`].
 ///
-/// Both triangles must be stored. A pivot that is not positive is an error that names its row.
+/// Both triangles must be stored. A pivot that is not positive is an error that names its row. NaN, infinity, and
+/// mirror images that differ by more than rounding are errors that name the entry.
+///
+/// ```
+/// use sparsile::Csr;
+/// use sparsile::solve::Cholesky;
+///
+/// let a: Csr<f64> = Csr::new(2, 2, vec![0, 2, 4], vec![0, 1, 0, 1], vec![4.0, 2.0, 2.0, 5.0])?;
+/// assert_eq!(Cholesky::new(&a)?.solve(&[8.0, 12.0])?, [1.0, 2.0]);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 pub struct Cholesky<T: Float, I: Index = i32>(Factorization<T, I>);
 
 macro_rules! factors {

@@ -1,4 +1,11 @@
 //! Algebraic multigrid by smoothed aggregation.
+//!
+//! | part | is |
+//! | --- | --- |
+//! | `aggregate` | Roots are independent at distance two, with priorities hashed from global row numbers. A row that its diagonal dominates is left to the smoother. |
+//! | `prolongator` | The near-null vectors, cut into aggregates and smoothed, unless that would fill in. If the matrix is not Hermitian, the restriction is smoothed by its adjoint. |
+//! | `galerkin` | `R A P`, thinned if the operator complexity heads for more than 1.8. Levels with blocks are not thinned. |
+//! | `cycle` | A V-cycle with the `smoother` before and after, in which up to two levels are visited twice. |
 
 mod aggregate;
 mod coarsest;
@@ -91,6 +98,13 @@ impl<'a, T: Float> MultigridOptions<'a, T> {
 ///
 /// It is set up and applied on the matrix's executor, with the same bits on each. Only the coarsest level, of at
 /// most 200 rows, is inverted on the host. Printing it shows its levels.
+///
+/// A matrix that cannot be coarsened, such as a strongly dominant one, has one level and gets only the smoother. A
+/// value that is not finite is an error that names its row.
+///
+/// In a solve in double precision the cycle runs in single, and CG and GMRES take their flexible forms. It stays in
+/// double if cancellation shrinks a coarse diagonal entry or a pivot a millionfold, if a diagonal spans more than 20
+/// decades, or if the whole matrix is small enough to invert.
 ///
 /// ```
 /// use sparsile::solve::{Method, Multigrid, Solver};

@@ -7,6 +7,8 @@
 //! A slice has a *vector* of [`LANES`] values for each position in its lanes. A block stores a vector that
 //! repeats only once, and each position has a 16-bit *code* that says where in the block its vector is. So
 //! constant coefficients and graphs without weights cost next to nothing. The codes follow all values.
+//!
+//! A code for each value, as on a GPU, would take eight more loads for each position, which costs more than it saves.
 
 use super::super::Rayon;
 use super::super::partition::by_work;

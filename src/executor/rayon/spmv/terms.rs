@@ -1,4 +1,7 @@
 //! Sums of a row's terms, one row at a time. Each entry costs three loads, and little else may be added.
+//!
+//! A product and a sum may not be fused or reordered, so what is left to gain is in branches, in sums that wait for
+//! each other, and in memory. Hardware gathers are slower than plain loads.
 
 #[cfg(target_arch = "x86_64")]
 mod fours;
