@@ -60,6 +60,7 @@ mod listed;
 mod matrix;
 mod norm;
 mod plan;
+mod precompiled;
 mod random;
 mod scalar;
 
@@ -76,6 +77,8 @@ pub use index::Index;
 pub use matrix::*;
 pub use norm::Norm;
 pub use plan::*;
+#[doc(hidden)]
+pub use precompiled::precompile;
 pub use scalar::{Number, Ordered, Promote, Scalar, Value, Widest};
 
 #[cfg(doctest)]

@@ -177,6 +177,7 @@ impl<T: Value, I: Index> Triplets<T, I> {
 
 impl<T: Scalar, I: Index> Triplets<T, I> {
     /// The matrix, on the same executor. Repeats are summed in the order they were given.
+    #[inline(never)]
     pub fn to_csr(&self) -> Result<Csr<T, I>> {
         crate::AssemblyPlan::from_triplets(self)?.assemble(&self.values)
     }

@@ -111,6 +111,7 @@ impl Incomplete {
         self.factor_part(&matrix.into().to_csr()?, Part::WHOLE)
     }
 
+    #[inline(never)]
     pub(crate) fn factor_part<T: Float, I: Index>(
         self,
         a: &Csr<T, I>,
@@ -378,6 +379,7 @@ impl<T: Float, I: Index> IncompleteFactors<T, I> {
         self.refresh_part(&matrix.into().to_csr()?, Part::WHOLE)
     }
 
+    #[inline(never)]
     pub(crate) fn refresh_part(&mut self, a: &Csr<T, I>, part: Part<'_, T>) -> Result<()> {
         let (factors, shift) = self.plan.factor(a, part)?;
         (self.sweeps, self.entries, self.shift) = (part.agree(self.plan.sweeps(&factors))?, factors.nnz(), shift);
@@ -399,6 +401,7 @@ impl<T: Float, I: Index> IncompleteFactors<T, I> {
         self.plan.options
     }
 
+    #[inline(never)]
     fn solve(&self, is_adjoint: bool, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
         let in_turn = |mut b: Option<DenseView<'_, T>>, mut x: DenseViewMut<'_, T>| {
             let mut sweep = |sweep: &Triangular<T, I>| sweep.sweep(is_adjoint, b.take(), x.reborrow());

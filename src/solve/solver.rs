@@ -78,6 +78,7 @@ fn settled<T: Float, R>(system: System<'_, T>, outcome: Result<R>) -> Result<R> 
     }
 }
 
+#[inline(never)]
 pub(super) fn solve<T: Float>(
     solver: &mut Solver<'_, T>,
     (a, packing): (&dyn LinearOperator<T>, &Packing<T>),

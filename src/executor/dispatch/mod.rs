@@ -77,6 +77,7 @@ macro_rules! executor {
                     }
                 }
 
+                #[inline(never)]
                 pub(crate) fn host<$($param: $bound),*>() -> HostKernels<Self, $result> {
                     let reference = super::reference::$file::$kernel::<$($param),*>;
                     HostKernels { reference, rayon: super::rayon::$file::$kernel::<$($param),*> }

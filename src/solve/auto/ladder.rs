@@ -46,6 +46,7 @@ struct Ladder<'s, 'a, T: Float> {
     setup: Duration,
 }
 
+#[inline(never)]
 pub(super) fn solve<T: Float>(
     auto: &mut Auto<'_, T>,
     b: DenseView<'_, T>,

@@ -86,6 +86,7 @@ impl<T: Float> Choices<'_, T> {
 
 impl<'a, T: Float> Auto<'a, T> {
     /// Leaves everything open. A matrix that is not square means least squares.
+    #[inline(never)]
     pub fn new<I: Index>(matrix: &'a Csr<T, I>) -> Self {
         Self::of(matrix)
     }

@@ -55,6 +55,7 @@ impl<T: Float, I: Index> OnHost<T, I> {
         Analysis::new(&self.matrix.exec().host_threads(), pattern, values, is_lu, settings)
     }
 
+    #[inline(never)]
     pub fn analyse_regular(&self, is_lu: bool, settings: Settings) -> Result<Analysis<T>> {
         let mut analysis = self.analyse(is_lu, settings)?;
         analysis.ensure_matched(self.values.as_slice()?)?;
@@ -86,6 +87,7 @@ pub(in crate::solve) struct Refined<T> {
 
 impl<T: Float, I: Index> Factorization<T, I> {
     /// The analysis must be of these values. LU's factors may be those of a singular matrix.
+    #[inline(never)]
     pub fn new(source: OnHost<T, I>, analysis: Arc<Analysis<T>>) -> Result<Self> {
         let host = Factors::new(&source.matrix.exec().host_threads(), analysis, source.values.as_slice()?)?;
         Ok(Self::with_factors(source, host))
@@ -100,10 +102,12 @@ impl<T: Float, I: Index> Factorization<T, I> {
     }
 
     /// Refuses a singular matrix, and puts the factors of any other on its executor.
+    #[inline(never)]
     pub fn regular(self) -> Result<Self> {
         self.ensure_regular().and_then(|()| self.on_device(false).map(drop)).map(|()| self)
     }
 
+    #[inline(never)]
     pub fn with_analysis(source: OnHost<T, I>, analysis: &Arc<Analysis<T>>) -> Result<Self> {
         let pattern = order::square(source.matrix.pattern())?;
         let is_same = pattern.starts == analysis.pattern.starts && pattern.ids == analysis.pattern.ids;
@@ -120,6 +124,7 @@ impl<T: Float, I: Index> Factorization<T, I> {
         }
     }
 
+    #[inline(never)]
     pub fn refactor(&mut self, source: OnHost<T, I>) -> Result<()> {
         self.source.matrix.pattern().ensure_same(source.matrix.pattern(), "the matrix")?;
         let (threads, values) =
@@ -159,6 +164,7 @@ impl<T: Float, I: Index> Factorization<T, I> {
     }
 
     /// Solves once, with no refinement.
+    #[inline(never)]
     pub fn substitute(&self, system: System, b: DenseView<'_, T>, mut x: DenseViewMut<'_, T>) -> Result<()> {
         check(self.exec(), self.shape(), b, x.as_dense())?;
         let (rows, is_transposed) = (b.rows(), system != System::Plain);
@@ -240,6 +246,7 @@ impl<T: Float, I: Index> Factorization<T, I> {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn solve(&self, system: System, b: DenseView<'_, T>) -> Result<Dense<T>> {
         let mut x = Dense::unwritten(self.exec(), self.shape().0, b.cols())?;
         check(self.exec(), self.shape(), b, x.view())?;

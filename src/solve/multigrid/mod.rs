@@ -163,6 +163,7 @@ impl<T: Float, I: Index> Multigrid<T, I> {
     }
 
     /// Sets up the levels of a square matrix.
+    #[inline(never)]
     pub fn with_options(matrix: &Csr<T, I>, options: &MultigridOptions<'_, T>) -> Result<Self> {
         Self::spread(Alone(matrix.rows()), Ok(matrix.clone()), options)
     }
