@@ -26,6 +26,9 @@ fn repeats_sum_exactly(exec: &Exec) -> Result<()> {
     ] {
         let found = plan.assemble(&Vector::from_slice(exec, &terms)?).and_then(|a| a.values().get(0));
         assert_eq!(found.map_err(|cause| cause.kind()), sum.ok_or(Overflow));
+        let (mut whole, listed) = (Vector::from_slice(exec, &terms[..1])?, Vector::from_slice(exec, &terms[1..])?);
+        let found = IndexMap::new(1, Vector::<i32>::zeros(exec, 2)?)?.scatter_add(&listed, &mut whole);
+        assert_eq!(found.and_then(|()| whole.get(0)).map_err(|cause| cause.kind()), sum.ok_or(Overflow));
     }
     let graph = Graph::new(1, vec![0, 0], vec![0, 0])?.with_weights(vec![2e9, 2e9])?.to(exec)?;
     assert_refused(graph.to_csr::<i32>(), Overflow, "overflows i32");

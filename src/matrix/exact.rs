@@ -3,10 +3,11 @@
 
 use super::{Dense, DenseView, DenseViewMut, Operand, Vector};
 use crate::constant::Constant;
-use crate::error::{ensure, error};
+use crate::error::error;
 use crate::executor::op::{Arithmetic, Factor, SpgeamTerms, SpgemmTerms, ValuesRef};
-use crate::executor::{Layout, Strided, StridedMut};
+use crate::executor::{ArrayMut, Layout, Strided, StridedMut};
 use crate::expr::{self, Expr};
+use crate::expression::{Op, Symbol};
 use crate::semiring::Semiring;
 use crate::semiring::exact::{Exact, Rule};
 use crate::{Element, ElementType, Error, ErrorKind, Exec, Result, Scalar};
@@ -130,6 +131,18 @@ pub(crate) fn store(rule: Rule, wide: DenseView<'_, i64>, target: StridedMut<'_>
     expr::update(&mut DenseViewMut::wrap(wide.exec(), target), &wide, |_, x| narrow(x))
 }
 
+/// [`store`] of what `run` writes to an array of `i64`.
+pub(crate) fn store_from(
+    exec: &Exec,
+    rule: Rule,
+    target: ArrayMut<'_>,
+    run: impl FnOnce(ArrayMut<'_>) -> Result<()>,
+) -> Result<()> {
+    let mut wide = Vector::unwritten(exec, target.array().len())?;
+    run(wide.array_mut()?)?;
+    store(rule, wide.as_dense(), target.into())
+}
+
 /// [`store`] into a new vector.
 pub(crate) fn stored<T: Element>(rule: Rule, wide: &Vector<i64>) -> Result<Vector<T>> {
     if T::TYPE == ElementType::I64 {
@@ -140,21 +153,31 @@ pub(crate) fn stored<T: Element>(rule: Rule, wide: &Vector<i64>) -> Result<Vecto
     store(rule, wide.as_dense(), narrow.array_mut()?.into()).map(|()| narrow)
 }
 
-type Part<'a, T> = &'a dyn Fn(DenseView<'_, T>) -> Result<Dense<i64>>;
+/// What a sum of integers adds up in place of a term. Fewer than 2^32 numbers of 32 bits cannot overflow 64, so a wider
+/// term is taken in halves.
+pub(crate) fn summands(element: ElementType) -> &'static [fn(Symbol) -> Symbol] {
+    match element {
+        ElementType::I32 => &[|term| term.convert(ElementType::I64)],
+        ElementType::U32 => &[|term| term.convert(ElementType::U64)],
+        _ => &[high, |term| low(term.faultless()).convert(ElementType::U64)],
+    }
+}
 
-/// Sums of up to `terms` integers each. `add` sums the part of them that it is given a function for:
-/// 32 bits, whose sums cannot overflow.
-pub(crate) fn sums<T: Element>(terms: usize, add: &dyn Fn(Part<'_, T>) -> Result<Dense<i64>>) -> Result<Dense<T>> {
-    ensure!(terms <= i32::MAX as usize, Unsupported, "a sum of integers can have up to 2^31 - 1 terms");
-    let (high, low) = (|x: Expr<i64>| x >> 32, |x: Expr<i64>| x & i64::from(u32::MAX));
-    let sums = if size_of::<T>() == 4 {
-        expr::map(&add(&|terms| expr::map(&terms, |x| x.convert::<i64>()))?, |sum| sum.cast::<T>())
-    } else {
-        let highs = add(&|terms| expr::map(&terms, |x| high(x.convert())))?;
-        let lows = add(&|terms| expr::map(&terms, |x| low(x.convert())))?;
-        expr::map((&highs, &lows), |(highs, lows)| (((highs + high(lows)) * (1i64 << 32)) | low(lows)).convert::<T>())
-    };
-    sums.map_err(named::<T>)
+/// The sum, from those of the [`summands`]. It is a fault if that overflows `element`.
+pub(crate) fn total(element: ElementType, sums: &[Symbol]) -> Symbol {
+    if element.size() == 4 {
+        return sums[0].cast(element);
+    }
+    let upper = sums[0] + high(sums[1]).convert(element);
+    upper.checked(Op::Mul, upper.bits(1 << 32)) | low(sums[1]).convert(element)
+}
+
+fn high(x: Symbol) -> Symbol {
+    x >> x.like(32.0)
+}
+
+fn low(x: Symbol) -> Symbol {
+    x & x.bits(u32::MAX.into())
 }
 
 /// Makes an overflow in an expression name the type of the result.

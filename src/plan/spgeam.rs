@@ -85,11 +85,11 @@ impl<I: Index> SpgeamPlan<I> {
         values: ArrayMut<'_>,
     ) -> Result<()> {
         if const { Rule::applies::<T::Compute, S>() } {
-            let mut wide = crate::Vector::unwritten(self.exec(), self.sum.nnz())?;
-            exact::sum_terms::<T::Compute, S, _>(self.exec(), terms, |terms| {
-                self.launch::<i64, i64, i64, Exact<T::Compute, S>>(terms, wide.array_mut()?)
-            })?;
-            return exact::store(Rule::of::<T::Compute, S>(), crate::Operand::as_dense(&wide), values.into());
+            return exact::sum_terms::<T::Compute, S, _>(self.exec(), terms, |terms| {
+                exact::store_from(self.exec(), Rule::of::<T::Compute, S>(), values, |wide| {
+                    self.launch::<i64, i64, i64, Exact<T::Compute, S>>(terms, wide)
+                })
+            });
         }
         self.launch::<A, B, T, S>(terms, values)
     }

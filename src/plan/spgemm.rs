@@ -182,11 +182,11 @@ impl<I: Index> SpgemmPlan<I> {
         values: ArrayMut<'_>,
     ) -> Result<()> {
         if const { Rule::applies::<T::Compute, S>() } {
-            let mut wide = crate::Vector::unwritten(self.product.exec(), self.product.nnz())?;
-            exact::product_terms::<T::Compute, S, _>(self.product.exec(), terms, |terms| {
-                self.launch::<i64, i64, i64, Exact<T::Compute, S>>(terms, wide.array_mut()?)
-            })?;
-            return exact::store(Rule::of::<T::Compute, S>(), crate::Operand::as_dense(&wide), values.into());
+            return exact::product_terms::<T::Compute, S, _>(self.product.exec(), terms, |terms| {
+                exact::store_from(self.product.exec(), Rule::of::<T::Compute, S>(), values, |wide| {
+                    self.launch::<i64, i64, i64, Exact<T::Compute, S>>(terms, wide)
+                })
+            });
         }
         self.launch::<A, B, T, S>(terms, values)
     }

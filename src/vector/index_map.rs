@@ -2,7 +2,9 @@
 
 use crate::error::ensure;
 use crate::executor::{Buffer, Strided, op};
+use crate::expr::{self, Expr};
 use crate::index::ensure_fits;
+use crate::matrix::exact;
 use crate::{DenseView, DenseViewMut, Element, Index, Operand, OperandMut, Result, Scalar, Vector};
 use std::fmt;
 use std::sync::Arc;
@@ -84,13 +86,19 @@ impl<I: Index> IndexMap<I> {
         }
         self.check(whole.strided.strided(), listed.strided)?;
         let old = whole.as_dense().gather_rows(&self.ids)?;
-        // Only the listed places of this are used, so it needs no zeros.
-        let sums = crate::matrix::exact::sums::<T>(self.ids.len() + 1, &|part| {
+        ensure!(self.ids.len() < i32::MAX as usize, Unsupported, "a sum of integers can have up to 2^31 - 1 terms");
+        let sums = exact::summands(T::TYPE).iter().map(|summand| {
+            let part =
+                |terms: DenseView<'_, T>| expr::map(&terms, |x| Expr::<i64>::new(summand(x.0).convert(i64::TYPE)));
+            // Only the listed places of this are used, so it needs no zeros.
             let mut sums = crate::Dense::unwritten(self.ids.exec(), self.len, listed.cols())?;
             self.send(part(old.view())?.view(), false, sums.view_mut()?)?;
             self.send(part(listed)?.view(), true, sums.view_mut()?)?;
             sums.view().gather_rows(&self.ids)
-        })?;
+        });
+        let sums = sums.collect::<Result<Vec<_>>>()?;
+        let total = |(first, last): (Expr<i64>, Expr<i64>)| Expr::<T>::new(exact::total(T::TYPE, &[first.0, last.0]));
+        let sums = expr::map((&sums[0], &sums[sums.len() - 1]), total).map_err(exact::named::<T>)?;
         self.send(sums.view(), false, whole)
     }
 

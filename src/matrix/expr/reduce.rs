@@ -6,8 +6,8 @@ use crate::constant::Constant;
 use crate::error::{ensure, error};
 use crate::executor::op::{Effect, Output, RUN, Reduction};
 use crate::executor::{Array, ArrayMut, Buffer, Evaluator, Trace};
-use crate::expression::{Expr, Op, Symbol};
-use crate::matrix::Vector;
+use crate::expression::{Expr, Symbol};
+use crate::matrix::{Vector, exact};
 use crate::{Element, ElementType, ElementType::*, Result};
 
 /// The sum of the closure's values, in the order of a dot product. Waits for a device.
@@ -195,20 +195,9 @@ fn reduce(trace: &Trace<'_>, how: Reduction, term: Symbol, levels: &[Array<'_>],
             positions,
         ));
     }
-    // Fewer than 2^32 terms of 32 bits cannot overflow 64, so wider ones are summed in halves.
     ensure!(trace.items.len() as u64 >> 32 == 0, Unsupported, "a sum of integers can have up to 2^32 - 1 terms");
-    let sum = |term| totals(trace, how, term, levels).map(|totals| totals.0);
-    if element.size() == 4 {
-        let wide = term.convert(if element == I32 { I64 } else { U64 });
-        return Ok((finished(&[sum(wide)?], &|parts| parts[0].cast(element))?, None));
-    }
-    let (high, low) = (|x: Symbol| x >> x.like(32.0), |x: Symbol| x & x.bits(u32::MAX.into()));
-    let halves = [sum(high(term))?, sum(low(term.faultless()).convert(U64))?];
-    let whole = |parts: &[Symbol]| {
-        let upper = parts[0] + high(parts[1]).convert(element);
-        upper.checked(Op::Mul, upper.bits(1 << 32)) | low(parts[1]).convert(element)
-    };
-    Ok((finished(&halves, &whole)?, None))
+    let sums = exact::summands(element).iter().map(|part| totals(trace, how, part(term), levels).map(|sums| sums.0));
+    Ok((finished(&sums.collect::<Result<Vec<_>>>()?, &|sums| exact::total(element, sums))?, None))
 }
 
 /// Sums each group of `values`, or of their elements at `order`, left to right from its first.
