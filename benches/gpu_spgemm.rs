@@ -15,10 +15,7 @@ use support::{Args, Cell, Set, Table, median};
 #[derive(Parser)]
 struct Options {
     #[command(flatten)]
-    args: Args,
-    /// The products
-    #[arg(long, value_delimiter = ',', default_value = "square")]
-    products: Vec<Product>,
+    shared: spgemm_support::Products,
     /// Compares sums instead
     #[arg(long)]
     sums: bool,
@@ -26,9 +23,10 @@ struct Options {
 
 fn main() -> Result<()> {
     let (options, gpu) = (Options::parse(), Gpu::new()?);
-    options.args.sets.iter().try_for_each(|&set| match options.sums {
-        true => sums(&gpu, &options.args, set),
-        false => options.products.iter().try_for_each(|&product| products(&gpu, &options.args, set, product)),
+    let args = &options.shared.args;
+    args.sets.iter().try_for_each(|&set| match options.sums {
+        true => sums(&gpu, args, set),
+        false => options.shared.products.iter().try_for_each(|&product| products(&gpu, args, set, product)),
     })
 }
 

@@ -9,10 +9,10 @@ use host_peers::graphblas::MATERIALIZE;
 use host_peers::mkl::{Handle, PLAIN};
 use host_peers::{GraphBlas, Mkl, call};
 use sparsile::{Csr, Exec, Result};
-use spgemm_support::{Product, ensure_agrees};
+use spgemm_support::{Products, ensure_agrees};
 use std::ptr::null_mut;
 use std::time::Duration;
-use support::{Args, Cell, Table};
+use support::{Cell, Table};
 
 type Factors = [Csr<f64>; 2];
 type Timer = fn(&Factors, &Csr<f64>) -> Result<Duration>;
@@ -25,17 +25,8 @@ const RUST_PEERS: &[(&str, Timer)] = &[
     ("sprs ratio", time_sprs),
 ];
 
-#[derive(Parser)]
-struct Options {
-    #[command(flatten)]
-    args: Args,
-    /// The products
-    #[arg(long, value_delimiter = ',', default_value = "square")]
-    products: Vec<Product>,
-}
-
 fn main() -> Result<()> {
-    let Options { args, products } = Options::parse();
+    let Products { args, products } = Products::parse();
     let (exec, mkl, graphblas) = (Exec::default(), Mkl::load()?, GraphBlas::load()?);
     println!("{} threads; {}; {}\n", rayon::current_num_threads(), mkl.version()?, graphblas.version()?);
     let headers = ["terms", "entries", "MKL", "GraphBLAS", "Rayon", "ratio"];

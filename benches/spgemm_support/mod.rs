@@ -5,6 +5,15 @@ use sparsile::generate::Family;
 use sparsile::{Csr, Error, ErrorKind, Exec, Result, SpgemmPlan, vector};
 use std::time::Duration;
 
+#[derive(clap::Parser)]
+pub struct Products {
+    #[command(flatten)]
+    pub args: Args,
+    /// The products
+    #[arg(long, value_delimiter = ',', default_value = "square")]
+    pub products: Vec<Product>,
+}
+
 /// The inputs of `set`. R-MAT, whose square is nearly dense, gets a quarter of the scale.
 pub fn inputs(args: &Args, set: Set, scale: f64) -> impl Iterator<Item = Result<Input>> {
     args.inputs(set, scale).map(move |input| match input? {

@@ -1,7 +1,7 @@
 //! `sparsile convert`
 
 use crate::files::Files;
-use crate::input::{Input, MATRIX_HELP, MatrixName, with_index, with_types};
+use crate::input::{Input, MATRIX_HELP, MatrixName, with_scalars};
 use crate::report::Report;
 use crate::settings::Settings;
 use clap::Args;
@@ -28,12 +28,7 @@ impl Convert {
 
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let input = self.matrix.open(settings)?;
-        match input.field() {
-            Field::Integer | Field::Pattern => {
-                with_index!(input.index_width(settings), |I| self.rewrite::<i64, I>(input, exec))
-            }
-            _ => with_types!(settings, input, input.is_complex(), |T, I| self.rewrite::<T, I>(input, exec)),
-        }
+        with_scalars!(settings, input, input.is_integer(), input.is_complex(), |T, I| self.rewrite::<T, I>(input, exec))
     }
 
     fn rewrite<T: Scalar, I: Index>(&self, input: Input, exec: &Exec) -> Result<Report> {

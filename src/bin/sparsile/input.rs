@@ -62,6 +62,11 @@ impl Input {
         self.header().map_or(Field::Real, |header| header.field())
     }
 
+    /// A pattern's values are ones.
+    pub fn is_integer(&self) -> bool {
+        matches!(self.field(), Field::Integer | Field::Pattern)
+    }
+
     pub fn is_complex(&self) -> bool {
         self.field() == Field::Complex
     }
@@ -122,15 +127,15 @@ macro_rules! with_index {
 macro_rules! with_types {
     ($settings:expr, $input:expr, $is_complex:expr, |$T:ident, $I:ident| $body:expr) => {{
         let width = $input.index_width($settings);
-        with_types!($settings, $is_complex, |$T| $crate::input::with_index!(width, |$I| $body))
+        $crate::input::with_types!($settings, $is_complex, |$T| $crate::input::with_index!(width, |$I| $body))
     }};
     ($settings:expr, $is_complex:expr, |$T:ident| $body:expr) => {{
         use $crate::settings::Precision;
         match ($is_complex, $settings.precision) {
-            (false, Precision::F64) => with_types!(@as f64, $T, $body),
-            (false, Precision::F32) => with_types!(@as f32, $T, $body),
-            (true, Precision::F64) => with_types!(@as sparsile::Complex<f64>, $T, $body),
-            (true, Precision::F32) => with_types!(@as sparsile::Complex<f32>, $T, $body),
+            (false, Precision::F64) => $crate::input::with_types!(@as f64, $T, $body),
+            (false, Precision::F32) => $crate::input::with_types!(@as f32, $T, $body),
+            (true, Precision::F64) => $crate::input::with_types!(@as sparsile::Complex<f64>, $T, $body),
+            (true, Precision::F32) => $crate::input::with_types!(@as sparsile::Complex<f32>, $T, $body),
         }
     }};
     (@as $value:ty, $T:ident, $body:expr) => {{
@@ -139,4 +144,16 @@ macro_rules! with_types {
     }};
 }
 
-pub(crate) use {with_index, with_types};
+/// [`with_types`], but with `i64` for `$T` if the values are integers.
+macro_rules! with_scalars {
+    ($settings:expr, $input:expr, $is_integer:expr, $is_complex:expr, |$T:ident, $I:ident| $body:expr) => {
+        if $is_integer {
+            type $T = i64;
+            $crate::input::with_index!($input.index_width($settings), |$I| $body)
+        } else {
+            $crate::input::with_types!($settings, $input, $is_complex, |$T, $I| $body)
+        }
+    };
+}
+
+pub(crate) use {with_index, with_scalars, with_types};

@@ -1,7 +1,7 @@
 //! `sparsile multiply`
 
 use crate::files::Files;
-use crate::input::{Input, MATRIX_HELP, MatrixName, with_index, with_types};
+use crate::input::{Input, MATRIX_HELP, MatrixName, with_scalars};
 use crate::report::Report;
 use crate::settings::{IndexWidth, Settings};
 use clap::Args;
@@ -35,18 +35,10 @@ impl Multiply {
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let (left, right) = (self.left.open(settings)?, self.right.open(settings)?);
         let wider = if matches!(right.index_width(settings), IndexWidth::Wide) { &right } else { &left };
-        if left.is_integer_with(right.field()) {
-            return with_index!(wider.index_width(settings), |I| self.multiply::<i64, I>(
-                [left, right],
-                settings,
-                exec
-            ));
-        }
-        with_types!(settings, wider, left.is_complex() || right.is_complex(), |T, I| self.multiply::<T, I>(
-            [left, right],
-            settings,
-            exec
-        ))
+        let (is_integer, is_complex) = (left.is_integer_with(right.field()), left.is_complex() || right.is_complex());
+        with_scalars!(settings, wider, is_integer, is_complex, |T, I| {
+            self.multiply::<T, I>([left, right], settings, exec)
+        })
     }
 
     fn multiply<T: Scalar, I: Index>(
