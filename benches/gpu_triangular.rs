@@ -32,13 +32,15 @@ fn main() -> Result<()> {
             solves.row(&input.name, solve.into_iter().chain([Cell::speedup(peer, opencl)]).chain(analyse));
             // cuSPARSE takes too long over rows of a million entries.
             if !["circuit", "rmat"].contains(&&*input.name) {
-                let ([their_levels, their_values], [whole, refresh]) = compare_ilu(&gpu, &a, &b)?;
+                let ([their_levels, their_values], [whole, new_values]) = compare_ilu(&gpu, &a, &b)?;
                 let (first, alone) = (
                     beside(their_levels + their_values + their_analysis, whole),
                     Cell::speedup(their_levels + their_values, whole),
                 );
-                factors
-                    .row(&input.name, first.into_iter().chain([alone]).chain(beside(their_values + update, refresh)));
+                factors.row(
+                    &input.name,
+                    first.into_iter().chain([alone]).chain(beside(their_values + update, new_values)),
+                );
             }
         }
         args.show(&solves)?;
@@ -104,7 +106,7 @@ fn solve_by_cusparse(
     call!(gpu, cusparseSpSV_destroyDescr(plan)).map(|()| (x, [solve, analysis, update]))
 }
 
-/// The analysis and the elimination of `csrilu02`, and our `factor` and `refresh`.
+/// The analysis and the elimination of `csrilu02`, and our `factor` and `update`.
 fn compare_ilu(gpu: &Gpu, a: &Csr<f64>, b: &Vector<f64>) -> Result<([Duration; 2], [Duration; 2])> {
     const USE_LEVELS: i32 = 1;
     let (mut description, mut info, mut bytes): (Object, Object, i32) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
@@ -129,7 +131,7 @@ fn compare_ilu(gpu: &Gpu, a: &Csr<f64>, b: &Vector<f64>) -> Result<([Duration; 2
     call!(gpu, cusparseDestroyCsrilu02Info(info))?;
 
     let (mut ours, theirs) = (Incomplete::ilu0().factor(a)?, Csr::from_pattern(a.pattern(), values)?);
-    let times = [median(&gpu.cuda, || Incomplete::ilu0().factor(a).map(drop))?, median(&gpu.cuda, || ours.refresh(a))?];
+    let times = [median(&gpu.cuda, || Incomplete::ilu0().factor(a).map(drop))?, median(&gpu.cuda, || ours.update(a))?];
     let mut x = Vector::zeros(&gpu.cuda, a.rows())?;
     ours.apply(b, &mut x)?;
     let expected =

@@ -18,7 +18,7 @@ fn main() -> Result<()> {
     let mkl = Mkl::load()?;
     println!("{}; {} threads\n", mkl.version()?, rayon::current_num_threads());
     for &set in &args.sets {
-        let headers = ["MKL", "Sparsile", "ratio", "MKL's analysis", "ours", "ILU(0) refresh"];
+        let headers = ["MKL", "Sparsile", "ratio", "MKL's analysis", "ours", "ILU(0) update"];
         let mut table = Table::new(format!("A solve with each triangle, {set}"), headers);
         for input in triangles::inputs(&args, set, 0.25, 12e6)? {
             let input = input?;
@@ -27,16 +27,16 @@ fn main() -> Result<()> {
             let upper = compare(&mkl, &a.upper(0)?, Triangle::Upper, mkl::UPPER)?;
             let [peer, ours, their_analysis, analysis] = [0, 1, 2, 3].map(|at| lower[at] + upper[at]);
             // Eliminating hubs with each other takes minutes.
-            let refresh = match input.name == "rmat" || input.name == "dense" {
+            let update = match input.name == "rmat" || input.name == "dense" {
                 true => Cell::Text("-".into()),
                 false => {
                     let mut factors = Incomplete::ilu0().factor(&a)?;
-                    Cell::Time(once(&exec, || factors.refresh(&a))?.1)
+                    Cell::Time(once(&exec, || factors.update(&a))?.1)
                 }
             };
             let [their_analysis, analysis] = [their_analysis, analysis].map(Cell::Time);
             let ratio = Cell::speedup(peer, ours);
-            table.row(&input.name, [Cell::Time(peer), Cell::Time(ours), ratio, their_analysis, analysis, refresh]);
+            table.row(&input.name, [Cell::Time(peer), Cell::Time(ours), ratio, their_analysis, analysis, update]);
         }
         args.show(&table)?;
     }

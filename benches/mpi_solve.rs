@@ -44,7 +44,7 @@ fn main() -> Result<()> {
         let a = Matrix::generate(&ranks, Family::Poisson, poisson::scale(side), &Split::new())?;
         a.jacobi(1).map(|jacobi| (a, jacobi))
     })?;
-    let (in_place, _) = poisson::iteration(&a, Some(&jacobi), iterations)?;
+    let (in_place, _) = poisson::iteration(&poisson::in_place(&a), Some(&jacobi), iterations)?;
     let ((), packing) = once(ranks.exec(), || a.pack())?;
     let (packed, x) = poisson::iteration(&a, Some(&jacobi), iterations)?;
     let norm = a.row_distribution().norm(&sparsile::Vector::from(x).to(ranks.exec())?)?;

@@ -37,7 +37,7 @@ fn main() -> Result<()> {
     if args.inputs.is_empty() {
         args.inputs = Family::PROBLEMS.map(|family| family.to_string()).into();
     }
-    println!("| input | executor | rows | iterations | complexity | set-up, ms | solve | both | refresh | peak MB |");
+    println!("| input | executor | rows | iterations | complexity | set-up, ms | solve | both | update | peak MB |");
     for (input, &side) in args.inputs.iter().flat_map(|input| args.sides.iter().map(move |side| (input, side))) {
         let (a, modes): (Csr<f64>, _) = match (input.parse::<Family>(), (side as f64 / 200.0).powi(3)) {
             (Ok(family), scale) => (family.matrix(scale)?, family.near_null(scale, 0..family.rows(scale)?)?),
@@ -75,8 +75,8 @@ fn measure(args: &Args, a: &Csr<f64>, options: &MultigridOptions<'_, f64>, metho
             }
             levels += &format!("\n    {}", multigrid.to_string().lines().last().unwrap_or_default());
         }
-        let ((), refresh) = timed(exec, || multigrid.refresh(a))?;
-        let times = [set_up, solve, set_up + solve, refresh].map(|time| format!("{:.1}", time.as_secs_f64() * 1e3));
+        let ((), update) = timed(exec, || multigrid.update(a))?;
+        let times = [set_up, solve, set_up + solve, update].map(|time| format!("{:.1}", time.as_secs_f64() * 1e3));
         let outcome = if report.converged() { report.iterations().to_string() } else { report.to_string() };
         let row =
             format!("{outcome} | {:.2} | {} | {peak} |{levels}", multigrid.operator_complexity(), times.join(" | "));

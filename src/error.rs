@@ -39,12 +39,14 @@ pub enum ErrorKind {
     Conformance,
     /// A matrix is singular, or a factorization met a pivot that it cannot use.
     Singular,
+    /// An iteration ended short of its tolerance.
+    NotConverged,
 }
 
 #[cfg(feature = "mpi")]
 impl ErrorKind {
     /// For sending a kind to another process, by its number.
-    pub(crate) const ALL: [Self; 15] = {
+    pub(crate) const ALL: [Self; 16] = {
         use ErrorKind::*;
         [
             Shape,
@@ -62,6 +64,7 @@ impl ErrorKind {
             Limit,
             Conformance,
             Singular,
+            NotConverged,
         ]
     };
 }

@@ -21,6 +21,6 @@ pub fn precompile(list: &Triplets<f64>, b: &Vector<f64>, keep: fn(&dyn LinearOpe
     keep(&lu);
     keep(&Cholesky::new(&a)?);
 
-    Incomplete::ilu0().factor(&a)?.refresh(&a)?;
-    Multigrid::new(&a)?.refresh(&a)
+    Incomplete::ilu0().factor(&a)?.update(&a)?;
+    Multigrid::new(&a)?.update(&a)
 }

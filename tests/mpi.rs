@@ -140,6 +140,9 @@ fn one_rank() {
     for case in small.into_iter().chain(large.into_iter().filter(|_| ranks.size() <= 4)) {
         case(&ranks, Path::new(&folder)).unwrap();
     }
+    if ranks.size() == 2 {
+        long_solves(&ranks, Path::new(&folder)).unwrap();
+    }
     println!("this rank passed");
 }
 
@@ -281,6 +284,22 @@ fn solves(ranks: &Ranks, _: &Path) -> Result<()> {
     check::<Complex<f32>>(ranks, &[(Method::BiCgStab, 3)])
 }
 
+/// The solver packs the interior rows of each rank that has enough of them, and later takes new values for them.
+fn long_solves(ranks: &Ranks, _: &Path) -> Result<()> {
+    let mut a = Matrix::<f64>::generate(ranks, Family::Poisson, 0.008, &Split::new())?;
+    let mut serial = Family::Poisson.matrix::<f64, i32>(0.008)?;
+    let (b, cg) = (vec![1.0; serial.rows()], || Solver::new(Method::Cg).tolerance(0.0).max_iterations(45));
+    let mut kept = cg();
+    for _ in 0..2 {
+        let (mut x, mut expected) = (a.column_distribution().filled(0.0)?, vec![0.0; b.len()]);
+        let report = kept.solve(&a, &part(a.row_distribution(), &b)?, &mut x)?;
+        assert!(report == cg().solve(&serial, &b, &mut expected)? && whole(a.column_distribution(), &x)? == expected);
+        a.update(&Vec::from_iter(a.own_rows()?.values().as_slice()?.iter().map(|value| 3.0 * value)))?;
+        serial.scale(3.0)?;
+    }
+    Ok(())
+}
+
 /// Incomplete factors of blocks, with several columns and a null space.
 fn factors(ranks: &Ranks, _: &Path) -> Result<()> {
     const ROWS: usize = 1500;
@@ -303,16 +322,16 @@ fn factors(ranks: &Ranks, _: &Path) -> Result<()> {
     let (own_ones, ones) = (spread.filled(1.0)?, [1.0; ROWS]);
     for (options, block, method) in [
         (Incomplete::ic0(), 256, Method::Cg),
-        (Incomplete::ssor(1.0).coloured().blocks(512), 512, Method::Minres),
-        (Incomplete::ilut().blocks(512), 512, Method::Gmres),
+        (Incomplete::ssor(1.0).coloured(true).block_size(512), 512, Method::Minres),
+        (Incomplete::ilut().block_size(512), 512, Method::Gmres),
     ] {
         let mut factors = a.incomplete(options)?;
         values.iter_mut().for_each(|value| *value *= 3.0);
-        a.update(&values[..own]).and_then(|()| a.refresh_incomplete(&mut factors))?;
+        a.update(&values[..own]).and_then(|()| a.update_incomplete(&mut factors))?;
         let (mut x, mut expected) = (Dense::zeros(ranks.exec(), own_b.rows(), 3)?, Dense::zeros(b.exec(), ROWS, 3)?);
         let (matrix, new) = (serial(&values)?, || Solver::new(method).tolerance(1e-2));
         let report = new().preconditioner(&factors).null_space(&own_ones).solve(&a, &own_b, &mut x)?;
-        let alone = options.blocks(block).factor(&matrix)?;
+        let alone = options.block_size(block).factor(&matrix)?;
         assert_eq!(report, new().preconditioner(&alone).null_space(&ones).solve(&matrix, &b, &mut expected)?);
         assert!(report.converged() && report.left_out() > 0.0 && factors.shift() == alone.shift(), "{report}");
         assert!(x.to_vec()? == expected.view().block(spread.range(), 0..3)?.to_vec()?, "{options}");
@@ -323,14 +342,14 @@ fn factors(ranks: &Ranks, _: &Path) -> Result<()> {
     (0..values.len()).filter(|&at| diagonal(at) && rows[at] == 1400).for_each(|at| values[at] *= 0.5);
     a.update(&values[..own])?;
     let shift = a.incomplete(Incomplete::ic0())?.shift();
-    assert!(shift > 0.0 && shift == Incomplete::ic0().blocks(256).factor(&serial(&values)?)?.shift());
+    assert!(shift > 0.0 && shift == Incomplete::ic0().block_size(256).factor(&serial(&values)?)?.shift());
     (0..values.len()).filter(|&at| diagonal(at) && rows[at] == 1400).for_each(|at| values[at] = 0.0);
     a.update(&values[..own])?;
     assert_refused(a.incomplete(Incomplete::ssor(1.0)), ErrorKind::Singular, "row 1400");
     let lsmr = Solver::new(Method::Lsmr).solve(&a, &own_ones, &mut own_ones.clone());
     assert_refused(lsmr, ErrorKind::Unsupported, "LSMR cannot be distributed");
     if ranks.size() > 1 {
-        assert_refused(a.incomplete(Incomplete::ilu0().blocks(768)), ErrorKind::Invalid, "across two ranks");
+        assert_refused(a.incomplete(Incomplete::ilu0().block_size(768)), ErrorKind::Invalid, "across two ranks");
     }
     Ok(())
 }
@@ -347,15 +366,15 @@ fn multigrid(ranks: &Ranks, _: &Path) -> Result<()> {
         let [options, all] =
             [&modes, &all_modes].map(|modes| modes.iter().fold(MultigridOptions::new(), MultigridOptions::near_null));
         let (mut spread, mut alone) = (a.multigrid(&options)?, Multigrid::with_options(&serial, &all)?);
-        for is_refreshed in [false, true] {
-            if is_refreshed {
+        for is_updated in [false, true] {
+            if is_updated {
                 let stiffer = |value: f64| value * if value > 0.0 { 1.01 } else { 1.0 };
                 a.update(&Vec::from_iter(a.own_rows()?.values().to_vec()?.into_iter().map(stiffer)))?;
                 serial = Csr::from_pattern(
                     serial.pattern(),
                     Vector::from_iter(serial.values().to_vec()?.into_iter().map(stiffer)),
                 )?;
-                a.refresh_multigrid(&mut spread).and(alone.refresh(&serial))?;
+                a.update_multigrid(&mut spread).and(alone.update(&serial))?;
             }
             let (mut x, mut expected) = (rows.filled(0.0)?, vec![0.0; b.len()]);
             let new = || Solver::new(Method::Gmres).max_iterations(3);
@@ -377,7 +396,7 @@ fn multigrid(ranks: &Ranks, _: &Path) -> Result<()> {
             *values.last_mut().unwrap() = f64::NAN;
         }
         a.update(&values)?;
-        assert_refused(a.refresh_multigrid(&mut spread), ErrorKind::Invalid, &format!("row {} ", b.len() - 1));
+        assert_refused(a.update_multigrid(&mut spread), ErrorKind::Invalid, &format!("row {} ", b.len() - 1));
     }
     Ok(())
 }

@@ -15,14 +15,14 @@ pub fn table() -> Table {
 }
 
 fn solve<T: Float>(a: &Csr<T>, choice: Option<Choice>, limit: Duration) -> Result<Outcome> {
-    let (auto, start) = (Auto::new(a), Instant::now());
+    let (auto, start) = (Auto::new(), Instant::now());
     let mut auto = match choice {
         None => auto,
         Some((None, _)) => auto.direct(),
         Some((Some(method), kind)) => auto.method(method).preconditioner(kind),
     }
     .monitor(move |_| if start.elapsed() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) });
-    auto.solve(&vec![T::ONE; a.rows()], &mut vec![T::ZERO; a.cols()])
+    auto.solve(a, &vec![T::ONE; a.rows()], &mut vec![T::ZERO; a.cols()])
 }
 
 pub fn row<T: Float>(a: &Csr<T>) -> Result<Vec<Cell>> {
@@ -43,7 +43,7 @@ pub fn row<T: Float>(a: &Csr<T>) -> Result<Vec<Cell>> {
         let start = Instant::now();
         let Ok(outcome) = solve(a, Some(choice), best.0) else { continue };
         too_slow.extend((outcome.setup_time() > best.0).then_some(choice.1));
-        if outcome.is_solved() && start.elapsed() < best.0 * 3 / 2 {
+        if outcome.solved() && start.elapsed() < best.0 * 3 / 2 {
             best = std::cmp::min_by_key(best, (time(Some(choice))?, choice), |timed| timed.0);
         }
     }

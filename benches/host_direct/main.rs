@@ -100,7 +100,7 @@ fn row<T: Float + ComplexField>(args: &Args, a: &Csr<T>, is_lu: bool) -> Result<
         ($kind:ident, $factors:expr, $fill:expr) => {{
             let mut factors = $factors;
             let refactor = median(|| factors.refactor(a))?;
-            let fill = $fill(factors.entries());
+            let fill = $fill(factors.nnz() as u64);
             drop(factors);
             (stringify!($kind), median(|| verify(a, &$kind::new(a)?.solve(&b)?, &b))?, refactor, fill)
         }};

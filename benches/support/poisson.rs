@@ -15,8 +15,8 @@ pub fn matrix(side: usize) -> Result<Csr<f64>> {
 }
 
 /// `a` behind a closure, where a solver cannot pack it.
-pub fn in_place(a: &Csr<f64>) -> impl LinearOperator<f64> {
-    from_fn(a.exec(), a.rows(), |x, y| a.mul_into(x, y))
+pub fn in_place(a: &impl LinearOperator<f64>) -> impl LinearOperator<f64> {
+    from_fn(a.exec(), a.shape().0, |x, y| a.apply(x, y))
 }
 
 /// The time of a whole solve over its iterations, and its `x`. So the allocation of work vectors and

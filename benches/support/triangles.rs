@@ -64,7 +64,7 @@ pub fn whole_solves(args: &Args, exec: &Exec, scale: f64) -> Result<()> {
         ("SSOR, 1", Some(ssor(1.0))),
         ("SSOR, 1.8", Some(ssor(1.8))),
         ("IC(0)", Some(ic0)),
-        ("IC(0), coloured", Some(ic0.coloured())),
+        ("IC(0), coloured", Some(ic0.coloured(true))),
     ] {
         let set_up = || match options {
             Some(options) => Ok(Solver::new(Method::Cg).preconditioner(options.factor(&a)?)),

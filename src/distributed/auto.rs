@@ -2,15 +2,10 @@
 
 use super::Matrix;
 use crate::solve::auto::{Applied, Choices, Factorable, Problem};
-use crate::solve::{Auto, Incomplete, LinearOperator, Preconditioner};
+use crate::solve::{Assembled, Incomplete, LinearOperator, Preconditioner};
 use crate::{Float, Result, Vector};
 
-impl<T: Float> Matrix<T> {
-    /// An [`Auto`] for this matrix. It moves from Jacobi to multigrid; a direct solve and LSMR are refused.
-    pub fn auto(&self) -> Auto<'_, T> {
-        Auto::of(self)
-    }
-}
+impl<T: Float> Assembled<T> for Matrix<T> {}
 
 impl<T: Float> Problem<T> for Matrix<T> {
     fn operator(&self) -> &dyn LinearOperator<T> {

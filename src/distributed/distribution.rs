@@ -85,11 +85,6 @@ impl Distribution {
         self.ranks().agree(Vector::filled(self.ranks().exec(), self.range().len(), value))
     }
 
-    /// As [`Pass::run_with`], on each rank's parts, with each sum taken over the whole vectors.
-    pub fn run<T: Float>(&self, pass: &mut Pass<'_, T>, scalars: &mut Vector<T>) -> Result<()> {
-        Collective::run(self, pass, scalars)
-    }
-
     /// Tells a solver that is looking for it that an operator is spread like this.
     pub(super) fn announce(&self) {
         fn shared<T: Float>(of: &Distribution) -> Box<dyn Any> {

@@ -5,7 +5,7 @@ use super::build::Refill;
 use super::distribution::fits_a_rank;
 use super::halo::{Buffers, Halo};
 use crate::error::ensure;
-use crate::solve::packing::{PackedProduct, pack_if_large};
+use crate::solve::packing::Packing;
 use crate::solve::{Collective, Jacobi, LinearOperator, Sealed, Stored};
 use crate::vector::IndexMap;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A sparse matrix whose rows are spread over ranks. Global ids have 64 bits, and local ones 32.
 ///
@@ -52,7 +52,7 @@ pub struct Matrix<T> {
 
 struct Block<T> {
     csr: Csr<T>,
-    packed: OnceLock<Packed<T>>,
+    packed: Option<Packed<T>>,
 }
 
 struct Work<T> {
@@ -133,7 +133,7 @@ impl<T: Float> Matrix<T> {
         let Sorted { blocks, boundary_rows, boundary_entries, halo_columns } =
             ranks.agree(Sorted::new(own, cols.range(), ranks.exec()))?;
         let (halo, [interior, boundary]) =
-            (Halo::new(&cols, halo_columns)?, blocks.map(|csr| Block { csr, packed: OnceLock::new() }));
+            (Halo::new(&cols, halo_columns)?, blocks.map(|csr| Block { csr, packed: None }));
         let work = Mutex::new((ranks.agree(Work::new(&halo, &boundary.csr, 1))?, None));
         let (nnz, strategy) = (ranks.sum_each(&[own.nnz()])?[0], Strategy::Automatic);
         Ok(Self { rows, cols, nnz, interior, boundary, boundary_rows, boundary_entries, halo, refill, strategy, work })
@@ -182,7 +182,7 @@ impl<T: Float> Matrix<T> {
     pub fn pack(&mut self) -> Result<()> {
         let packed = self.interior.csr.pack().and_then(|interior| Ok((interior, self.boundary.csr.pack()?)));
         let (interior, boundary) = self.rows.ranks().agree(packed)?;
-        (self.interior.packed, self.boundary.packed) = (interior.into(), boundary.into());
+        (self.interior.packed, self.boundary.packed) = (Some(interior), Some(boundary));
         Ok(())
     }
 
@@ -207,7 +207,7 @@ impl<T: Float> Matrix<T> {
         ));
         ranks.agree(blocks.try_for_each(|(Block { csr, packed }, values)| {
             csr.values_mut()?.copy_from(&values)?;
-            packed.get_mut().map_or(Ok(()), |packed| packed.update(&*csr))
+            packed.as_mut().map_or(Ok(()), |packed| packed.update(&*csr))
         }))
     }
 
@@ -274,13 +274,13 @@ impl<T: Float> Matrix<T> {
         ranks.ensure_same(x.cols(), "the number of dense columns")?;
         // Callers with vectors need not compile the kernels for several columns.
         if const { X::IS_VECTOR } || x.cols() == 1 {
-            return ranks.agree(self.multiply(Ok(x), y, for_vector, Self::times_vector));
+            return ranks.agree(self.multiply(Ok(x), y, for_vector, &|block, x, y| self.times_vector(block, x, y)));
         }
         let kept = for_dense.take().filter(|work| work.boundary_sums.cols() == x.cols());
         let work = for_dense
             .insert(ranks.agree(kept.map_or_else(|| Work::new(&self.halo, &self.boundary.csr, x.cols()), Ok))?);
-        ranks.agree(self.multiply(Ok(x), y, work, |matrix, block, x, mut y| {
-            block.csr.mul_with(&x, &mut y, &MulOptions::new().strategy(matrix.strategy))
+        ranks.agree(self.multiply(Ok(x), y, work, &|block, x, mut y| {
+            block.csr.mul_with(&x, &mut y, &MulOptions::new().strategy(self.strategy))
         }))
     }
 
@@ -288,7 +288,7 @@ impl<T: Float> Matrix<T> {
     pub(super) fn mul_add(&self, alpha: T, x: &Vector<T>, beta: T, y: &mut Vector<T>) -> Result<()> {
         let Work { buffers, boundary_sums } = &mut self.work().0;
         let [interior, boundary] =
-            [&self.interior, &self.boundary].map(|block| block.packed.get().expect("it is packed"));
+            [&self.interior, &self.boundary].map(|block| block.packed.as_ref().expect("it is packed"));
         let mut sums = boundary_sums.view_mut()?.column(0)?;
         self.halo.exchange(self.rows.ranks(), Ok(x.as_dense()), buffers, || {
             self.boundary_rows.gather(y, &mut sums)?;
@@ -309,7 +309,7 @@ impl<T: Float> Matrix<T> {
 
     fn times_vector(&self, block: &Block<T>, x: DenseView<'_, T>, y: DenseViewMut<'_, T>) -> Result<()> {
         let (x, mut y) = (x.column(0)?, y.column(0)?);
-        match block.packed.get() {
+        match &block.packed {
             Some(packed) => packed.mul_into(&x, &mut y),
             None => block.csr.mul_with(&x, &mut y, &MulOptions::new().strategy(self.strategy)),
         }
@@ -320,18 +320,18 @@ impl<T: Float> Matrix<T> {
         x: Result<DenseView<'_, T>>,
         mut y: DenseViewMut<'_, T>,
         work: &mut Work<T>,
-        times: Times<T>,
+        times: &Times<'_, T>,
     ) -> Result<()> {
         self.rows.announce();
         let own = x.as_ref().ok().copied();
-        let interior = || own.map_or(Ok(()), |x| times(self, &self.interior, x, y.reborrow()));
+        let interior = || own.map_or(Ok(()), |x| times(&self.interior, x, y.reborrow()));
         self.halo.exchange(self.rows.ranks(), x, &mut work.buffers, interior)?;
-        times(self, &self.boundary, work.buffers.incoming.view(), work.boundary_sums.view_mut()?)?;
+        times(&self.boundary, work.buffers.incoming.view(), work.boundary_sums.view_mut()?)?;
         self.boundary_rows.scatter(&work.boundary_sums, &mut y)
     }
 }
 
-type Times<T> = fn(&Matrix<T>, &Block<T>, DenseView<'_, T>, DenseViewMut<'_, T>) -> Result<()>;
+type Times<'a, T> = dyn Fn(&Block<T>, DenseView<'_, T>, DenseViewMut<'_, T>) -> Result<()> + 'a;
 
 impl<T: Float> LinearOperator<T> for Matrix<T> {
     fn exec(&self) -> &Exec {
@@ -345,7 +345,7 @@ impl<T: Float> LinearOperator<T> for Matrix<T> {
     /// A rank with unfit vectors gets an error, and its neighbours get NaNs.
     fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
         let x = self.check(x.as_dense(), y.as_dense()).map(|()| x.as_dense());
-        self.multiply(x, y.as_dense_mut()?, &mut self.work().0, Self::times_vector)
+        self.multiply(x, y.as_dense_mut()?, &mut self.work().0, &|block, x, y| self.times_vector(block, x, y))
     }
 
     fn apply_dense(&self, x: DenseView<'_, T>, mut y: DenseViewMut<'_, T>) -> Result<()> {
@@ -353,7 +353,7 @@ impl<T: Float> LinearOperator<T> for Matrix<T> {
             return self.mul_into(&x, &mut y);
         }
         let x = self.check(x, y.as_dense()).map(|()| x);
-        self.multiply(x, y, &mut self.work().0, Self::times_vector)
+        self.multiply(x, y, &mut self.work().0, &|block, x, y| self.times_vector(block, x, y))
     }
 
     fn is_fixed(&self) -> bool {
@@ -372,15 +372,22 @@ impl<T: Float> LinearOperator<T> for Matrix<T> {
         Some(&self.rows)
     }
 
-    /// Each rank decides for itself, since the bits are the same. The packed rows stay with the matrix.
-    fn packed(&self) -> Result<Option<PackedProduct<T>>> {
-        if self.strategy == Strategy::default()
-            && self.interior.packed.get().is_none()
-            && let Some(packed) = pack_if_large(&self.interior.csr.view())?
-        {
-            self.interior.packed.get_or_init(|| packed);
+    /// Each rank decides for its own interior rows, since the bits are the same.
+    fn apply_or_pack(&self, x: &Vector<T>, y: &mut Vector<T>, packing: &mut Packing) -> Result<()> {
+        if self.strategy != Strategy::default() || self.interior.packed.is_some() {
+            return self.apply(x, y);
         }
-        Ok(None)
+        // After an error the neighbours still get their messages.
+        let (copy, fits) = match packing.copy_of(&self.interior.csr.view()) {
+            Ok(copy) => (copy, self.check(x.as_dense(), y.as_dense())),
+            Err(cause) => (None, Err(cause)),
+        };
+        self.multiply(fits.map(|()| x.as_dense()), y.as_dense_mut()?, &mut self.work().0, &|block, x, y| match copy
+            .filter(|_| std::ptr::eq(block, &self.interior))
+        {
+            Some(copy) => copy.mul_into(&x.column(0)?, &mut y.column(0)?),
+            None => self.times_vector(block, x, y),
+        })
     }
 }
 

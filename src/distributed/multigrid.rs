@@ -29,9 +29,9 @@ impl<T: Float> Matrix<T> {
         Multigrid::spread(Level { rows: rows.clone(), has_failed: Arc::default() }, own.to(self.exec()), options)
     }
 
-    /// [Refreshes](Multigrid::refresh) what [`Self::multigrid`] made, after an [`Self::update`].
-    pub fn refresh_multigrid(&self, multigrid: &mut Multigrid<T, i64>) -> Result<()> {
-        multigrid.refresh_rows(self.own_rows()?.to(self.exec()))
+    /// [Updates](Multigrid::update) what [`Self::multigrid`] made, after an [`Self::update`].
+    pub fn update_multigrid(&self, multigrid: &mut Multigrid<T, i64>) -> Result<()> {
+        multigrid.update_rows(self.own_rows()?.to(self.exec()))
     }
 }
 

@@ -22,7 +22,7 @@ pub enum Side {
 /// ```
 /// use sparsile::graph::{Bipartite, SampleOptions, Sampler, Side};
 ///
-/// let ratings = Bipartite::new([2, 3], vec![0, 1, 1], vec![2, 2, 0])?;
+/// let ratings = Bipartite::new(2, 3, vec![0, 1, 1], vec![2, 2, 0])?;
 /// let sampler = Sampler::new(ratings.graph(), &SampleOptions::neighbours([5, 5]))?;
 /// let sample = sampler.sample(&ratings.nodes(Side::Right, &[0])?, 0)?;
 /// assert_eq!(ratings.on_side(Side::Right, sample.inputs())?.to_vec()?, [0, 2]);
@@ -37,24 +37,29 @@ pub struct Bipartite<I: Index = i32> {
 
 impl<I: Index> Bipartite<I> {
     /// Takes the number of nodes on each side, and the two ends of each edge.
-    pub fn new(sides: [usize; 2], left: impl Into<Vector<I>>, right: impl Into<Vector<I>>) -> Result<Self> {
+    pub fn new(
+        left_count: usize,
+        right_count: usize,
+        left: impl Into<Vector<I>>,
+        right: impl Into<Vector<I>>,
+    ) -> Result<Self> {
         let (left, right) = (left.into(), right.into());
         let (exec, edges) = (left.exec(), left.len());
-        let nodes = ensure_fits::<I>((sides[0] as u64).saturating_add(sides[1] as u64), "nodes")?;
+        let nodes = ensure_fits::<I>((left_count as u64).saturating_add(right_count as u64), "nodes")?;
         ensure_fits::<I>(2 * edges as u64, "edges in both directions")?;
         ensure!(right.len() == edges, Shape, "there are {} right ends for {edges} edges", right.len());
-        left.ensure_below(sides[0], "left node")?;
-        right.ensure_below(sides[1], "right node")?;
-        let (right, ids) = (shifted(&right, sides[0])?, Vector::sequence(exec, edges)?);
+        left.ensure_below(left_count, "left node")?;
+        right.ensure_below(right_count, "right node")?;
+        let (right, ids) = (shifted(&right, left_count)?, Vector::sequence(exec, edges)?);
         right.ensure_on(exec, "the list of right ends")?;
         let both = |first: &Vector<I>, second: &Vector<I>| joined(exec, &[first.view(), second.view()]);
         let graph = Graph::unchecked(nodes, both(&left, &right)?, both(&right, &left)?);
-        Ok(Self { graph: graph.with_edge_ids(both(&ids, &ids)?)?, split: sides[0] })
+        Ok(Self { graph: graph.with_edge_ids(both(&ids, &ids)?)?, split: left_count })
     }
 
     /// The graph with an edge for each entry of a pattern of any shape.
     pub fn from_pattern(pattern: &Pattern<I>) -> Result<Self> {
-        Self::new([pattern.rows(), pattern.cols()], pattern.row_ids()?, pattern.column_ids())
+        Self::new(pattern.rows(), pattern.cols(), pattern.row_ids()?, pattern.column_ids())
     }
 
     /// As [`Self::from_pattern`], with the values as weights.

@@ -124,13 +124,13 @@ impl<I: Index> Graph<I> {
     }
 
     /// The graph without its self loops.
-    pub fn without_self_loops(&self) -> Result<Self> {
+    pub fn remove_self_loops(&self) -> Result<Self> {
         self.filter_edges(&expr::map((self.sources(), self.targets()), |(source, target)| source.ne(target))?)
     }
 
     /// The graph with no self loops, and of parallel edges only the first, which gets the `merged` weight.
     pub fn simplify(&self, merged: Merge) -> Result<Self> {
-        self.without_self_loops()?.merge_parallel_edges(merged)
+        self.remove_self_loops()?.merge_parallel_edges(merged)
     }
 
     /// [`Self::simplify`], but self loops stay.

@@ -133,7 +133,7 @@ impl<T: Value, I: Index> Csr<T, I> {
     /// Borrows the matrix.
     #[inline]
     pub fn view(&self) -> CsrView<'_, T, I> {
-        CsrView::of(&self.pattern, self.values.array(), &self.transposed)
+        CsrView::of(&self.pattern, &self.values, &self.transposed)
     }
 
     /// Borrows the transpose. See [`CsrView::t`].

@@ -12,7 +12,7 @@ impl<I: Index> MultiPattern<I> {
     }
 
     /// The pattern with the same rows, in which each item's column is its position. So it has an entry for each item.
-    pub fn item_pattern(&self) -> Result<Pattern<I>> {
+    pub(crate) fn item_pattern(&self) -> Result<Pattern<I>> {
         let items = Vector::<I>::sequence(self.exec(), self.len())?;
         Ok(Pattern::trusted(self.exec(), self.len(), self.offsets().buffer().clone(), items.buffer().clone()))
     }

@@ -2,13 +2,12 @@
 
 use super::gather::conjugate_into;
 use super::transpose::TransposedValues;
-use super::{Csr, Operand, Pattern};
+use super::{Csr, Operand, Pattern, Vector};
 use crate::error::{ensure, error};
 use crate::executor::{Array, Buffer};
 use crate::{Exec, Index, Result, Value};
 use std::borrow::Cow;
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// A borrowed sparse matrix: a [`Csr`], a [`Pattern`] or a caller's slices, as it is, transposed
@@ -26,15 +25,15 @@ pub struct CsrView<'a, T, I: Index = i32> {
     /// must keep `pattern.owned()`, never a clone.
     pattern: Cow<'a, Pattern<I>>,
     values: Array<'a>,
-    cache: Cache<'a>,
+    cache: Cache<'a, T>,
     transposed: bool,
     conjugated: bool,
-    element: PhantomData<&'a T>,
 }
 
 #[derive(Clone)]
-enum Cache<'a> {
-    Matrix(&'a TransposedValues),
+enum Cache<'a, T> {
+    /// With the values that it belongs to, unless there are none.
+    Matrix(&'a TransposedValues, Option<&'a Vector<T>>),
     Own(Arc<TransposedValues>),
 }
 
@@ -88,13 +87,13 @@ impl<'a, T: Value, I: Index> CsrView<'a, T, I> {
     }
 
     #[inline]
-    pub(super) fn of(pattern: &'a Pattern<I>, values: Array<'a>, cache: &'a TransposedValues) -> Self {
-        Self::plain(Cow::Borrowed(pattern), values, Cache::Matrix(cache))
+    pub(super) fn of(pattern: &'a Pattern<I>, values: &'a Vector<T>, cache: &'a TransposedValues) -> Self {
+        Self::plain(Cow::Borrowed(pattern), values.array(), Cache::Matrix(cache, Some(values)))
     }
 
     #[inline]
-    fn plain(pattern: Cow<'a, Pattern<I>>, values: Array<'a>, cache: Cache<'a>) -> Self {
-        Self { pattern, values, cache, transposed: false, conjugated: false, element: PhantomData }
+    fn plain(pattern: Cow<'a, Pattern<I>>, values: Array<'a>, cache: Cache<'a, T>) -> Self {
+        Self { pattern, values, cache, transposed: false, conjugated: false }
     }
 
     /// The same view, run by another executor that can use the arrays where they are.
@@ -177,9 +176,19 @@ impl<'a, T: Value, I: Index> CsrView<'a, T, I> {
         Ok(copy)
     }
 
+    /// [`Self::to_csr`] for passing use: it shares the values of a [`Csr`] that is viewed as it is.
+    pub(crate) fn shared(&self) -> Result<Csr<T, I>> {
+        match self.cache {
+            Cache::Matrix(_, Some(values)) if !self.transposed && !self.conjugated => {
+                Csr::from_pattern(&self.pattern, values.clone())
+            }
+            _ => self.to_csr(),
+        }
+    }
+
     pub(super) fn cache(&self) -> &TransposedValues {
         match &self.cache {
-            Cache::Matrix(cache) => cache,
+            Cache::Matrix(cache, _) => cache,
             Cache::Own(cache) => cache,
         }
     }
@@ -201,7 +210,7 @@ impl<I: Index> Pattern<I> {
     #[inline]
     pub fn view(&self) -> CsrView<'_, (), I> {
         static UNUSED: TransposedValues = TransposedValues::new();
-        CsrView::of(self, Array::units(self.nnz()), &UNUSED)
+        CsrView::plain(Cow::Borrowed(self), Array::units(self.nnz()), Cache::Matrix(&UNUSED, None))
     }
 
     /// Borrows the transpose. See [`CsrView::t`].

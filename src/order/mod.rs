@@ -1,4 +1,5 @@
-//! Orders of rows and columns that narrow a band, save fill, or put large entries on the diagonal.
+//! Orders of rows and columns that narrow a band, save fill, cut the levels of a triangular solve, or put large
+//! entries on the diagonal.
 //!
 //! ```
 //! use sparsile::{Csr, order};
@@ -19,8 +20,11 @@ pub(crate) mod matching;
 pub(crate) mod minimum_degree;
 pub(crate) mod tree;
 
+mod colouring;
 mod cuthill_mckee;
 mod separator;
+
+pub use colouring::Colouring;
 
 use crate::error::{ensure, error};
 use crate::index::ensure_fits;
@@ -75,7 +79,7 @@ pub fn nested_dissection<I: Index>(pattern: &Pattern<I>) -> Result<Permutation<I
 pub fn matching<'a, T: Float, I: Index>(
     matrix: impl Into<CsrView<'a, T, I>>,
 ) -> Result<(ScaledPermutation<T, I>, ScaledPermutation<T, I>)> {
-    let matrix = matrix.into().to_csr()?;
+    let matrix = matrix.into().shared()?;
     let (exec, pattern, values) = (matrix.exec(), square(matrix.pattern())?, matrix.values().to(Exec::host())?);
     let values = values.as_slice()?;
     let found = matching::Matching::new(&pattern, &matching::weights(&pattern, values, 0));

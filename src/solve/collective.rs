@@ -60,6 +60,13 @@ impl<T: Float> dyn Collective<T> + '_ {
     pub(super) fn is_alone(&self) -> bool {
         self.part().is_none()
     }
+
+    /// [`Collective::agree`], for an outcome with a value.
+    pub(crate) fn agreed<R>(&self, outcome: Result<R>) -> Result<R> {
+        let mut kept = None;
+        self.agree(outcome.map(|result| kept = Some(result)))?;
+        Ok(kept.expect("a process hears of its own error"))
+    }
 }
 
 /// The processes that share the output of `a`. All of them must call this.

@@ -37,7 +37,7 @@ struct Request<T> {
 #[derive(Clone, Copy)]
 pub(super) struct Operators<'a, T> {
     pub a: &'a dyn LinearOperator<T>,
-    pub packing: &'a Packing<T>,
+    pub packing: &'a RefCell<Packing>,
     pub preconditioner: Option<&'a dyn LinearOperator<T>>,
 }
 
@@ -55,7 +55,7 @@ impl<'a, T: Float> Operators<'a, T> {
 
     pub fn apply(self, product: Product, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
         match self.of(product) {
-            _ if product == Product::Matrix(Side::Plain) => self.packing.apply(self.a, x, y),
+            _ if product == Product::Matrix(Side::Plain) => self.a.apply_or_pack(x, y, &mut self.packing.borrow_mut()),
             (operator, Side::Plain) => operator.apply(x, y),
             (operator, Side::Adjoint) => operator.apply_adjoint(x.as_dense(), y.as_dense_mut()?),
         }

@@ -1,6 +1,5 @@
 //! A solver as an operator.
 
-use super::packing::Packing;
 use super::solver::{self, Purpose};
 use super::{Collective, LinearOperator, Report, Solver, compose};
 use crate::error::ensure;
@@ -13,13 +12,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub struct Inverse<'a, T, A> {
     a: A,
     purpose: Purpose,
-    state: Mutex<(Solver<'a, T>, Option<Report>, Packing<T>)>,
+    state: Mutex<(Solver<'a, T>, Option<Report>)>,
 }
 
 impl<'a, T: Float> Solver<'a, T> {
     /// The operator `A^-1`. A solve that does not converge is an error.
-    pub fn inverse<A: LinearOperator<T>>(self, a: A) -> Inverse<'a, T, A> {
-        Inverse { a, purpose: Purpose::Invert, state: Mutex::new((self, None, Packing::default())) }
+    pub fn inverse<A: LinearOperator<T>>(mut self, a: A) -> Inverse<'a, T, A> {
+        // From here on the matrix cannot change, so its products add up over all solves.
+        self.packing.get_mut().outdate();
+        Inverse { a, purpose: Purpose::Invert, state: Mutex::new((self, None)) }
     }
 
     /// As [`Self::inverse`], for use as a preconditioner: it gives the best that its settings reach, converged
@@ -44,7 +45,7 @@ impl<'a, T: Float, A: LinearOperator<T>> Inverse<'a, T, A> {
         self.state().1
     }
 
-    fn state(&self) -> MutexGuard<'_, (Solver<'a, T>, Option<Report>, Packing<T>)> {
+    fn state(&self) -> MutexGuard<'_, (Solver<'a, T>, Option<Report>)> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -64,13 +65,13 @@ impl<T: Float, A: LinearOperator<T>> LinearOperator<T> for Inverse<'_, T, A> {
 
     fn apply_dense(&self, x: DenseView<'_, T>, mut y: DenseViewMut<'_, T>) -> Result<()> {
         let is_rough = self.purpose == Purpose::Precondition;
-        let (solver, last, packing) = &mut *self.state();
-        let report = *last.insert(solver::solve(solver, (&self.a, packing), x, y.reborrow(), self.purpose)?);
+        let (solver, last) = &mut *self.state();
+        let report = *last.insert(solver::solve(solver, &self.a, x, y.reborrow(), self.purpose)?);
         if !report.residual().is_finite() && is_rough {
             // As a matrix would, so that the outer solve reports it.
             return y.fill(f64::NAN.convert());
         }
-        ensure!(is_rough || report.converged(), Invalid, "an inner solve did not converge: {report}");
+        ensure!(is_rough || report.converged(), NotConverged, "an inner solve did not converge: {report}");
         Ok(())
     }
 

@@ -22,13 +22,11 @@ mod cg;
 mod check;
 mod closure;
 mod collective;
-mod colouring;
 mod columns;
 mod compose;
 mod diagnosis;
 mod direct;
 mod gmres;
-mod ilut;
 mod incomplete;
 mod inverse;
 mod jacobi;
@@ -46,13 +44,12 @@ mod system;
 mod triangular;
 
 pub use crate::executor::op::Triangle;
-pub use auto::{Auto, Outcome, Preconditioner};
+pub use auto::{Assembled, Auto, Outcome, Preconditioner};
 pub use blocks::Blocks;
 pub use closure::{FromFn, from_fn};
 #[cfg(feature = "mpi")]
 pub(crate) use collective::discovery;
 pub use collective::{Collective, collective};
-pub use colouring::Colouring;
 pub use compose::{adjoint, diagonal, narrow, product, scaled, sum};
 pub use direct::{Cholesky, DirectOptions, Lu, Symbolic};
 #[cfg(feature = "mpi")]
@@ -60,7 +57,7 @@ pub(crate) use incomplete::Part;
 pub use incomplete::{Incomplete, IncompleteFactors};
 pub use inverse::Inverse;
 pub use jacobi::Jacobi;
-pub use multigrid::{Level, Multigrid, MultigridOptions};
+pub use multigrid::{Multigrid, MultigridLevel, MultigridOptions};
 #[cfg(feature = "mpi")]
 pub(crate) use operator::sealed::Sealed;
 pub use operator::{LinearOperator, Stored};
@@ -68,6 +65,7 @@ pub use report::{Cause, Progress, Report, Stop};
 pub use triangular::Triangular;
 
 use crate::{DenseView, Float, Operand, OperandMut, Result};
+use std::cell::RefCell;
 use std::fmt;
 use std::ops::ControlFlow;
 
@@ -122,6 +120,7 @@ pub struct Solver<'a, T> {
     null_space: Option<DenseView<'a, T>>,
     /// For each column that is solved at once.
     work: Vec<restarts::Work<T>>,
+    packing: RefCell<packing::Packing>,
 }
 
 impl<'a, T: Float> Solver<'a, T> {
@@ -140,6 +139,7 @@ impl<'a, T: Float> Solver<'a, T> {
             check_every: 1,
             null_space: None,
             work: Vec::new(),
+            packing: RefCell::default(),
         }
     }
 
@@ -225,7 +225,7 @@ impl<'a, T: Float> Solver<'a, T> {
     ///
     /// Not converging is no error: `x` is then the best iterate seen, and the report names the likely cause.
     /// Up to eight columns share each pass over the matrix, and the report is the worst one's. The work space is kept for
-    /// the next solve of the same size.
+    /// the next solve of the same size, and so is the packed copy that a long solve makes of a large matrix.
     ///
     /// `x` is written once, at the end, and only with finite numbers. CG keeps no copy of its best iterate, but runs up
     /// to it again, unheard by the monitor. A monitor's stop leaves the last iterate. So does a limit that cuts CG
@@ -240,7 +240,8 @@ impl<'a, T: Float> Solver<'a, T> {
         b: &(impl Operand<Element = T> + ?Sized),
         x: &mut (impl OperandMut<Element = T> + ?Sized),
     ) -> Result<Report> {
-        solver::solve(self, (a, &Default::default()), b.as_dense(), x.as_dense_mut()?, solver::Purpose::Improve)
+        self.packing.get_mut().outdate();
+        solver::solve(self, a, b.as_dense(), x.as_dense_mut()?, solver::Purpose::Improve)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a solver needs of a matrix or a preconditioner.
 
 use super::Collective;
-use super::packing::{PackedProduct, packed};
+use super::packing::Packing;
 use crate::error::{ensure, error};
 use crate::{BlockCsr, Csc, Csr, CsrView, DenseView, DenseViewMut, Exec, Float, Index, Operand, OperandMut, Packed};
 use crate::{Pattern, Result, Vector, Widest};
@@ -96,10 +96,10 @@ pub trait LinearOperator<T: Float> {
         None
     }
 
-    /// A faster `apply` with the same bits, if this is a matrix that gains by packing.
+    /// `apply` within a solve, whose `packing` may keep a faster copy of a matrix.
     #[doc(hidden)]
-    fn packed(&self) -> Result<Option<PackedProduct<T>>> {
-        Ok(None)
+    fn apply_or_pack(&self, x: &Vector<T>, y: &mut Vector<T>, _packing: &mut Packing) -> Result<()> {
+        self.apply(x, y)
     }
 }
 
@@ -216,8 +216,11 @@ macro_rules! matrices {
                 true
             }
 
-            fn packed(&self) -> Result<Option<PackedProduct<T>>> {
-                packed(&CsrView::from(self))
+            fn apply_or_pack(&self, x: &Vector<T>, y: &mut Vector<T>, packing: &mut Packing) -> Result<()> {
+                match packing.copy_of(&CsrView::from(self))? {
+                    Some(packed) => packed.mul_into(x, y),
+                    None => self.mul_into(x, y),
+                }
             })?
 
             fn is_fixed(&self) -> bool {
@@ -293,8 +296,8 @@ macro_rules! pointers {
                 L::collective(self)
             }
 
-            fn packed(&self) -> Result<Option<PackedProduct<T>>> {
-                L::packed(self)
+            fn apply_or_pack(&self, x: &Vector<T>, y: &mut Vector<T>, packing: &mut Packing) -> Result<()> {
+                L::apply_or_pack(self, x, y, packing)
             }
         }
     )*};

@@ -3,7 +3,6 @@
 use super::collective::{Alone, distributed};
 use super::columns::{MOST_COLUMNS, Mailbox, Operators};
 use super::null_space::NullSpace;
-use super::packing::Packing;
 use super::rehearsal::rehearse;
 use super::restarts::{self, Needs, Solution, Work};
 use super::system::{Preconditioning, System, Watch};
@@ -81,28 +80,33 @@ fn settled<T: Float, R>(system: System<'_, T>, outcome: Result<R>) -> Result<R> 
 #[inline(never)]
 pub(super) fn solve<T: Float>(
     solver: &mut Solver<'_, T>,
-    (a, packing): (&dyn LinearOperator<T>, &Packing<T>),
+    a: &dyn LinearOperator<T>,
     b: DenseView<'_, T>,
     mut x: DenseViewMut<'_, T>,
     purpose: Purpose,
 ) -> Result<Report> {
     let is_rough = purpose == Purpose::Precondition;
     let ranks = distributed(a)?;
-    let (collective, mut width) = (ranks.as_deref().unwrap_or(&Alone), 1);
-    let prepared = ensure_valid(solver, a, [b, x.as_dense()], ranks.is_some())
-        .and_then(|()| prepare(solver, (a, packing), b.cols()));
-    collective.agree(prepared.map(|columns| width = columns))?;
+    let collective = ranks.as_deref().unwrap_or(&Alone);
     let Solver { method, tolerance, max_iterations, restart, check_every, null_space, .. } = *solver;
-    let operators =
-        Operators { a, packing, preconditioner: solver.preconditioner.as_deref().map(|inverse| inverse as _) };
-    let kinds = (Preconditioning::of(operators.preconditioner), a.as_stored().is_some(), is_rough);
+    let preconditioner = solver.preconditioner.as_deref().map(|inverse| inverse as _);
+    let operators = Operators { a, packing: &solver.packing, preconditioner };
+    let needs = Needs {
+        method,
+        rows: a.shape().0,
+        restart: restart.min(max_iterations).max(1),
+        kind: Preconditioning::of(preconditioner),
+    };
+    let valid = ensure_valid(solver, a, [b, x.as_dense()], ranks.is_some());
+    let width = collective.agreed(valid.and_then(|()| prepare(&mut solver.work, needs, operators, b.cols())))?;
+    let kinds = (needs.kind, a.as_stored().is_some(), is_rough);
     let counts = (b.cols(), width, null_space.map(|vectors| vectors.cols()));
     let settings = (method, tolerance.to_bits(), max_iterations, restart, check_every, kinds, counts);
     let settings = BuildHasherDefault::<DefaultHasher>::default().hash_one(settings);
     let is_shared = collective.max(settings)? == !collective.max(!settings)?;
     ensure!(is_shared, Invalid, "the processes have different solver settings, or numbers of columns");
     if ranks.is_none() {
-        rehearse(a, method, kinds.0)?;
+        rehearse(a, method, needs.kind)?;
     }
     let check_every = (collective.max(solver.monitor.is_some().into())? == 1).then_some(check_every);
 
@@ -157,54 +161,60 @@ pub(super) fn solve<T: Float>(
 fn ensure_valid<T: Float>(
     solver: &Solver<'_, T>,
     a: &dyn LinearOperator<T>,
-    [b, x]: [DenseView<'_, T>; 2],
+    vectors: [DenseView<'_, T>; 2],
     is_distributed: bool,
 ) -> Result<()> {
-    let (exec, (rows, cols), tolerance, is_lsmr) =
-        (a.exec(), a.shape(), solver.tolerance, solver.method == Method::Lsmr);
+    let ((rows, cols), is_lsmr) = (a.shape(), solver.method == Method::Lsmr);
     ensure!(!(is_lsmr && is_distributed), Unsupported, "LSMR cannot be distributed, since it needs an adjoint");
     ensure!(!is_lsmr || solver.null_space.is_none(), Invalid, "LSMR takes no null space, and needs none");
     ensure!(is_lsmr || rows == cols, Shape, "a {rows}x{cols} matrix is not square; for least squares use LSMR");
-    ensure!(tolerance >= 0.0 && tolerance.is_finite(), Invalid, "the tolerance must be 0 or more, not {tolerance}");
     ensure!(solver.restart > 0 && solver.check_every > 0, Invalid, "`restart` and `check_every` must be at least 1");
-    ensure!(b.cols() == x.cols(), Shape, "b has {} columns, but x has {}", b.cols(), x.cols());
     if let Some((height, width)) = solver.preconditioner.as_ref().map(|inverse| inverse.shape()) {
         let fits = (height, width) == (cols, cols);
         ensure!(fits, Shape, "the matrix is {rows}x{cols}, but the preconditioner {height}x{width}");
     }
     let diagonal = solver.preconditioner.as_ref().and_then(|inverse| inverse.as_diagonal()).map(Operand::as_dense);
-    let others = [("the preconditioner", diagonal, cols), ("the null space", solver.null_space, cols)];
-    for (name, vectors, len) in [("b", Some(b), rows), ("x", Some(x), cols)].into_iter().chain(others) {
-        let Some(vectors) = vectors else { continue };
-        let given = vectors.rows();
-        ensure!(given == len, Shape, "the matrix and {name}: vectors of {len} and {given} elements do not match");
-        exec.ensure_reaches(vectors.strided.span(), "a vector")
-            .map_err(|cause| cause.within(format_args!("the matrix and {name}")))?;
-    }
-    Ok(())
+    ensure_system(a, vectors, solver.tolerance)?;
+    diagonal.map_or(Ok(()), |diagonal| ensure_fits(a, "the preconditioner", diagonal, cols))?;
+    solver.null_space.map_or(Ok(()), |vectors| ensure_fits(a, "the null space", vectors, cols))
+}
+
+/// Refuses what no method could solve.
+pub(super) fn ensure_system<T: Float>(
+    a: &dyn LinearOperator<T>,
+    [b, x]: [DenseView<'_, T>; 2],
+    tolerance: f64,
+) -> Result<()> {
+    ensure!(tolerance >= 0.0 && tolerance.is_finite(), Invalid, "the tolerance must be 0 or more, not {tolerance}");
+    ensure!(b.cols() == x.cols(), Shape, "b has {} columns, but x has {}", b.cols(), x.cols());
+    ensure_fits(a, "b", b, a.shape().0).and_then(|()| ensure_fits(a, "x", x, a.shape().1))
+}
+
+fn ensure_fits<T: Float>(a: &dyn LinearOperator<T>, name: &str, vectors: DenseView<'_, T>, len: usize) -> Result<()> {
+    let given = vectors.rows();
+    ensure!(given == len, Shape, "the matrix and {name}: vectors of {len} and {given} elements do not match");
+    let reached = a.exec().ensure_reaches(vectors.strided.span(), "a vector");
+    reached.map_err(|cause| cause.within(format_args!("the matrix and {name}")))
 }
 
 /// Makes sure of the work space, and returns how many of the `columns` are solved at once.
 fn prepare<T: Float>(
-    solver: &mut Solver<'_, T>,
-    (a, packing): (&dyn LinearOperator<T>, &Packing<T>),
+    work: &mut Vec<Work<T>>,
+    needs: Needs,
+    operators: Operators<'_, T>,
     columns: usize,
 ) -> Result<usize> {
-    let operators =
-        Operators { a, packing, preconditioner: solver.preconditioner.as_deref().map(|inverse| inverse as _) };
-    let (restart, kind) =
-        (solver.restart.min(solver.max_iterations).max(1), Preconditioning::of(operators.preconditioner));
-    let (exec, needs) = (a.exec(), Needs { method: solver.method, rows: a.shape().0, restart, kind });
-    let most = match solver.method {
+    let exec = operators.a.exec();
+    let most = match needs.method {
         _ if !operators.share_columns() => 1,
-        Method::Gmres => (MOST_BASIS_VECTORS / restart).clamp(1, MOST_COLUMNS),
+        Method::Gmres => (MOST_BASIS_VECTORS / needs.restart).clamp(1, MOST_COLUMNS),
         _ => MOST_COLUMNS,
     };
     // Batches of one size.
     let width = columns.div_ceil(columns.div_ceil(most).max(1)).max(1);
-    solver.work.retain(|work| work.needs == needs && std::ptr::addr_eq(&**work.scalars.exec(), &**exec));
-    while solver.work.len() < width {
-        solver.work.push(needs.allocate(exec)?);
+    work.retain(|work| work.needs == needs && std::ptr::addr_eq(&**work.scalars.exec(), &**exec));
+    while work.len() < width {
+        work.push(needs.allocate(exec)?);
     }
     Ok(width)
 }

@@ -204,14 +204,8 @@ impl<T: Float> System<'_, T> {
         Ok(real(self.fetch()?[0]))
     }
 
-    /// Fills `x` with numbers from -1 to 1 that look random, and are the same on any number of processes.
     pub fn randomize(&self, x: &mut Vector<T>, seed: u64) -> Result<()> {
-        let first = self.collective.part().map_or(0, |(part, _)| part.start as u64) + (seed << 48);
-        let unit: T::Real = (1.0 / f64::from(1 << 22)).convert();
-        expr::update(x, expr::index(), |_, at| {
-            let digits = (at.convert::<u64>().wrapping_add(first).hash() >> 41u64).convert::<T::Real>();
-            (digits * unit - <T::Real>::ONE).convert()
-        })
+        expr::update(x, expr::index(), |_, at| random(self.collective, at, seed).convert())
     }
 
     /// Counts an iteration that left a residual of this norm, and says whether the method must return.
@@ -227,6 +221,13 @@ impl<T: Float> System<'_, T> {
         }
         Ok(verdict.or((self.iterations == self.max_iterations).then_some(End::MaxIterations)))
     }
+}
+
+/// A number from -1 to 1 for this process's element `at`, which looks random and is the same on any number of processes.
+pub(super) fn random<T: Float>(all: &dyn Collective<T>, at: expr::Expr<usize>, seed: u64) -> expr::Expr<T::Real> {
+    let first = all.part().map_or(0, |(part, _)| part.start as u64) + (seed << 48);
+    let digits = (at.convert::<u64>().wrapping_add(first).hash() >> 41u64).convert::<T::Real>();
+    digits * (1.0 / f64::from(1 << 22)).convert::<T::Real>() - <T::Real>::ONE
 }
 
 /// Adds `weights` to the pass, and returns what multiplies a slot by them, if there are any.

@@ -6,7 +6,7 @@ use crate::error::{ensure, error};
 use crate::executor::op::{self, Constant, Effect, Output, Reduction, Triangle, TriangleLayout};
 use crate::executor::{Array, Buffer, Trace};
 use crate::expression::Symbol;
-use crate::{CsrView, DenseView, DenseViewMut, Element, Exec, Float, Index, Operand, Pattern, Result, Vector};
+use crate::{CsrView, Dense, DenseView, DenseViewMut, Element, Exec, Float, Index, Operand, Pattern, Result, Vector};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -23,8 +23,8 @@ use std::sync::{Arc, OnceLock};
 /// use sparsile::solve::{Triangle, Triangular};
 ///
 /// let a: Csr<f64> = Csr::new(2, 2, vec![0, 1, 3], vec![0, 0, 1], vec![2.0, 1.0, 4.0])?;
-/// assert_eq!(Triangular::new(&a, Triangle::Lower)?.solve(&[2.0, 9.0])?.to_vec()?, [1.0, 2.0]);
-/// assert_eq!(Triangular::new(a.t(), Triangle::Upper)?.solve(&[4.0, 8.0])?.to_vec()?, [1.0, 2.0]);
+/// assert_eq!(Triangular::new(&a, Triangle::Lower)?.solve(&[2.0, 9.0])?, [1.0, 2.0]);
+/// assert_eq!(Triangular::new(a.t(), Triangle::Upper)?.solve(&[4.0, 8.0])?, [1.0, 2.0]);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
 #[derive(Clone)]
@@ -127,7 +127,7 @@ impl<T: Float, I: Index> Triangular<T, I> {
     }
 
     /// Takes the values of a matrix with the same pattern, and keeps the analysis. An error leaves the old ones.
-    pub fn refresh<'a>(&mut self, matrix: impl Into<CsrView<'a, T, I>>) -> Result<()> {
+    pub fn update<'a>(&mut self, matrix: impl Into<CsrView<'a, T, I>>) -> Result<()> {
         let view = matrix.into();
         let matrix = view.resolve()?;
         self.analysis.pattern.ensure_same(&matrix.pattern, "the matrix")?;
@@ -137,10 +137,10 @@ impl<T: Float, I: Index> Triangular<T, I> {
         self.load(matrix.values, matrix.conjugate)
     }
 
-    /// The solution for one right-hand side. [`LinearOperator::apply_to`] writes in place, and takes several.
-    pub fn solve(&self, b: &(impl Operand<Element = T> + ?Sized)) -> Result<Vector<T>> {
-        let mut x = Vector::unwritten(self.exec(), self.shape().0)?;
-        self.apply_to(b, &mut x).map(|()| x)
+    /// The solution of `A x = b`, for one column or several. [`LinearOperator::apply_to`] writes in place.
+    pub fn solve<B: Operand<Element = T> + ?Sized>(&self, b: &B) -> Result<B::Owned<T>> {
+        let mut x = Dense::unwritten(self.exec(), self.shape().0, b.as_dense().cols())?;
+        self.apply_to(b, &mut x).and_then(|()| B::own(x))
     }
 
     /// `values` are those of the whole pattern.

@@ -22,8 +22,8 @@ fn assert_near(found: Vec<f64>, expected: &[f64]) {
     );
 }
 
-fn outcome_of(mut auto: Auto<'_, f64>, len: usize) -> Result<Outcome> {
-    auto.solve(&known::<f64>(len), &mut vec![0.0; len])
+fn outcome_of(mut auto: Auto<'_, f64>, a: &Csr<f64>) -> Result<Outcome> {
+    auto.solve(a, &known::<f64>(a.rows()), &mut vec![0.0; a.rows()])
 }
 
 fn small_systems(exec: &Exec) -> Result<()> {
@@ -55,8 +55,8 @@ fn small_systems(exec: &Exec) -> Result<()> {
     assert_near(solve(&sparse(exec, &[[1.0, 1.0], [1.0, 1.0], [0.0, 0.0]])?, &[1.0, 3.0, 5.0])?, &[1.0, 1.0]);
     let (tall, b) = (sparse(exec, &[[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])?, Vector::from([6.0, 0.0, 0.0]).to(exec)?);
     let (mut x, mut y) = (Vector::zeros(exec, 2)?, Vector::zeros(exec, 3)?);
-    assert!(Auto::new(&tall).direct().solve(&b, &mut x)?.is_solved());
-    assert!(Auto::new(&tall.transpose()?).direct().solve(&x, &mut y)?.is_solved());
+    assert!(Auto::new().direct().solve(&tall, &b, &mut x)?.solved());
+    assert!(Auto::new().direct().solve(&tall.transpose()?, &x, &mut y)?.solved());
     assert_near([x.to_vec()?, y.to_vec()?].concat(), &[5.0, -3.0, 17.0 / 3.0, 5.0 / 3.0, -7.0 / 3.0]);
 
     assert_refused(solve(&penalty, &[1.0, f64::NAN, 0.0]), ErrorKind::Invalid, "NaN");
@@ -69,9 +69,9 @@ fn small_systems(exec: &Exec) -> Result<()> {
 fn real_system<T: Float>(path: &str, exec: &Exec) -> Result<(Vec<(u64, u64)>, String)> {
     let a = io::read::<T, i32>(path)?.to(exec)?;
     let (b, mut x) = (Vector::filled(exec, a.rows(), T::ONE)?, Vector::zeros(exec, a.cols())?);
-    let outcome = Auto::new(&a).solve(&b, &mut x)?;
+    let outcome = Auto::new().solve(&a, &b, &mut x)?;
     let (x, b) = (x.to_vec()?, b.to_vec()?);
-    assert!(outcome.is_solved(), "{path}: {outcome}");
+    assert!(outcome.solved(), "{path}: {outcome}");
     // No vector of doubles brings `nnc1374` below 3e-6.
     assert!(outcome.report().converged() || path.contains("nnc1374"), "{path}: {outcome}");
     assert!(
@@ -124,8 +124,8 @@ fn a_large_singular_system_is_solved_if_b_allows() -> Result<()> {
 #[test]
 fn the_choice_follows_the_matrix() -> Result<()> {
     let chosen = |a: Csr<f64>| -> Result<_> {
-        let outcome = outcome_of(Auto::new(&a), a.rows())?;
-        assert!(outcome.is_solved(), "{outcome}");
+        let outcome = outcome_of(Auto::new(), &a)?;
+        assert!(outcome.solved(), "{outcome}");
         Ok((outcome.method(), outcome.preconditioner()))
     };
     let direct = (None, Preconditioner::None);
@@ -145,28 +145,25 @@ fn what_is_chosen_is_kept_to() -> Result<()> {
     use Preconditioner::*;
     let (a, len) = (poisson(&[30, 30])?, 900);
     for kind in [None, Jacobi, BlockJacobi, GaussSeidel, Ic0, Ilu0, Ilut, Multigrid] {
-        let outcome = outcome_of(Auto::new(&a).preconditioner(kind), len)?;
+        let outcome = outcome_of(Auto::new().preconditioner(kind), &a)?;
         assert!(outcome.report().converged() && outcome.preconditioner() == kind, "{outcome}");
     }
     for method in [Method::Cg, Method::BiCgStab, Method::Gmres, Method::Minres, Method::Lsmr] {
-        let outcome = outcome_of(Auto::new(&a).method(method), len)?;
+        let outcome = outcome_of(Auto::new().method(method), &a)?;
         assert!(outcome.report().converged() && outcome.method() == Some(method), "{outcome}");
     }
-    let short = outcome_of(Auto::new(&a).max_iterations(3), len)?;
-    assert!(!short.is_solved() && (short.report().stop(), short.report().iterations()) == (Stop::MaxIterations, 3));
-    assert_eq!(outcome_of(Auto::new(&a).monitor(|_| ControlFlow::Break(())), len)?.report().stop(), Stop::Monitor);
-    let strict = outcome_of(Auto::new(&a).direct().tolerance(1e-30), len)?;
-    assert!(!strict.is_solved() && strict.report().cause() == Some(Cause::Precision), "{strict}");
-    assert_refused(
-        outcome_of(Auto::new(&a).direct().preconditioner(Ilu0), len),
-        ErrorKind::Invalid,
-        "no preconditioner",
-    );
+    let short = outcome_of(Auto::new().max_iterations(3), &a)?;
+    assert_eq!(short.failure().map(|cause| cause.kind()), Some(ErrorKind::NotConverged));
+    assert!(!short.solved() && (short.report().stop(), short.report().iterations()) == (Stop::MaxIterations, 3));
+    assert_eq!(outcome_of(Auto::new().monitor(|_| ControlFlow::Break(())), &a)?.report().stop(), Stop::Monitor);
+    let strict = outcome_of(Auto::new().direct().tolerance(1e-30), &a)?;
+    assert!(!strict.solved() && strict.report().cause() == Some(Cause::Precision), "{strict}");
+    assert_refused(outcome_of(Auto::new().direct().preconditioner(Ilu0), &a), ErrorKind::Invalid, "no preconditioner");
 
     let x = Dense::from_rows(len, 3, known::<f64>(3 * len))?;
     assert!(a.t().solve(&a.mul(&x)?)?.to_vec()?.iter().zip(x.to_vec()?).all(|(found, x)| (found - x).abs() < 1e-5));
     let mut guess = known::<f64>(len);
-    assert_eq!(Auto::new(&a).solve(&a.mul(&guess)?, &mut guess)?.report().iterations(), 0);
+    assert_eq!(Auto::new().solve(&a, &a.mul(&guess)?, &mut guess)?.report().iterations(), 0);
     Ok(())
 }
 

@@ -222,7 +222,7 @@ fn growth_dense_rows_and_triangles_do_no_harm() -> Result<()> {
     for a in [wilkinson, arrow, triangle] {
         let (lu, x) = (Lu::new(&a)?, known::<f64>(a.rows()));
         assert!(lu.solve(&a.mul(&x)?)?.iter().zip(&x).all(|(found, x)| (found - x).abs() < 1e-13), "{a:?}");
-        assert!(lu.entries() <= 2 * a.nnz() as u64, "{lu:?}");
+        assert!(lu.nnz() <= 2 * a.nnz(), "{lu:?}");
     }
     Ok(())
 }
@@ -245,10 +245,9 @@ fn a_singular_matrix_never_gets_a_false_solution() -> Result<()> {
 fn memory_is_predicted_and_refused() -> Result<()> {
     let (a, options) = (poisson(&[12; 3])?, DirectOptions::new());
     let symbolic = Cholesky::analyse(&a, &options)?;
-    let (bytes, entries) = (symbolic.bytes(), Cholesky::with_symbolic(&a, &symbolic)?.entries());
+    let (bytes, entries) = (symbolic.bytes(), Cholesky::with_symbolic(&a, &symbolic)?.nnz() as u64);
     assert!(
-        (symbolic.entries()..symbolic.entries() * 5 / 4).contains(&entries)
-            && (8 * entries..24 * entries).contains(&bytes)
+        (symbolic.nnz()..symbolic.nnz() * 5 / 4).contains(&entries) && (8 * entries..24 * entries).contains(&bytes)
     );
     Cholesky::with_options(&a, &options.max_bytes(bytes))?;
     assert_refused(Cholesky::with_options(&a, &options.max_bytes(bytes - 1)), ErrorKind::OutOfMemory, "MiB");
@@ -289,11 +288,11 @@ fn real_systems_fill_in_less_than_with_superlu() -> Result<()> {
     fn fill<T: Float>(path: &str, is_definite: bool) -> Result<u64> {
         let a: Csr<T> = io::read(path)?;
         if is_definite {
-            return Ok(2 * Cholesky::analyse(&a, &DirectOptions::new())?.entries());
+            return Ok(2 * Cholesky::analyse(&a, &DirectOptions::new())?.nnz());
         }
         let (lu, b) = (Lu::new(&a)?, a.mul(&known::<T>(a.rows()))?);
         assert!(backward_error(&a, &lu.solve(&b)?, &b)? < 1e-15, "{path}");
-        Ok(lu.entries() + a.rows() as u64)
+        Ok((lu.nnz() + a.rows()) as u64)
     }
     for system in systems().iter().filter(|system| system[4] != "rectangular" && system[5] == "no") {
         let fill = if system[4] == "complex" { fill::<C> } else { fill::<f64> }(&system[0], system[4] == "spd")?;

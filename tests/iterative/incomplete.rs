@@ -1,6 +1,7 @@
 use crate::common::{assert_refused, data, on_every_executor, sparse};
 use crate::{assert_near, grid};
-use sparsile::solve::{self, Colouring, Incomplete, LinearOperator, Method, Solver};
+use sparsile::order::Colouring;
+use sparsile::solve::{self, Incomplete, LinearOperator, Method, Solver};
 use sparsile::{Complex, Csr, ErrorKind, Exec, Result, Triplets, Vector};
 
 on_every_executor!(by_hand, hermitian_by_hand, pivots_that_fail, a_shift_saves_cholesky, fewer_iterations, colours);
@@ -20,14 +21,14 @@ fn by_hand(exec: &Exec) -> Result<()> {
     let a = sparse(exec, &rows)?;
     for (options, product) in [
         (Incomplete::gauss_seidel(), [[4.0, 0.0, 0.0], [2.0, 5.0, 0.0], [3.0, 0.0, 8.0]]),
-        (Incomplete::gauss_seidel().coloured(), [[4.0, 0.0, 0.0], [2.0, 5.0, 0.0], [3.0, 0.0, 8.0]]),
+        (Incomplete::gauss_seidel().coloured(true), [[4.0, 0.0, 0.0], [2.0, 5.0, 0.0], [3.0, 0.0, 8.0]]),
         (Incomplete::ssor(1.0), [[4.0, 2.0, 1.0], [2.0, 6.0, 0.5], [3.0, 1.5, 8.75]]),
         (
             Incomplete::ssor(0.5),
             [[8.0, 2.0, 1.0], [2.0, 10.5, 0.25], [3.0, 0.75, 16.375]].map(|row| row.map(|x| x / 1.5)),
         ),
         (Incomplete::ilu0(), [[4.0, 2.0, 1.0], [2.0, 5.0, 0.5], [3.0, 1.5, 8.0]]),
-        (Incomplete::ilu0().blocks(2), [[4.0, 2.0, 0.0], [2.0, 5.0, 0.0], [0.0, 0.0, 8.0]]),
+        (Incomplete::ilu0().block_size(2), [[4.0, 2.0, 0.0], [2.0, 5.0, 0.0], [0.0, 0.0, 8.0]]),
         (Incomplete::ic0(), [[4.0, 2.0, 3.0], [2.0, 5.0, 1.5], [3.0, 1.5, 8.0]]),
         (Incomplete::ilut(), rows),
         // The 1 is dropped from the first row, and then the fill of 1.5 from the last.
@@ -38,9 +39,9 @@ fn by_hand(exec: &Exec) -> Result<()> {
         assert_near(&applied(&factors, &b)?, &x, 1e-14);
         let transposed = [0, 1, 2].map(|col| (0..3).map(|row| product[row][col] * x[row]).sum());
         assert_near(&applied(&solve::adjoint(&factors), &transposed)?, &x, 1e-14);
-        factors.refresh(&a.plus_identity(0.0, 2.0)?)?;
+        factors.update(&a.plus_identity(0.0, 2.0)?)?;
         assert_near(&applied(&factors, &b)?, &x.map(|x| x / 2.0), 1e-14);
-        assert_refused(factors.refresh(&a.lower(0)?), ErrorKind::WrongPattern, "another pattern");
+        assert_refused(factors.update(&a.lower(0)?), ErrorKind::WrongPattern, "another pattern");
     }
     Ok(())
 }
@@ -69,10 +70,10 @@ fn pivots_that_fail(exec: &Exec) -> Result<()> {
     refused(Incomplete::ic0(), [[1.0, 99.0], [99.0, 1.0]], "row 1: the matrix is not definite")?;
     // The row keeps its number, though colours put it last.
     let chain = sparse(exec, &[[1.0, 1.0, 0.0], [1.0, 2.0, 1.0], [0.0, 1.0, 1.0]])?;
-    assert_refused(Incomplete::ilu0().coloured().factor(&chain), ErrorKind::Singular, "row 1");
+    assert_refused(Incomplete::ilu0().coloured(true).factor(&chain), ErrorKind::Singular, "row 1");
 
     let mut factors = Incomplete::ilu0().factor(&sparse(exec, &[[1.0, 1.0], [1.0, 2.0]])?)?;
-    assert_refused(factors.refresh(&sparse(exec, &[[1.0; 2]; 2])?), ErrorKind::Singular, "row 1");
+    assert_refused(factors.update(&sparse(exec, &[[1.0; 2]; 2])?), ErrorKind::Singular, "row 1");
     assert_eq!(applied(&factors, &[2.0, 3.0])?, [1.0, 1.0]);
     let swap = sparse(exec, &[[0.0, 1.0], [1.0, 0.0]])?;
     assert_near(&applied(&Incomplete::ilut().factor(&swap)?, &[1.0, 2.0])?, &[2.0, 1.0], 1e-3);
@@ -81,11 +82,11 @@ fn pivots_that_fail(exec: &Exec) -> Result<()> {
         (Incomplete::ssor(2.0), "between 0 and 2"),
         (Incomplete::ilu0().fill(2.0), "only ILUT"),
         (Incomplete::ilut().drop_tolerance(f64::NAN), "drop tolerance"),
-        (Incomplete::ic0().blocks(0), "at least one row"),
+        (Incomplete::ic0().block_size(0), "at least one row"),
     ] {
         assert_refused(options.factor(&swap), ErrorKind::Invalid, words);
     }
-    ALL.iter().try_for_each(|options| options().coloured().factor(&Csr::<f64>::empty(exec, 0, 0)?).map(drop))
+    ALL.iter().try_for_each(|options| options().coloured(true).factor(&Csr::<f64>::empty(exec, 0, 0)?).map(drop))
 }
 
 fn a_shift_saves_cholesky(exec: &Exec) -> Result<()> {
@@ -116,10 +117,10 @@ fn fewer_iterations(exec: &Exec) -> Result<()> {
     };
     let (plain, expected) = solve(&Exec::reference(), Method::Cg, None)?;
     for (options, method, share) in [
-        (Incomplete::gauss_seidel().coloured(), Method::BiCgStab, 0.7),
+        (Incomplete::gauss_seidel().coloured(true), Method::BiCgStab, 0.7),
         (Incomplete::ssor(1.5), Method::Cg, 0.4),
         (Incomplete::ic0(), Method::Cg, 0.4),
-        (Incomplete::ic0().coloured().blocks(200), Method::Cg, 0.7),
+        (Incomplete::ic0().coloured(true).block_size(200), Method::Cg, 0.7),
         (Incomplete::ilut(), Method::BiCgStab, 0.1),
     ] {
         let found = solve(exec, method, Some(options))?;
@@ -145,7 +146,7 @@ fn colours(exec: &Exec) -> Result<()> {
 #[test]
 fn new_values_may_come_from_another_host_executor() -> Result<()> {
     let mut factors = Incomplete::ilu0().factor(&sparse(&Exec::reference(), &[[1.0]])?)?;
-    factors.refresh(&sparse(&Exec::default(), &[[2.0]])?)?;
+    factors.update(&sparse(&Exec::default(), &[[2.0]])?)?;
     assert_eq!(applied(&factors, &[1.0])?, [0.5]);
     Ok(())
 }

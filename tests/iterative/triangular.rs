@@ -30,7 +30,7 @@ fn adjoint_by_hand(exec: &Exec) -> Result<()> {
     sparsile::solve::adjoint(&lower).apply(&b, &mut x)?;
     assert_eq!(x.to_vec()?, [one, i]);
     // New values reach the adjoint too.
-    lower.refresh(&sparse(exec, &[[one, zero], [i, one]])?)?;
+    lower.update(&sparse(exec, &[[one, zero], [i, one]])?)?;
     sparsile::solve::adjoint(&lower).apply(&b, &mut x)?;
     assert_eq!(x.to_vec()?, [-one, 2.0 * i]);
     Ok(())
@@ -47,8 +47,8 @@ fn refusals(exec: &Exec) -> Result<()> {
     let mut a = Csr::<f64>::from_diagonal(Vector::filled(exec, 3, 2.0)?)?;
     let mut inverse = Triangular::new(&a, Triangle::Upper)?;
     a.values_mut()?.copy_from(&[1.0, 1.0, -0.0])?;
-    assert_refused(inverse.refresh(&a), ErrorKind::Singular, "row 2");
-    assert_refused(inverse.refresh(&holed), ErrorKind::WrongPattern, "another pattern");
+    assert_refused(inverse.update(&a), ErrorKind::Singular, "row 2");
+    assert_refused(inverse.update(&holed), ErrorKind::WrongPattern, "another pattern");
     assert_refused(inverse.solve(&Vector::zeros(exec, 2)?), ErrorKind::Shape, "3x3");
     assert_eq!(inverse.solve(&ones)?.to_vec()?, [0.5; 3]);
     Ok(())
@@ -86,7 +86,7 @@ fn outlives_a_borrowed_matrix() -> Result<()> {
     let arrays = (vec![5, 6, 8], vec![0, 0, 1], vec![2.0, 1.0, 4.0]);
     let inverse = Triangular::new(CsrView::new(2, 2, &arrays.0, &arrays.1, &arrays.2)?, Triangle::Lower)?;
     drop(arrays);
-    assert_eq!(inverse.solve(&[2.0, 9.0])?.to_vec()?, [1.0, 2.0]);
+    assert_eq!(inverse.solve(&[2.0, 9.0])?, [1.0, 2.0]);
     Ok(())
 }
 

@@ -165,7 +165,7 @@ fn two_sides(exec: &Exec) -> Result<()> {
     assert_distributed(draws(2)?, &[(0, 1.0)]);
     assert_refused(draws(4), Invalid, "node 4 has no negative pair");
     assert_refused(ratings.nodes(Side::Left, &on(exec, &[2])?), OutOfRange, "left node 2");
-    assert_refused(Bipartite::new([2, 3], vec![0], vec![3]), OutOfRange, "right node 3");
+    assert_refused(Bipartite::new(2, 3, vec![0], vec![3]), OutOfRange, "right node 3");
     assert_refused(ratings.gather(&item, &items, &users), Shape, "4 rows of features for 2 nodes");
     Ok(())
 }

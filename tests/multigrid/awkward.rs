@@ -118,9 +118,9 @@ fn bad_input_is_refused(exec: &Exec) -> Result<()> {
     for (place, bad) in [((5, 6), f64::NAN), ((5, 5), f64::INFINITY)] {
         let spoiled = changed(&a, |row, col, value| Some(if (row, col) == place { bad } else { value }))?.to(exec)?;
         assert_refused(Multigrid::new(&spoiled), ErrorKind::Invalid, "row 5 ");
-        assert_refused(multigrid.refresh(&spoiled), ErrorKind::Invalid, "row 5 ");
+        assert_refused(multigrid.update(&spoiled), ErrorKind::Invalid, "row 5 ");
     }
-    assert_refused(multigrid.refresh(&Csr::identity(exec, 343)?), ErrorKind::WrongPattern, "another pattern");
+    assert_refused(multigrid.update(&Csr::identity(exec, 343)?), ErrorKind::WrongPattern, "another pattern");
     let mut y = Vector::filled(exec, 343, 7.0)?;
     assert_refused(multigrid.apply(&Vector::zeros(exec, 3)?, &mut y), ErrorKind::Shape, "343x343");
     assert!(y.to_vec()? == [7.0; 343] && solve(&a, &multigrid, Method::Cg, &b)? == before);

@@ -6,7 +6,7 @@ use sparsile::solve::LinearOperator;
 use sparsile::{Dense, vector};
 
 beside_the_reference!(the_bits_are_the_same);
-on_every_executor!(a_refresh_follows_the_values);
+on_every_executor!(an_update_follows_the_values);
 
 fn the_bits_are_the_same(exec: &Exec) -> Result<()> {
     for (family, side) in Family::PROBLEMS.into_iter().zip([16, 14, 14, 14, 20]) {
@@ -19,7 +19,7 @@ fn the_bits_are_the_same(exec: &Exec) -> Result<()> {
     Ok(())
 }
 
-fn a_refresh_follows_the_values(exec: &Exec) -> Result<()> {
+fn an_update_follows_the_values(exec: &Exec) -> Result<()> {
     for family in [Family::Anisotropic, Family::Convection, Family::Solid] {
         let (a, mut multigrid) = problem(exec, family, 15)?;
         let (b, method) = (wavy(a.rows()), method_for(family));
@@ -30,10 +30,10 @@ fn a_refresh_follows_the_values(exec: &Exec) -> Result<()> {
             Some(-1e3 * (stiffness(row) * stiffness(col) * value + 0.02 * f64::from(row == col)))
         })?
         .to(exec)?;
-        multigrid.refresh(&later)?;
+        multigrid.update(&later)?;
         let count = solve(&later, &multigrid, method, &b)?.0;
         assert!(count <= first.0 + 2, "{family}: {count} against {}", first.0);
-        multigrid.refresh(&a)?;
+        multigrid.update(&a)?;
         assert!(solve(&a, &multigrid, method, &b)? == first, "{family}");
     }
     Ok(())
@@ -76,7 +76,7 @@ fn single_precision_is_used_only_where_it_is_safe() -> Result<()> {
     assert!(multigrid.to_string().contains("runs in f32") && !multigrid.is_fixed());
     assert!(anew.to_string().contains("runs in f64") && anew.is_fixed(), "{anew}");
     assert!(solve(&loose, &anew, Method::Cg, &loose.mul(&wavy::<f64>(8000))?)?.0 <= 15);
-    multigrid.refresh(&changed(&firm, |row, col, value| Some(if (row, col) == (0, 0) { 1e30 } else { value }))?)?;
+    multigrid.update(&changed(&firm, |row, col, value| Some(if (row, col) == (0, 0) { 1e30 } else { value }))?)?;
     assert!(multigrid.to_string().contains("runs in f64"));
     Ok(())
 }

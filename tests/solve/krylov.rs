@@ -221,17 +221,26 @@ fn a_long_solve_packs_its_matrix_and_keeps_its_bits() -> Result<()> {
         }
     }
     for exec in ["rayon", "cuda"].into_iter().filter_map(crate::common::executor) {
-        let (scale, exec) = (if exec.is_host() { 0.003 } else { 0.02 }, Exec::new(Counting(exec, AtomicUsize::new(0))));
+        let (scale, exec) = (if exec.is_host() { 0.003 } else { 0.03 }, Exec::new(Counting(exec, AtomicUsize::new(0))));
         let a = sparsile::generate::Family::Poisson.matrix::<f64, i32>(scale)?.to(&exec)?;
-        let solve = |a: &dyn sparsile::solve::LinearOperator<f64>, iterations| {
+        // The bits of `x`, and how many products were packed.
+        let solve = |solver: &mut Solver<'_, f64>, a: &dyn LinearOperator<f64>| {
             let (b, mut x) = (Vector::filled(&exec, a.shape().0, 1.0)?, Vector::zeros(&exec, a.shape().0)?);
-            let report = Solver::new(Method::Cg).tolerance(0.0).max_iterations(iterations).solve(a, &b, &mut x)?;
-            assert_eq!(report.iterations(), iterations);
+            assert_eq!(solver.solve(a, &b, &mut x)?.stop(), Stop::MaxIterations);
             Ok::<_, sparsile::Error>((x.to_vec()?, exec.downcast::<Counting>().unwrap().1.swap(0, Relaxed)))
         };
-        let (packed, hidden) =
-            (solve(&a, 50)?, solve(&sparsile::solve::from_fn(&exec, a.rows(), |x, y| a.mul_into(x, y)), 50)?);
-        assert!(packed.0 == hidden.0 && packed.1 >= 10 && hidden.1 == 0 && solve(&a, 20)?.1 == 0);
+        let cg = |iterations| Solver::new(Method::Cg).tolerance(0.0).max_iterations(iterations);
+        assert_eq!(solve(&mut cg(20), &a)?.1, 0);
+
+        // New values go into the copy that the solver has, and so sooner than another pattern is packed.
+        let (mut kept, mut other_values) = (cg(50), a.clone());
+        other_values.add_identity(0.01, 3.0)?;
+        let other_pattern = a.select(1.., 1..)?;
+        for (a, expected) in [(&a, 10..20), (&other_values, 38..48), (&other_pattern, 10..20)] {
+            let closure = sparsile::solve::from_fn(&exec, a.rows(), |x, y| a.mul_into(x, y));
+            let ((x, packed), hidden) = (solve(&mut kept, a)?, solve(&mut cg(50), &closure)?);
+            assert!((x, 0) == hidden && expected.contains(&packed), "{packed} products were packed");
+        }
     }
     Ok(())
 }

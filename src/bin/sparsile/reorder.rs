@@ -1,12 +1,12 @@
 //! `sparsile reorder`
 
 use crate::files::Files;
-use crate::input::{Input, MATRIX_HELP, MatrixName, with_index, with_types};
+use crate::input::{Input, MATRIX_HELP, MatrixName, with_scalars};
 use crate::report::Report;
 use crate::settings::Settings;
 use clap::{Args, ValueEnum};
-use sparsile::io::{self, Content, Field};
-use sparsile::solve::Colouring;
+use sparsile::io::{self, Content};
+use sparsile::order::Colouring;
 use sparsile::{Exec, Index, Pattern, Permutation, Result, Scalar, order};
 use std::path::PathBuf;
 
@@ -45,12 +45,7 @@ impl Reorder {
 
     pub fn run(self, settings: &Settings, exec: &Exec) -> Result<Report> {
         let input = self.matrix.open(settings)?;
-        match input.field() {
-            Field::Integer | Field::Pattern => {
-                with_index!(input.index_width(settings), |I| self.rewrite::<i64, I>(input, exec))
-            }
-            _ => with_types!(settings, input, input.is_complex(), |T, I| self.rewrite::<T, I>(input, exec)),
-        }
+        with_scalars!(settings, input, input.is_integer(), input.is_complex(), |T, I| self.rewrite::<T, I>(input, exec))
     }
 
     fn rewrite<T: Scalar, I: Index>(&self, input: Input, exec: &Exec) -> Result<Report> {
@@ -75,7 +70,7 @@ impl Reorder {
             Method::Dissection => (order::nested_dissection(pattern)?, report),
             Method::Colour => {
                 let colouring = Colouring::new(pattern)?;
-                (colouring.permutation(), report.fact("colours", colouring.count()))
+                (colouring.permutation().clone(), report.fact("colours", colouring.count()))
             }
         })
     }

@@ -9,7 +9,7 @@ use crate::spmv::{SHOWN, first_few};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use sparsile::io::{self, Reader};
-use sparsile::solve::{self, Auto, Cause, Solver};
+use sparsile::solve::{self, Assembled, Auto, Cause, Solver};
 use sparsile::{Csr, Dense, Error, ErrorKind, Exec, Float, Index, Result, Vector};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -124,7 +124,7 @@ impl Solve {
         let modes = read(modes, cols)?.map_or_else(|| self.known_modes(0..cols, exec), |modes| Ok(Some(modes)))?;
         let arrays = [read(b, rows)?, read(guess, cols)?, modes];
         let report = Report::of(matrix).engine(matrix);
-        let (x, report) = self.attempt(Auto::new(matrix), (exec, rows, cols), arrays, report, true)?;
+        let (x, report) = self.attempt(matrix, (exec, rows, cols), arrays, report, true)?;
         let x = x.to(&Exec::default())?;
         if let Some(path) = &self.output {
             io::write_dense(path, &x)?;
@@ -141,7 +141,7 @@ impl Solve {
     /// Solves, and adds the outcome to `report`. Only a process that `shows` draws anything.
     fn attempt<T: Float>(
         &self,
-        auto: Auto<'_, T>,
+        a: &dyn Assembled<T>,
         (exec, rows, cols): (&Exec, usize, usize),
         [b, guess, modes]: [Option<Dense<T>>; 3],
         report: Report,
@@ -151,7 +151,7 @@ impl Solve {
         let mut x = guess.map_or_else(|| Dense::zeros(exec, cols, b.cols()), Ok)?;
         let tolerance = self.tol.unwrap_or(Solver::<T>::DEFAULT_TOLERANCE);
         let mut history = History::new(tolerance, self.max_iterations.unwrap_or(10_000), shows);
-        let auto = if self.method == Method::Direct { auto.direct() } else { auto.restart(self.restart) };
+        let auto = if self.method == Method::Direct { Auto::new().direct() } else { Auto::new().restart(self.restart) };
         let auto = self.method.known().into_iter().fold(auto, Auto::method);
         let auto = self.preconditioner.known().into_iter().fold(auto, Auto::preconditioner);
         let auto = self.tol.into_iter().fold(auto, Auto::tolerance);
@@ -165,9 +165,9 @@ impl Solve {
         };
 
         let start = Instant::now();
-        let outcome = auto.monitor(monitor).solve(&b, &mut x)?;
+        let outcome = auto.monitor(monitor).solve(a, &b, &mut x)?;
         let (end, setup) = (outcome.report(), outcome.setup_time());
-        let stop = match outcome.is_solved() && !end.converged() {
+        let stop = match outcome.solved() && !end.converged() {
             true => "x is exact but for its own rounding, which leaves this residual".into(),
             false => end.stop().to_string(),
         };
@@ -175,7 +175,7 @@ impl Solve {
             .fact("method", Method::name(outcome.method()))
             .fact("preconditioner", Preconditioner::name(Some(outcome.preconditioner())))
             .fact("reason", outcome.reason())
-            .fact("solved", outcome.is_solved())
+            .fact("solved", outcome.solved())
             .key("converged", end.converged())
             .fact("stop", stop)
             .fact("iterations", end.iterations())
@@ -246,7 +246,7 @@ impl Solve {
             let modes = read(&self.near_null, cols)?.map_or_else(known, |modes| Ok(Some(modes)))?;
             let arrays = [read(&self.rhs, rows)?, read(&self.guess, cols)?, modes];
             let shape = (ranks.exec(), rows.range().len(), cols.range().len());
-            let (x, report) = self.attempt(a.auto(), shape, arrays, describe(&a), ranks.rank() == 0)?;
+            let (x, report) = self.attempt(&a, shape, arrays, describe(&a), ranks.rank() == 0)?;
             if let Some(path) = &self.output {
                 cols.write(path, &x)?;
             }

@@ -140,7 +140,7 @@ impl Device {
 
     /// Whether a product with this many entries leaves compute units idle, so that launches and
     /// latency cost more than bytes. That was measured only with warps; with one unit none is small.
-    pub(super) fn is_small(&self, entries: usize) -> bool {
+    pub(crate) fn is_small(&self, entries: usize) -> bool {
         const ENTRIES_OF_A_UNIT: usize = 8192;
         self.has_warps() && entries < self.properties().compute_units.saturating_sub(1) * ENTRIES_OF_A_UNIT
     }
@@ -305,10 +305,5 @@ pub(super) fn type_name(element: ElementType) -> &'static str {
 /// A type of the same size, for kernels that only move elements, so that they are compiled once for
 /// each size and need no `f64`. 16-byte elements keep their own type.
 pub(super) fn bits_of(element: ElementType) -> ElementType {
-    match element.size() {
-        2 => ElementType::F16,
-        4 => ElementType::U32,
-        8 => ElementType::U64,
-        _ => element,
-    }
+    if element == ElementType::Bf16 { ElementType::F16 } else { element.bits() }
 }

@@ -4,7 +4,7 @@ use super::PatternRef;
 use crate::executor::{Array, ArrayMut};
 
 /// The most rows in a block of [`BlockInverse`].
-pub const MAX_INVERTED_BLOCK: usize = 64;
+pub(crate) const MAX_INVERTED_BLOCK: usize = 64;
 
 descriptor! {
     /// Makes the block-diagonal matrix whose blocks are the inverses of a square matrix's.

@@ -24,7 +24,7 @@ pub enum LookupKind {
 /// A bitmap has an even number of words: for each 32 columns from the row's first, their bits and
 /// then, if any is set, the number of the row's entries before them. A hash table has `2 len + 1`
 /// words, each 0 or one more than an entry's place in its row. A column is looked for from
-/// [`Self::first_slot`] on, wrapping round, up to a 0. Other rows have no words.
+/// `first_slot` on, wrapping round, up to a 0. Other rows have no words.
 #[derive(Debug)]
 pub struct LookupTables {
     pub(crate) starts: Buffer,
@@ -47,7 +47,7 @@ impl LookupTables {
 
     /// Where the search for `column` starts in a hash table.
     #[inline]
-    pub fn first_slot(column: usize, slots: usize) -> usize {
+    pub(crate) fn first_slot(column: usize, slots: usize) -> usize {
         // Columns a fixed step apart would cluster after one multiplication alone.
         let mixed = (column as u64).wrapping_mul(Self::MULTIPLIER);
         let mixed = (mixed ^ mixed >> 32).wrapping_mul(Self::MULTIPLIER);

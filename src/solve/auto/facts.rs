@@ -6,7 +6,7 @@
 use super::{Preconditioner, Problem};
 use crate::expr::{self, Expr};
 use crate::factor::Analysis;
-use crate::solve::system::{epsilon, least, real};
+use crate::solve::system::{epsilon, least, random, real};
 use crate::solve::{Collective, Method};
 use crate::vector::Pass;
 use crate::{Float, Result, Scalar, Value, Vector};
@@ -49,7 +49,7 @@ impl Facts {
         }
         let (diagonal, zero) = (problem.diagonal()?, <T::Real>::ZERO);
         let any = |test: &dyn Fn(Expr<T>) -> Expr<bool>| -> Result<bool> {
-            Ok(all.max(agreed(all, expr::count(&diagonal, test))?.min(1) as u64)? == 1)
+            Ok(all.max(all.agreed(expr::count(&diagonal, test))?.min(1) as u64)? == 1)
         };
         let kind = match (any(&|entry| entry.re().le(zero))?, any(&|entry| entry.re().ge(zero))?) {
             (false, _) => Diagonal::Positive,
@@ -60,26 +60,21 @@ impl Facts {
 
         // If the matrix is Hermitian, `u·A v = A u·v`. Scaled vectors keep large rows from hiding the others.
         let probe = |seed: u64| -> Result<[Vector<T>; 3]> {
-            let first = all.part().map_or(0, |(part, _)| part.start as u64) + (seed << 48);
             let made = expr::map((&diagonal, expr::index()), |(entry, at)| {
-                let digits = (at.convert::<u64>().wrapping_add(first).hash() >> 41u64).convert::<T::Real>();
                 let scale = Expr::from(<T::Real>::ONE) / magnitudes(entry).sqrt();
-                (
-                    ((digits * 2f64.powi(-22).convert::<T::Real>() - <T::Real>::ONE) * scale).convert::<T>(),
-                    scale.convert::<T>(),
-                )
+                ((random(all, at, seed) * scale).convert::<T>(), scale.convert::<T>())
             });
-            let ((x, scales), mut image) = (agreed(all, made)?, agreed(all, Vector::zeros(a.exec(), diagonal.len()))?);
+            let ((x, scales), mut image) = (all.agreed(made)?, all.agreed(Vector::zeros(a.exec(), diagonal.len()))?);
             all.agree(a.apply(&x, &mut image)).map(|()| [x, image, scales])
         };
-        let ([u, au, scales], [v, av, _], mut sums) = (probe(1)?, probe(2)?, agreed(all, Vector::zeros(a.exec(), 3))?);
+        let ([u, au, scales], [v, av, _], mut sums) = (probe(1)?, probe(2)?, all.agreed(Vector::zeros(a.exec(), 3))?);
         let mut pass = Pass::new();
         let (left, right) = ((pass.read(&u)?, pass.read(&av)?), (pass.read(&au)?, pass.read(&v)?));
         all.run(pass.dot(left.0, left.1, 0).dot(right.0, right.1, 1), &mut sums)?;
         let mut pass = Pass::new();
         let scaled = pass.read(&scales)?.times(pass.read(&av)?);
         all.run(pass.norm(scaled, 2), &mut sums)?;
-        let sums = agreed(all, sums.to_vec())?;
+        let sums = all.agreed(sums.to_vec())?;
         let (re, im) = (sums[0] - sums[1]).to_number().parts();
         Ok(Self { is_hermitian: re.abs() + im.abs() <= 32.0 * epsilon::<T>() * real(sums[2]), diagonal: kind, ..facts })
     }
@@ -142,13 +137,6 @@ impl Facts {
         let flops = analysis.flops().min(analysis.dissection_cost() + 0.4 * analysis.flops());
         flops / 20.0 + (self.parts * analysis.entries() as f64 + 15.0 * self.rows as f64) * (14.0 + 6.0 * self.columns)
     }
-}
-
-/// Makes an error on one process an error on all.
-pub(super) fn agreed<T: Float, R>(all: &dyn Collective<T>, outcome: Result<R>) -> Result<R> {
-    let mut kept = None;
-    all.agree(outcome.map(|result| kept = Some(result)))?;
-    Ok(kept.expect("an error is never agreed away"))
 }
 
 impl fmt::Display for Facts {

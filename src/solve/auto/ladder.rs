@@ -1,12 +1,15 @@
 //! Tries cheap attempts first. Each gets about what the next would cost, and is given up once its pace shows that it
 //! will not finish for that. So the whole costs a small multiple of the best choice.
 
-use super::facts::{Diagonal, Facts, agreed, magnitudes};
-use super::stored::Solved;
+mod direct;
+
+use super::facts::{Diagonal, Facts, magnitudes};
+use super::pace::{CHECK_EVERY, Pace};
 use super::{Applied, Auto, Choices, Factorable, Outcome, Preconditioner, Problem};
 use crate::error::{ensure, error};
-use crate::factor::{Analysis, Settings};
-use crate::solve::{Cause, Collective, DirectOptions, Incomplete, Method, Monitor, Progress, Report, Solver, Stop};
+use crate::factor::Analysis;
+use crate::solve::solver::ensure_system;
+use crate::solve::{Cause, Collective, Incomplete, LinearOperator, Method, Monitor, Progress, Report, Solver, Stop};
 use crate::solve::{collective, diagonal};
 use crate::{Dense, DenseView, DenseViewMut, Error, ErrorKind, Float, Operand, Result, Scalar, expr};
 use std::ops::ControlFlow;
@@ -18,13 +21,11 @@ const SMALL: usize = 100;
 const LARGE: usize = 200_000;
 /// An attempt that needs more iterations lets the next one have a try, whatever factors would cost.
 const PATIENCE: f64 = 1000.0;
-/// A device need not be waited for in between.
-const CHECK_EVERY: usize = 8;
 
 type Attempt = (Method, Preconditioner);
 
 struct Ladder<'s, 'a, T: Float> {
-    problem: &'a dyn Problem<T>,
+    problem: &'s dyn Problem<T>,
     choices: Choices<'a, T>,
     monitor: &'s mut Option<Monitor<'a>>,
     all: &'s dyn Collective<T>,
@@ -49,13 +50,14 @@ struct Ladder<'s, 'a, T: Float> {
 #[inline(never)]
 pub(super) fn solve<T: Float>(
     auto: &mut Auto<'_, T>,
+    problem: &dyn Problem<T>,
     b: DenseView<'_, T>,
     mut x: DenseViewMut<'_, T>,
 ) -> Result<Outcome> {
-    let (problem, choices, start) = (auto.problem, auto.choices, Instant::now());
+    let (choices, start) = (auto.choices, Instant::now());
     let (a, all) = (problem.operator(), collective(problem.operator())?);
     let guess =
-        agreed(&*all, ensure_valid(auto, b, x.as_dense()).and_then(|()| x.as_dense().to_dense()?.to(a.exec())))?;
+        all.agreed(ensure_valid(choices, a, [b, x.as_dense()]).and_then(|()| x.as_dense().to_dense()?.to(a.exec())))?;
     let facts = Facts::new(problem, &*all, b.cols())?;
     let mut ladder = Ladder {
         problem,
@@ -89,25 +91,20 @@ pub(super) fn solve<T: Float>(
         _ if report.converged() || (is_exact && choices.tolerance.is_none()) => None,
         Some(cause) if is_singular => Some(cause),
         Some(cause) => Some(cause.within(format_args!("not converged: {report}"))),
-        None => Some(error!(Invalid, "not converged: {report}")),
+        None => Some(error!(NotConverged, "not converged: {report}")),
     };
     x.copy_from(&ladder.x)?;
     Ok(Outcome { report, method, preconditioner, reason: notes.join("; "), setup, failure })
 }
 
-fn ensure_valid<T: Float>(auto: &Auto<'_, T>, b: DenseView<'_, T>, x: DenseView<'_, T>) -> Result<()> {
-    let (a, Choices { is_direct, preconditioner, tolerance, .. }) = (auto.problem.operator(), auto.choices);
-    let is_plain = preconditioner.is_none_or(|kind| kind == Preconditioner::None);
-    ensure!(!is_direct || is_plain, Invalid, "a direct solve takes no preconditioner");
-    let tolerance = tolerance.unwrap_or(0.0);
-    ensure!(tolerance >= 0.0 && tolerance.is_finite(), Invalid, "the tolerance must be 0 or more, not {tolerance}");
-    ensure!(b.cols() == x.cols(), Shape, "b has {} columns, but x has {}", b.cols(), x.cols());
-    for (name, vectors, len) in [("b", b, a.shape().0), ("x", x, a.shape().1)] {
-        let given = vectors.rows();
-        ensure!(given == len, Shape, "the matrix and {name}: vectors of {len} and {given} elements do not match");
-        a.exec().ensure_reaches(vectors.strided.span(), name)?;
-    }
-    Ok(())
+fn ensure_valid<T: Float>(
+    choices: Choices<'_, T>,
+    a: &dyn LinearOperator<T>,
+    vectors: [DenseView<'_, T>; 2],
+) -> Result<()> {
+    let is_plain = choices.preconditioner.is_none_or(|kind| kind == Preconditioner::None);
+    ensure!(!choices.is_direct || is_plain, Invalid, "a direct solve takes no preconditioner");
+    ensure_system(a, vectors, choices.tolerance.unwrap_or(0.0))
 }
 
 impl<T: Float> Ladder<'_, '_, T> {
@@ -210,7 +207,7 @@ impl<T: Float> Ladder<'_, '_, T> {
             Preconditioner::None => return Ok(None),
             Preconditioner::Jacobi if method == Method::Minres && self.facts.is_square() => {
                 let inverse = |entry| (expr::Expr::from(<T::Real>::ONE) / magnitudes(entry)).convert::<T>();
-                return Ok(Some(Box::new(diagonal(agreed(self.all, expr::map(&self.problem.diagonal()?, inverse))?))));
+                return Ok(Some(Box::new(diagonal(self.all.agreed(expr::map(&self.problem.diagonal()?, inverse))?))));
             }
             Preconditioner::Jacobi | Preconditioner::BlockJacobi | Preconditioner::Multigrid => None,
             Preconditioner::GaussSeidel if matches!(method, Method::Cg | Method::Minres) => Some(Incomplete::ssor(1.0)),
@@ -239,8 +236,7 @@ impl<T: Float> Ladder<'_, '_, T> {
             built => built?,
         };
         let (cost, before, listener) = (self.facts.iteration(method, kind), self.iterations, &mut *self.monitor);
-        let (mut pace, mut is_stopped) =
-            (Pace { allowed: budget / cost, goal: octaves(tolerance), ..Pace::default() }, false);
+        let (mut pace, mut is_stopped) = (Pace::new(budget / cost, tolerance), false);
         let is_heard = listener.is_some() || budget.is_finite();
         let monitor = |progress: Progress| {
             let renumbered = Progress { iteration: before + progress.iteration, ..progress };
@@ -275,103 +271,6 @@ impl<T: Float> Ladder<'_, '_, T> {
         Ok(is_over)
     }
 
-    /// Counts the fill, once.
-    fn direct_cost(&mut self) -> Result<f64> {
-        if self.analysis.is_none() && self.failure.is_none() {
-            let is_lu = !(self.facts.is_hermitian && self.facts.diagonal == Diagonal::Positive);
-            self.analysis = self.analyse(is_lu, DirectOptions::new().0)?;
-        }
-        Ok(self.analysis.as_ref().map_or(f64::INFINITY, |analysis| self.facts.direct(analysis)))
-    }
-
-    /// `None` if the matrix is too large for that.
-    fn analyse(&mut self, is_lu: bool, settings: Settings) -> Result<Option<Analysis<T>>> {
-        let outcome = self.timed(|ladder| {
-            if ladder.factorable.is_none() {
-                ladder.factorable = ladder.problem.factorable()?;
-            }
-            let matrix = ladder
-                .factorable
-                .as_ref()
-                .ok_or_else(|| error!(Unsupported, "a direct solve cannot be distributed"))?;
-            matrix
-                .analyse(is_lu, settings)
-                .or_else(|cause| if is_lu { Err(cause) } else { matrix.analyse(true, settings) })
-        });
-        self.unless_too_large(outcome)
-    }
-
-    fn unless_too_large<R>(&mut self, outcome: Result<R>) -> Result<Option<R>> {
-        match outcome {
-            Err(cause)
-                if matches!(cause.kind(), ErrorKind::OutOfMemory | ErrorKind::Overflow) && !self.choices.is_direct =>
-            {
-                self.notes.push(cause.to_string());
-                self.failure = Some(cause);
-                Ok(None)
-            }
-            outcome => outcome.map(Some),
-        }
-    }
-
-    /// Tries Cholesky, LU, and LU with stricter pivoting. Returns whether the solve is over.
-    fn factorize(&mut self) -> Result<bool> {
-        self.direct_cost()?;
-        while let Some(analysis) = self.analysis.take() {
-            let (is_lu, is_careful, entries) = (analysis.is_lu(), analysis.settings.is_careful, analysis.entries());
-            let (is_deficient, cost, b) = (analysis.unmatched().is_some(), self.facts.direct(&analysis), self.b);
-            let outcome = self.timed(|ladder| ladder.factorable.as_ref().expect("it was analysed").solve(analysis, b));
-            let name = if is_lu { "LU" } else { "Cholesky" };
-            if outcome.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::Singular) {
-                self.notes.push("Cholesky met a pivot that is not positive".into());
-                self.analysis = self.analyse(true, DirectOptions::new().0)?;
-                continue;
-            }
-            let Some(Solved { x, is_exact, is_unstable, factors, singular }) = self.unless_too_large(outcome)? else {
-                break;
-            };
-            self.notes.push(format!("{name} on the host, for which minimum degree predicted {entries} entries"));
-            if !self.facts.is_square() && !is_exact {
-                // Only LSMR finds the solution of least norm then.
-                let cause = error!(
-                    Singular,
-                    "the matrix is singular: it has no full rank, to working precision; LSMR needs none"
-                );
-                return if self.choices.is_direct { Err(cause) } else { Ok(false) };
-            }
-            // GMRES may make up for factors that are too far off for refinement.
-            let (report, x) = self.judge(Some((x, (!is_exact).then_some(factors))))?;
-            let is_over = is_exact || report.converged() || expr::count(&b, |value| !value.is_finite())? > 0;
-            let known = self.report.map_or_else(|| self.judge(None).map(|judged| judged.0), Ok)?;
-            self.last = (None, Preconditioner::None);
-            (self.report, self.is_exact) = (Some(known), is_exact);
-            if is_exact || report.converged() || report.residual() < known.residual() {
-                (self.report, self.x) = (Some(report), x);
-            }
-            if is_over {
-                self.failure = None;
-                return Ok(true);
-            } else if is_lu && (is_careful || !is_unstable) {
-                self.failure = Some(singular);
-                return if is_deficient && !self.choices.is_direct {
-                    self.seek_any(cost).map(|()| true)
-                } else {
-                    Ok(true)
-                };
-            }
-            self.analysis =
-                self.analyse(true, if is_lu { DirectOptions::new().0.careful() } else { DirectOptions::new().0 })?;
-        }
-        Ok(false)
-    }
-
-    /// The rows that a matching leaves out may be the ones that a solution needs. LSMR needs no matching.
-    fn seek_any(&mut self, budget: f64) -> Result<()> {
-        let attempt = (Method::Lsmr, Preconditioner::None);
-        self.iterate(attempt, budget.max(PATIENCE * self.facts.iteration(attempt.0, attempt.1)))?;
-        self.judge(None).map(|(report, _)| self.report = Some(report))
-    }
-
     /// The verdict on the best `x`, or on a candidate after a few iterations with its factors.
     fn judge(&mut self, candidate: Option<(Dense<T>, Option<Applied<T>>)>) -> Result<(Report, Dense<T>)> {
         const POLISH: usize = 20;
@@ -400,35 +299,4 @@ fn name((method, kind): Attempt) -> String {
         Preconditioner::Multigrid => "multigrid",
     };
     format!("{method} and {kind}")
-}
-
-/// Near the binary logarithm, and unlike `log2` the same on every machine.
-fn octaves(value: f64) -> f64 {
-    value.to_bits() as f64 / (1u64 << 52) as f64
-}
-
-/// Foretells the iterations that are left from the gain in the latter half of those so far.
-#[derive(Default)]
-struct Pace {
-    allowed: f64,
-    goal: f64,
-    /// For each column and iteration, the least residual until then.
-    least: Vec<Vec<f64>>,
-    needed: f64,
-}
-
-impl Pace {
-    fn is_enough(&mut self, progress: Progress) -> bool {
-        self.least.resize(self.least.len().max(progress.column() + 1), Vec::new());
-        let (history, now) = (&mut self.least[progress.column()], octaves(progress.residual()));
-        history.push(history.last().map_or(now, |least| least.min(now)));
-        let done = history.len();
-        // Many methods start slowly, so each gets a part of its budget whatever it shows.
-        if !done.is_multiple_of(CHECK_EVERY) || (done as f64) < self.allowed / 4.0 {
-            return true;
-        }
-        let (gain, left) = (history[done / 2 - 1] - history[done - 1], history[done - 1] - self.goal);
-        self.needed = if gain > 0.0 { left.max(0.0) / gain * (done / 2) as f64 } else { f64::INFINITY };
-        self.needed <= self.allowed && done as f64 <= 2.0 * self.allowed
-    }
 }

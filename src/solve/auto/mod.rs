@@ -2,6 +2,7 @@
 
 mod facts;
 mod ladder;
+mod pace;
 mod stored;
 
 pub(crate) use stored::{Applied, Factorable, Problem};
@@ -12,6 +13,14 @@ use crate::{Csr, CsrView, Dense, DenseView, Error, Float, Index, Operand, Operan
 use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Duration;
+
+/// A matrix whose entries [`Auto`] can build preconditioners from: a [`Csr`], or a distributed one. Sealed.
+///
+/// For a distributed matrix it moves from Jacobi to multigrid, and refuses a direct solve and LSMR.
+#[expect(private_bounds, reason = "that seals it")]
+pub trait Assembled<T: Float>: Problem<T> {}
+
+impl<T: Float, I: Index> Assembled<T> for Csr<T, I> {}
 
 /// A preconditioner for [`Auto`] to build, with its default settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,12 +59,12 @@ pub enum Preconditioner {
 ///
 /// let a: Csr<f64> = Csr::new(2, 2, vec![0, 1, 2], vec![1, 0], vec![1.0, -1.0])?;
 /// let mut x = [0.0; 2];
-/// let outcome = Auto::new(&a).solve(&[3.0, 4.0], &mut x)?;
+/// let outcome = Auto::new().solve(&a, &[3.0, 4.0], &mut x)?;
 /// assert_eq!((x, outcome.method()), ([-4.0, 3.0], None), "{outcome}");
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+#[derive(Default)]
 pub struct Auto<'a, T: Float> {
-    problem: &'a dyn Problem<T>,
     choices: Choices<'a, T>,
     monitor: Option<Monitor<'a>>,
 }
@@ -85,14 +94,9 @@ impl<T: Float> Choices<'_, T> {
 }
 
 impl<'a, T: Float> Auto<'a, T> {
-    /// Leaves everything open. A matrix that is not square means least squares.
-    #[inline(never)]
-    pub fn new<I: Index>(matrix: &'a Csr<T, I>) -> Self {
-        Self::of(matrix)
-    }
-
-    pub(crate) fn of(problem: &'a dyn Problem<T>) -> Self {
-        Self { problem, choices: Choices::default(), monitor: None }
+    /// Leaves everything open.
+    pub fn new() -> Self {
+        Self::default()
     }
 
     /// Iterates with this method alone.
@@ -111,7 +115,7 @@ impl<'a, T: Float> Auto<'a, T> {
     }
 
     /// See [`Solver::tolerance`](super::Solver::tolerance). Only the default gives way to
-    /// [rounding](Outcome::is_solved).
+    /// [rounding](Outcome::solved).
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { choices: Choices { tolerance: Some(tolerance), ..self.choices }, ..self }
     }
@@ -141,14 +145,17 @@ impl<'a, T: Float> Auto<'a, T> {
         Self { monitor: Some(Box::new(monitor)), ..self }
     }
 
-    /// Improves `x`, which starts as the first guess. Failing to solve is no error here: `x` is then the best one
-    /// seen, and the outcome has the [failure](Outcome::failure).
+    /// Improves `x`, which starts as the first guess. A matrix that is not square means least squares.
+    ///
+    /// Failing to solve is no error here: `x` is then the best one seen, and the outcome has the
+    /// [failure](Outcome::failure).
     pub fn solve(
         &mut self,
+        a: &dyn Assembled<T>,
         b: &(impl Operand<Element = T> + ?Sized),
         x: &mut (impl OperandMut<Element = T> + ?Sized),
     ) -> Result<Outcome> {
-        ladder::solve(self, b.as_dense(), x.as_dense_mut()?)
+        ladder::solve(self, a, b.as_dense(), x.as_dense_mut()?)
     }
 }
 
@@ -178,7 +185,7 @@ impl Outcome {
 
     /// Whether it converged, or else `x` is the exact solution but for the rounding of its own elements. In an
     /// ill-conditioned system that rounding alone can leave a residual above the default tolerance.
-    pub fn is_solved(&self) -> bool {
+    pub fn solved(&self) -> bool {
         self.failure.is_none()
     }
 
@@ -225,8 +232,8 @@ sparse_methods! {
         /// A singular matrix is an error that names a row or column, unless `b` allows a solution.
         pub fn solve<B: Operand<Element = T> + ?Sized>(&self, b: &B) -> Result<B::Owned<T>> {
             let (view, b) = (CsrView::from(self), b.as_dense());
-            let (matrix, mut x) = (view.to_csr()?, Dense::zeros(view.exec(), view.cols(), b.cols())?);
-            let failure = Auto::new(&matrix).solve(&b, &mut x)?.failure;
+            let (matrix, mut x) = (view.shared()?, Dense::zeros(view.exec(), view.cols(), b.cols())?);
+            let failure = Auto::new().solve(&matrix, &b, &mut x)?.failure;
             failure.map_or_else(|| B::own(x), Err)
         }
     }

@@ -48,6 +48,7 @@ pub(crate) struct Solved<T> {
 }
 
 impl<T: Float, I: Index> Problem<T> for Csr<T, I> {
+    #[inline(never)]
     fn operator(&self) -> &dyn LinearOperator<T> {
         self
     }
@@ -56,10 +57,12 @@ impl<T: Float, I: Index> Problem<T> for Csr<T, I> {
         [self.rows(), self.cols(), self.nnz()]
     }
 
+    #[inline(never)]
     fn diagonal(&self) -> Result<Vector<T>> {
         self.diagonal()
     }
 
+    #[inline(never)]
     fn build(
         &self,
         kind: Preconditioner,
@@ -82,6 +85,7 @@ impl<T: Float, I: Index> Problem<T> for Csr<T, I> {
         })
     }
 
+    #[inline(never)]
     fn factorable(&self) -> Result<Option<Box<dyn Factorable<T>>>> {
         let (rows, cols) = (self.rows(), self.cols());
         if rows == cols {

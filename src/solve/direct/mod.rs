@@ -66,7 +66,7 @@ impl<T: Float> Symbolic<T> {
     }
 
     /// The entries of Cholesky's `L`, or of `L` and `U` with the diagonal once, without the zeros that pad dense blocks.
-    pub fn entries(&self) -> u64 {
+    pub fn nnz(&self) -> u64 {
         self.0.entries()
     }
 
@@ -83,7 +83,7 @@ impl<T: Float> Symbolic<T> {
 
 impl<T: Float> fmt::Debug for Symbolic<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Symbolic({} rows, {} entries, by {:?})", self.0.pattern.len(), self.entries(), self.ordering())
+        write!(f, "Symbolic({} rows, {} entries, by {:?})", self.0.pattern.len(), self.nnz(), self.ordering())
     }
 }
 
@@ -193,8 +193,8 @@ macro_rules! factors {
             }
 
             /// The entries that are stored, with the diagonal once and the zeros that pad dense blocks.
-            pub fn entries(&self) -> u64 {
-                self.0.host().map_or(0, |factors| factors.entries())
+            pub fn nnz(&self) -> usize {
+                self.0.host().map_or(0, |factors| factors.entries() as usize)
             }
 
             /// The analysis that the factors follow.
@@ -235,7 +235,7 @@ macro_rules! factors {
 
         impl<T: Float, I: Index> fmt::Debug for $name<T, I> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(f, "{}({} rows, {} entries, on {})", stringify!($name), self.shape().0, self.entries(), self.exec())
+                write!(f, "{}({} rows, {} entries, on {})", stringify!($name), self.shape().0, self.nnz(), self.exec())
             }
         }
     )*};

@@ -6,7 +6,7 @@
 use super::galerkin::Galerkin;
 use super::level::{Rows, number};
 use super::spread::{Halo, Product, Spread};
-use super::{Level, smoother};
+use super::{MultigridLevel, smoother};
 use crate::expr::{self, Expr, by_column, by_row, table};
 use crate::solve::Collective;
 use crate::solve::collective::Alone;
@@ -81,7 +81,11 @@ fn restriction<T: Float, L: Float, I: Index, S: Spread<I>>(
 
 impl<T: Float, L: Float, I: Index> Cycle<T, L, I> {
     /// Adds the time that each level takes to its set-up's.
-    pub fn new<S: Spread<I>>(parts: Parts<'_, T, I, S>, levels: &mut [Level], is_hermitian: bool) -> Result<Self> {
+    pub fn new<S: Spread<I>>(
+        parts: Parts<'_, T, I, S>,
+        levels: &mut [MultigridLevel],
+        is_hermitian: bool,
+    ) -> Result<Self> {
         let ((stages, transfers, inverse), mut steps) = (parts, Vec::new());
         for (at, Stage { rows: Rows { spread, .. }, factors }) in stages.iter().enumerate() {
             let start = Instant::now();

@@ -1,24 +1,24 @@
-//! The set-up: coarsens level by level, and keeps what a refresh needs.
+//! The set-up: coarsens level by level, and keeps what an update needs.
 
 use super::aggregate::{self, Aggregates};
 use super::cycle::{Cycle, Stage};
 use super::galerkin::Galerkin;
 use super::level::{MAX_SINGLE_LOSS, Rows, greatest, number};
 use super::spread::{Part, Shape, Spread};
-use super::{Level, MultigridOptions, coarsest, prolongator, smoother};
+use super::{MultigridLevel, MultigridOptions, coarsest, prolongator, smoother};
 use crate::error::ensure;
 use crate::{Csr, Float, Index, Result, SpgeamOptions, Vector, expr};
 use std::time::{Duration, Instant};
 
 /// A hierarchy, whoever shares it.
 pub(super) trait AnyHierarchy<T, I>: Send + Sync {
-    fn refresh(&mut self, a: Result<Csr<T, I>>) -> Result<()>;
+    fn update(&mut self, a: Result<Csr<T, I>>) -> Result<()>;
 
     fn apply(&self, r: &Vector<T>, z: &mut Vector<T>) -> Result<()>;
 
     fn cycle_times(&self) -> Result<Vec<Duration>>;
 
-    fn levels(&self) -> &[Level];
+    fn levels(&self) -> &[MultigridLevel];
 
     fn is_narrow(&self) -> bool;
 }
@@ -26,7 +26,7 @@ pub(super) trait AnyHierarchy<T, I>: Send + Sync {
 pub(super) struct Hierarchy<T: Float, I: Index, S: Spread<I>> {
     spread: S,
     is_hermitian: bool,
-    levels: Vec<Level>,
+    levels: Vec<MultigridLevel>,
 
     patterns: Vec<Shape<I, S>>,
     transfers: Vec<Galerkin<T, I, S>>,
@@ -74,9 +74,15 @@ impl<T: Float, I: Index, S: Spread<I>> Hierarchy<T, I, S> {
         );
         let mut rows = Rows::new(spread.clone(), Part::new(a, &spread)?, None)?;
         let is_hermitian = rows.is_hermitian()?;
-        let (mut stages, mut levels, mut transfers) = (Vec::new(), Vec::<Level>::new(), Vec::new());
+        let (mut stages, mut levels, mut transfers) = (Vec::new(), Vec::<MultigridLevel>::new(), Vec::new());
         loop {
-            levels.push(Level { rows: rows.spread.total(), nnz, block: modes.block, visits: 1, setup: Duration::ZERO });
+            levels.push(MultigridLevel {
+                rows: rows.spread.total(),
+                nnz,
+                block: modes.block,
+                visits: 1,
+                setup: Duration::ZERO,
+            });
             let factors = smoother::factors(&rows, &rows.a, is_hermitian && modes.block > 1)?;
             if transfers.is_empty() && modes.is_scalar() && is_hermitian {
                 modes.is_constant &= !improve(&rows, &factors, &mut modes.vectors[0])?;
@@ -136,7 +142,7 @@ impl<T: Float, I: Index> Either<T, I> {
     fn new<S: Spread<I>>(
         is_narrow: bool,
         parts: super::cycle::Parts<'_, T, I, S>,
-        levels: &mut [Level],
+        levels: &mut [MultigridLevel],
         is_hermitian: bool,
     ) -> Result<Self> {
         match is_narrow {
@@ -147,7 +153,7 @@ impl<T: Float, I: Index> Either<T, I> {
 }
 
 impl<T: Float, I: Index, S: Spread<I>> AnyHierarchy<T, I> for Hierarchy<T, I, S> {
-    fn refresh(&mut self, a: Result<Csr<T, I>>) -> Result<()> {
+    fn update(&mut self, a: Result<Csr<T, I>>) -> Result<()> {
         let outcome = a.and_then(|a| self.recompute(a));
         self.spread.agree(outcome)
     }
@@ -160,7 +166,7 @@ impl<T: Float, I: Index, S: Spread<I>> AnyHierarchy<T, I> for Hierarchy<T, I, S>
         either!(&self.cycle, cycle => cycle.times())
     }
 
-    fn levels(&self) -> &[Level] {
+    fn levels(&self) -> &[MultigridLevel] {
         &self.levels
     }
 
@@ -211,7 +217,7 @@ fn improve<T: Float, I: Index, S: Spread<I>>(
 }
 
 /// A level is visited twice from the one above, as in a W-cycle, where that costs little.
-fn plan_visits(levels: &mut [Level]) {
+fn plan_visits(levels: &mut [MultigridLevel]) {
     for at in 1..levels.len() {
         let below: usize = levels[at..].iter().map(|level| level.nnz).sum();
         let twice = 2 * levels[at - 1].visits;
@@ -223,7 +229,7 @@ fn plan_visits(levels: &mut [Level]) {
 /// The step from the last of `levels` to the next.
 struct Coarsening<'a, T: Float, I: Index, S: Spread<I>> {
     stage: &'a Stage<T, I, S>,
-    levels: &'a [Level],
+    levels: &'a [MultigridLevel],
     is_hermitian: bool,
 }
 

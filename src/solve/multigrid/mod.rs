@@ -20,7 +20,7 @@ pub(crate) mod spread;
 use super::operator::{Scratch, by_columns, check};
 use super::{Collective, LinearOperator};
 use crate::error::ensure;
-use crate::{Csr, DenseView, DenseViewMut, Exec, Float, Index, Operand, Result, Value, Vector, expr};
+use crate::{Csr, CsrView, DenseView, DenseViewMut, Exec, Float, Index, Operand, Result, Value, Vector, expr};
 use hierarchy::{AnyHierarchy, Hierarchy};
 use spread::{Alone, Spread};
 use std::fmt;
@@ -126,7 +126,7 @@ pub struct Multigrid<T: Float, I: Index = i32> {
 
 /// The size of a level of a [`Multigrid`], on all processes together.
 #[derive(Clone, Copy, Debug)]
-pub struct Level {
+pub struct MultigridLevel {
     rows: usize,
     nnz: usize,
     block: usize,
@@ -134,7 +134,7 @@ pub struct Level {
     setup: Duration,
 }
 
-impl Level {
+impl MultigridLevel {
     /// The rows of its matrix.
     pub fn rows(&self) -> usize {
         self.rows
@@ -158,17 +158,18 @@ impl Level {
 
 impl<T: Float, I: Index> Multigrid<T, I> {
     /// Sets up the levels of a square matrix with one unknown at each node.
-    pub fn new(matrix: &Csr<T, I>) -> Result<Self> {
+    pub fn new<'a>(matrix: impl Into<CsrView<'a, T, I>>) -> Result<Self> {
         Self::with_options(matrix, &MultigridOptions::new())
     }
 
     /// Sets up the levels of a square matrix.
-    #[inline(never)]
-    pub fn with_options(matrix: &Csr<T, I>, options: &MultigridOptions<'_, T>) -> Result<Self> {
-        Self::spread(Alone(matrix.rows()), Ok(matrix.clone()), options)
+    pub fn with_options<'a>(matrix: impl Into<CsrView<'a, T, I>>, options: &MultigridOptions<'_, T>) -> Result<Self> {
+        let matrix = matrix.into();
+        Self::spread(Alone(matrix.rows()), matrix.shared(), options)
     }
 
     /// Takes this process's rows, with global columns.
+    #[inline(never)]
     pub(crate) fn spread(
         spread: impl Spread<I>,
         a: Result<Csr<T, I>>,
@@ -186,23 +187,24 @@ impl<T: Float, I: Index> Multigrid<T, I> {
     /// matrices and the smoothers.
     ///
     /// That suits values that change little, or smoothly. Once the iterations grow, set up anew.
-    pub fn refresh(&mut self, matrix: &Csr<T, I>) -> Result<()> {
-        self.refresh_rows(Ok(matrix.clone()))
+    pub fn update<'a>(&mut self, matrix: impl Into<CsrView<'a, T, I>>) -> Result<()> {
+        self.update_rows(matrix.into().shared())
     }
 
-    pub(crate) fn refresh_rows(&mut self, a: Result<Csr<T, I>>) -> Result<()> {
+    pub(crate) fn update_rows(&mut self, a: Result<Csr<T, I>>) -> Result<()> {
         self.hierarchy
-            .refresh(a.and_then(|a| a.values().ensure_on(&self.exec, "the matrix").and_then(|()| a.to(&self.exec))))
+            .update(a.and_then(|a| a.values().ensure_on(&self.exec, "the matrix").and_then(|()| a.to(&self.exec))))
     }
 
     /// The levels, from the matrix itself to the coarsest.
-    pub fn levels(&self) -> &[Level] {
+    pub fn levels(&self) -> &[MultigridLevel] {
         self.hierarchy.levels()
     }
 
     /// The entries of all levels, over those of the matrix.
     pub fn operator_complexity(&self) -> f64 {
-        1.0 + self.levels()[1..].iter().map(Level::nnz).sum::<usize>() as f64 / self.levels()[0].nnz.max(1) as f64
+        1.0 + self.levels()[1..].iter().map(MultigridLevel::nnz).sum::<usize>() as f64
+            / self.levels()[0].nnz.max(1) as f64
     }
 
     /// Runs a few cycles, and returns the time that one spends on each level.
@@ -248,7 +250,7 @@ impl<T: Float, I: Index> LinearOperator<T> for Multigrid<T, I> {
 impl<T: Float, I: Index> fmt::Display for Multigrid<T, I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "level         rows       entries  visits")?;
-        for (at, Level { rows, nnz, visits, .. }) in self.levels().iter().enumerate() {
+        for (at, MultigridLevel { rows, nnz, visits, .. }) in self.levels().iter().enumerate() {
             writeln!(f, "{at:5} {rows:12} {nnz:13} {visits:7}")?;
         }
         let element = if self.hierarchy.is_narrow() { <T::Single as crate::Element>::TYPE } else { T::TYPE };

@@ -1,9 +1,9 @@
 //! Saad's incomplete LU with a threshold. Each row's pattern depends on the values of the last, so it is serial.
 
-use super::system::{epsilon, is_finite};
 use crate::error::error;
 use crate::executor::{reserved, zeroed};
 use crate::index::ensure_fits;
+use crate::solve::system::{epsilon, is_finite};
 use crate::{Csr, Float, Index, Result};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

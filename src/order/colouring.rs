@@ -10,7 +10,7 @@ use crate::{Exec, Index, Pattern, Permutation, Result, Vector};
 ///
 /// ```
 /// let chain: sparsile::Pattern = sparsile::Pattern::new(3, 3, [0, 1, 3, 4], [1, 0, 2, 1])?;
-/// let colouring = sparsile::solve::Colouring::new(&chain)?;
+/// let colouring = sparsile::order::Colouring::new(&chain)?;
 /// assert_eq!((colouring.count(), colouring.permutation().ids().to_vec()?), (2, vec![0, 2, 1]));
 /// # Ok::<(), sparsile::Error>(())
 /// ```
@@ -60,7 +60,7 @@ impl<I: Index> Colouring<I> {
     }
 
     /// The rows colour by colour, and otherwise in their order.
-    pub fn permutation(&self) -> Permutation<I> {
-        self.permutation.clone()
+    pub fn permutation(&self) -> &Permutation<I> {
+        &self.permutation
     }
 }
