@@ -1,5 +1,9 @@
 //! Compares the public API with its record in `tests/api.txt`. `scripts/api` runs this.
 
+mod common;
+#[path = "api/layers.rs"]
+mod layers;
+
 use std::collections::BTreeSet;
 use std::{env, fs};
 

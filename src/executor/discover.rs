@@ -62,21 +62,6 @@ impl FromStr for Exec {
     }
 }
 
-/// The process's one executor for the device `ordinal`, so that every parse of a name shares its
-/// memory pool and its kernels.
-#[cfg(any(feature = "cuda", feature = "opencl"))]
-pub(super) fn shared(
-    open: &std::sync::Mutex<std::collections::BTreeMap<usize, Exec>>,
-    ordinal: usize,
-    make: impl FnOnce() -> Result<Exec>,
-) -> Result<Exec> {
-    use std::collections::btree_map::Entry;
-    Ok(match super::device::lock(open).entry(ordinal) {
-        Entry::Occupied(known) => known.get().clone(),
-        Entry::Vacant(slot) => slot.insert(make()?).clone(),
-    })
-}
-
 macro_rules! behind_feature {
     ($kind:ident, $feature:literal) => {
         #[cfg(feature = $feature)]

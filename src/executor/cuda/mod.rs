@@ -83,7 +83,7 @@ impl From<Cuda> for Exec {
 pub(super) fn open(ordinal: Option<usize>) -> Result<Exec> {
     static OPEN: Mutex<BTreeMap<usize, Exec>> = Mutex::new(BTreeMap::new());
     let ordinal = ordinal.unwrap_or(0);
-    super::discover::shared(&OPEN, ordinal, || Cuda::new(ordinal).map(Exec::from))
+    super::dispatch::shared(&OPEN, ordinal, || Cuda::new(ordinal).map(Exec::from))
 }
 
 pub(super) fn describe() -> Result<Vec<Result<String>>> {

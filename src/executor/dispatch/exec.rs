@@ -172,3 +172,18 @@ impl fmt::Debug for Exec {
         write!(f, "Exec({self})")
     }
 }
+
+/// The process's one executor for the device `ordinal`, so that every parse of a name shares its
+/// memory pool and its kernels.
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub(in crate::executor) fn shared(
+    open: &std::sync::Mutex<std::collections::BTreeMap<usize, Exec>>,
+    ordinal: usize,
+    make: impl FnOnce() -> Result<Exec>,
+) -> Result<Exec> {
+    use std::collections::btree_map::Entry;
+    Ok(match crate::executor::memory::lock(open).entry(ordinal) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(slot) => slot.insert(make()?).clone(),
+    })
+}

@@ -3,6 +3,8 @@
 mod exec;
 
 pub use exec::Exec;
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub(super) use exec::shared;
 
 use super::memory::{Buffer, Device};
 use super::op::*;

@@ -52,7 +52,7 @@ impl From<OpenCl> for Exec {
 pub(super) fn open(ordinal: Option<usize>) -> Result<Exec> {
     static OPEN: Mutex<BTreeMap<usize, Exec>> = Mutex::new(BTreeMap::new());
     let ordinal = ordinal.map_or_else(devices::preferred, Ok)?;
-    super::discover::shared(&OPEN, ordinal, || OpenCl::new(ordinal).map(Exec::from))
+    super::dispatch::shared(&OPEN, ordinal, || OpenCl::new(ordinal).map(Exec::from))
 }
 
 pub(super) fn describe() -> Result<Vec<Result<String>>> {
