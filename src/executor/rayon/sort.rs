@@ -1,13 +1,17 @@
 //! Sorting rows that are in any order.
 
 use super::Rayon;
+use super::instructions::prefetch;
 use super::partition::rows_of_task;
-use super::tasks::Disjoint;
+use super::tasks::{Disjoint, counts_to_starts, share};
 use crate::executor::op;
 use crate::executor::zeroed;
 use crate::index::Word;
 use crate::{Result, Strategy};
-use rayon::slice::ParallelSliceMut;
+
+/// From this length on, counting beats comparing.
+const LONG: usize = 1 << 12;
+const DIGIT_BITS: u32 = 11;
 
 pub(crate) fn sort_rows<W: Word>(threads: &Rayon, op: op::SortRows<'_>) -> Result<()> {
     let labels = op.labels.map(|labels| labels.host::<W>()).transpose()?;
@@ -47,7 +51,11 @@ impl<W: Word> Rows<'_, W> {
                 for (place, (key, id)) in keys.iter_mut().zip(ids).enumerate() {
                     *key = place as u64 | if is_packed { (id.to_usize() as u64) << place_bits } else { 0 };
                 }
-                sort_keys(threads, keys, (!is_packed).then_some(&|place| ids[place].to_usize()));
+                match is_packed {
+                    true if keys.len() >= LONG => sort_by_radix(threads, keys, place_bits)?,
+                    true => keys.sort_unstable(),
+                    false => keys.sort_unstable_by_key(|&place| (ids[place as usize].to_usize(), place)),
+                }
                 let mask = if is_packed { (1 << place_bits) - 1 } else { u64::MAX };
                 // SAFETY: each row belongs to one task.
                 let (columns, labels) = unsafe { (columns.slice(entries.clone()), labels.slice(entries)) };
@@ -62,11 +70,43 @@ impl<W: Word> Rows<'_, W> {
     }
 }
 
-/// Sorts `keys` as they are or, where a column did not fit them, by the column of each place.
-fn sort_keys(threads: &Rayon, keys: &mut [u64], column_at: Option<&dyn Fn(usize) -> usize>) {
-    match column_at {
-        Some(column_at) => keys.sort_unstable_by_key(|&place| (column_at(place as usize), place)),
-        None if threads.tasks_for(keys.len()) == 1 => keys.sort_unstable(),
-        None => threads.install(|| keys.par_sort_unstable()),
+/// A stable sort by the bits from `lowest` up, one digit at a time.
+fn sort_by_radix(threads: &Rayon, keys: &mut [u64], lowest: u32) -> Result<()> {
+    let (len, passes) = (keys.len(), (u64::BITS - lowest).div_ceil(DIGIT_BITS));
+    let (bits, parts) = ((u64::BITS - lowest).div_ceil(passes), threads.tasks_for(len).min(threads.threads()));
+    let (mut spare, mut cursors) = (zeroed::<u64>(len)?, zeroed::<usize>(parts << bits)?);
+    let (mut from, mut to) = (keys, &mut spare[..]);
+    for shift in (lowest..u64::BITS).step_by(bits as usize) {
+        let (digit, own) =
+            (move |key: u64| (key >> shift) as usize & ((1 << bits) - 1), |part| part << bits..(part + 1) << bits);
+        cursors.fill(0);
+        let shared = Disjoint::new(&mut cursors);
+        threads.for_each(parts, &|part| {
+            // SAFETY: each part has its own counts.
+            let counts = unsafe { shared.slice(own(part)) };
+            from[share(len, part, parts)].iter().for_each(|&key| counts[digit(key)] += 1);
+        });
+        (0..1 << bits).fold(0, |start, digit| {
+            let count = counts_to_starts(cursors[digit..].iter_mut().step_by(1 << bits));
+            cursors[digit..].iter_mut().step_by(1 << bits).for_each(|cursor| *cursor += start);
+            start + count
+        });
+        let (shared, target) = (Disjoint::new(&mut cursors), Disjoint::new(to));
+        threads.for_each(parts, &|part| {
+            // SAFETY: each part has its own cursors.
+            let (cursors, target) = (unsafe { shared.slice(own(part)) }, target);
+            for &key in &from[share(len, part, parts)] {
+                let cursor = &mut cursors[digit(key)];
+                // SAFETY: the cursor stays within this part's stretch for the digit.
+                unsafe { target.set(*cursor, key) };
+                *cursor += 1;
+                prefetch(target.pointer(*cursor + 8));
+            }
+        });
+        (from, to) = (to, from);
     }
+    if passes % 2 == 1 {
+        to.copy_from_slice(from);
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! One loop over a block for each operation and type.
 
-use crate::executor::op::SUM_LANES;
-use crate::executor::threads::instructions::{lanes, prefetch};
+use crate::executor::op::{SUM_BLOCK, SUM_LANES};
+use crate::executor::threads::instructions::{lanes, prefetch, prefetch_all};
 use crate::expression::{Node, NormRange, Op};
 use crate::{Complex, ElementType, ElementType::*, Float, Value, bf16, f16};
 use num_traits::Float as _;
@@ -23,6 +23,12 @@ impl Values {
     pub unsafe fn chunk<T, const N: usize>(self, number: usize) -> [T; N] {
         // SAFETY: the caller vouches for it.
         unsafe { self.start.cast::<[T; N]>().add(number * self.step).read_unaligned() }
+    }
+
+    /// Asks for the same chunk of the next block. Processors drop some requests of a long burst.
+    #[inline(always)]
+    pub fn prefetch<T, const N: usize>(self, number: usize) {
+        prefetch_all::<T, N>(self.start.cast::<T>().wrapping_add(SUM_BLOCK + N * number * self.step));
     }
 }
 

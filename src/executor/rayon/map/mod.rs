@@ -12,52 +12,27 @@ use crate::Result;
 use crate::executor::op::{self, Effect, MAX_REDUCTIONS, Output, Reduction, SUM_BLOCK};
 use kernels::Call;
 use plan::{Evaluator, Memory, Plan};
-use reduce::{Segments, Total};
+use reduce::{Segments, Total, Totals};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
 /// Few enough for their totals to lie on the stack.
 const MAX_TASKS: usize = 256;
 
-type Totals = [Total; MAX_REDUCTIONS];
+/// The blocks whose totals are merged at once.
+const GROUP: usize = 16;
 
 /// Each output that has a total, and how that is made.
 fn reductions<'a>(outputs: &'a [Output<'a>]) -> impl Iterator<Item = (&'a Output<'a>, Reduction)> {
     outputs.iter().filter_map(|output| if let Effect::Reduce(how) = output.effect { Some((output, how)) } else { None })
 }
 
-/// Merges neighbouring pairs, level by level, as the totals arrive.
-struct Pairwise<'a> {
-    outputs: &'a [Output<'a>],
-    /// For each bit of `count`, the totals of that many.
-    levels: SmallVec<[Totals; 32]>,
-    count: usize,
-}
-
-impl<'a> Pairwise<'a> {
-    fn new(outputs: &'a [Output<'a>]) -> Self {
-        Self { outputs, levels: SmallVec::new(), count: 0 }
+/// Merges neighbouring pairs, level by level.
+fn merged(outputs: &[Output<'_>], totals: &mut [Totals]) -> Totals {
+    for (at, (output, reduction)) in reductions(outputs).enumerate() {
+        reduce::merge(totals, at, reduction, output.value.element);
     }
-
-    fn merge_last(&mut self) {
-        if let [.., earlier, later] = &mut self.levels[..] {
-            for (at, (output, reduction)) in reductions(self.outputs).enumerate() {
-                earlier[at] = earlier[at].merge(later[at], reduction, output.value.element);
-            }
-            self.levels.pop();
-        }
-    }
-
-    fn push(&mut self, totals: Totals) {
-        self.levels.push(totals);
-        (0..self.count.trailing_ones()).for_each(|_| self.merge_last());
-        self.count += 1;
-    }
-
-    fn finish(&mut self) -> Option<Totals> {
-        (1..self.levels.len()).for_each(|_| self.merge_last());
-        self.levels.pop()
-    }
+    totals[0]
 }
 
 pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -> Result<()> {
@@ -69,8 +44,9 @@ pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -
         plan.start(|evaluator| {
             // SAFETY: a gate is a uniform `bool`.
             let is_open = gate.is_none_or(|gate| unsafe { *evaluator.values[usize::from(gate)].start != 0 });
+            let mut task = Task { plan, evaluator, outputs, len, best: [Total::NONE; MAX_REDUCTIONS] };
             // SAFETY: each block belongs to one task.
-            unsafe { run_blocks(plan, evaluator, outputs, blocks, len, is_open) }
+            unsafe { if is_open { task.run(blocks) } else { task.skip(blocks) } }
         })
     };
     let totals = match threads.tasks_in_loops(work).min(MAX_TASKS).min(blocks) {
@@ -79,7 +55,7 @@ pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -
             // A power of two of blocks is a whole branch of the tree of sums.
             let span = blocks.div_ceil(tasks).next_power_of_two();
             let tasks = blocks.div_ceil(span);
-            let mut partials: SmallVec<[Option<Totals>; MAX_TASKS]> = smallvec![None; tasks];
+            let mut partials: SmallVec<[Totals; MAX_TASKS]> = smallvec![Totals::default(); tasks];
             let shared = Disjoint::new(&mut partials);
             // Short vectors are best left with the core whose own cache holds them.
             let backwards = op.options.backwards && work > 1 << 18;
@@ -88,14 +64,11 @@ pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -
                 // SAFETY: each task has an element of its own.
                 unsafe { shared.set(task, run(task * span..blocks.min((task + 1) * span))) };
             });
-            let mut all = Pairwise::new(op.outputs);
-            partials.iter().flatten().for_each(|&partial| all.push(partial));
-            all.finish()
+            merged(outputs, &mut partials)
         }
     };
     for (at, (output, reduction)) in reductions(op.outputs).enumerate() {
-        let mut total =
-            totals.map_or_else(|| Total::first(reduction.identity(output.value.element)), |totals| totals[at]);
+        let mut total = if len == 0 { Total::first(reduction.identity(output.value.element)) } else { totals[at] };
         // SAFETY: the targets have one element each, of these types.
         unsafe {
             Memory::of(output.target)?.exchange(0..1, total.value.as_mut_ptr().cast(), true);
@@ -107,71 +80,102 @@ pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -
     Ok(())
 }
 
-/// # Safety
-/// The blocks must exist, and be the caller's.
-unsafe fn run_blocks(
-    plan: &Plan<'_>,
-    evaluator: &mut Evaluator<'_>,
-    outputs: &[Output<'_>],
-    blocks: Range<usize>,
+/// One thread's share of a map.
+struct Task<'a, 'e> {
+    plan: &'a Plan<'a>,
+    evaluator: &'a mut Evaluator<'e>,
+    outputs: &'a [Output<'a>],
     len: usize,
-    is_open: bool,
-) -> Option<Totals> {
-    let (mut all, has_totals) = (Pairwise::new(outputs), reductions(outputs).next().is_some());
-    let mut totals = [Total { value: [0; 2], position: usize::MAX }; MAX_REDUCTIONS];
-    for block in blocks {
-        let (items, mut next_total) = (block * SUM_BLOCK..len.min((block + 1) * SUM_BLOCK), totals.iter_mut());
+    /// The extremes so far.
+    best: Totals,
+}
+
+impl Task<'_, '_> {
+    /// # Safety
+    /// The blocks must exist, and be the caller's.
+    unsafe fn run(&mut self, blocks: Range<usize>) -> Totals {
+        if blocks.len() > GROUP {
+            let middle = blocks.start + blocks.len().next_power_of_two() / 2;
+            // SAFETY: the halves are the caller's.
+            return merged(self.outputs, &mut unsafe {
+                [self.run(blocks.start..middle), self.run(middle..blocks.end)]
+            });
+        }
+        let mut group = [Totals::default(); GROUP];
+        for (block, totals) in blocks.clone().zip(&mut group) {
+            // SAFETY: so is the block.
+            unsafe { self.run_block(block, totals) };
+        }
+        merged(self.outputs, &mut group[..blocks.len().max(1)])
+    }
+
+    /// Behind a closed gate, all sums are zero.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    unsafe fn skip(&self, blocks: Range<usize>) -> Totals {
+        for (output, (target, ..)) in self.outputs.iter().zip(&self.plan.outputs) {
+            for block in blocks.clone().filter(|_| matches!(output.effect, Effect::SumBlocks)) {
+                // SAFETY: the block is the caller's, and a total has room for any number.
+                unsafe { target.exchange(block..block + 1, Total::default().value.as_mut_ptr().cast(), true) };
+            }
+        }
+        let mut totals = Totals::default();
+        for (total, (output, reduction)) in totals.iter_mut().zip(reductions(self.outputs)) {
+            *total = Total::first(reduction.identity(output.value.element));
+        }
+        totals
+    }
+
+    /// # Safety
+    /// As for [`Self::run`].
+    #[inline(always)]
+    unsafe fn run_block(&mut self, block: usize, totals: &mut Totals) {
+        let (items, mut at) = (block * SUM_BLOCK..self.len.min((block + 1) * SUM_BLOCK), 0);
+        let (evaluator, outputs) = (&mut *self.evaluator, self.outputs.iter().zip(&self.plan.outputs));
         // SAFETY: the block is the caller's, and the plan chose each kernel by its types.
         unsafe {
-            if is_open {
-                evaluator.evaluate(items.clone(), false);
-            }
+            evaluator.evaluate(items.clone(), false);
             // Stores come last, since the others may read what they overwrite.
-            for (output, &(target, args, kernel)) in outputs.iter().zip(&plan.outputs) {
-                if matches!(output.effect, Effect::Store) {
-                    continue;
-                }
-                evaluator.prefetch(items.end);
-                let call = |result: &mut Total| Call {
-                    len: items.len(),
-                    result: std::ptr::from_mut(result).cast(),
-                    args: evaluator.arguments(args),
-                    vector: target.vector(),
-                    reach: 0,
+            for (output, &(target, args, kernel)) in outputs.clone() {
+                let mut run = |kernel: &dyn Fn(&Call), result: &mut [Total]| {
+                    evaluator.prefetch(items.end);
+                    let (result, args) = (result.as_mut_ptr().cast(), evaluator.arguments(args));
+                    kernel(&Call { len: items.len(), result, args, vector: target.vector(), reach: 0 });
                 };
-                let mut made = Total::default();
-                match (output.effect, kernel.filter(|_| is_open)) {
-                    (Effect::SumBlocks, kernel) => {
-                        kernel.inspect(|kernel| kernel(&call(&mut made)));
-                        target.exchange(block..block + 1, made.value.as_mut_ptr().cast(), true);
+                match (output.effect, kernel) {
+                    (Effect::Store, _) => continue,
+                    (Effect::Scatter(reduction, _), _) => {
+                        run(&|call| reduce::scatter(call, reduction, output.value.element), &mut []);
+                        continue;
+                    }
+                    (_, None) => {}
+                    (Effect::SumBlocks | Effect::Reduce(Reduction::Sum), Some(kernel)) => {
+                        run(&|call| kernel(call), &mut totals[at..])
                     }
                     (Effect::Reduce(_), Some(kernel)) => {
-                        let total = next_total.next().expect("a map has few reductions");
-                        made = *total;
-                        kernel(&call(&mut made));
-                        if made.position != usize::MAX {
-                            *total = Total { position: items.start + made.position, ..made };
+                        let mut made = [self.best[at]];
+                        run(&|call| kernel(call), &mut made);
+                        if made[0].position != usize::MAX {
+                            self.best[at] = Total { position: items.start + made[0].position, ..made[0] };
                         }
+                        totals[at] = self.best[at];
                     }
-                    (Effect::Scatter(reduction, _), _) if is_open => {
-                        reduce::scatter(&call(&mut made), reduction, output.value.element)
-                    }
-                    _ => {}
                 }
+                if matches!(output.effect, Effect::SumBlocks) {
+                    target.exchange(block..block + 1, totals[at].value.as_mut_ptr().cast(), true);
+                }
+                at += 1;
             }
-            for (output, &(target, [id, ..], _)) in outputs.iter().zip(&plan.outputs) {
+            for (output, &(target, [id, ..], _)) in outputs.filter(|(output, _)| matches!(output.effect, Effect::Store))
+            {
                 let values = evaluator.values[usize::from(id)].start;
-                let is_there = values == target.start.wrapping_add(items.start * output.value.element.size());
-                if is_open && matches!(output.effect, Effect::Store) && !is_there {
+                if values != target.start.wrapping_add(items.start * output.value.element.size()) {
                     target.exchange(items.clone(), values, true);
                 }
             }
         }
-        if is_open && has_totals {
-            all.push(totals);
-        }
     }
-    all.finish()
 }
 
 pub(crate) fn reduce_segments(

@@ -151,12 +151,16 @@ impl<'a> Plan<'a> {
             .for_each(|id| steps[usize::from(id)].uses += 1);
         let can_fuse = |step: &Step, op| step.node.op == op && step.uses == 1 && !step.node.is_uniform;
 
+        let mut totals = 0;
         for output in outputs {
             let (mut args, mut kernel, term) = (taken(output), None, &mut steps[usize::from(output.value.node)]);
             if let Effect::Reduce(_) | Effect::SumBlocks = output.effect {
                 let reduction = if let Effect::Reduce(reduction) = output.effect { reduction } else { Reduction::Sum };
                 let fuses = reduction == Reduction::Sum && (can_fuse(term, Op::Mul) || can_fuse(term, Op::Square));
-                kernel = Some(reduce::choose(reduction, &term.node, fuses)[usize::from(is_wide)]);
+                // The kernel of a norm writes three totals.
+                assert!(term.node.op != Op::Square || usize::from(term.node.slot) == totals);
+                kernel = reduce::choose(reduction, &term.node, fuses).map(|kernel| kernel[usize::from(is_wide)]);
+                totals += 1;
                 if fuses {
                     let last = term.node.all_args[usize::from(term.node.arity) - 1];
                     (args, term.uses) = ([term.node.all_args[0], last, last], 0);
@@ -212,8 +216,10 @@ impl<'a> Plan<'a> {
             }
         }
         let is_long = self.expression.items.len() >= PREFETCHED;
-        self.streams.1 =
-            outputs.iter().filter(|output| !matches!(output.effect, Effect::Store)).count() + kept.iter().len();
+        self.streams.1 = kept.iter().len();
+        for (output, (.., kernel)) in outputs.iter().zip(&self.outputs) {
+            self.streams.1 += usize::from(kernel.is_some() || matches!(output.effect, Effect::Scatter(..)));
+        }
         // Each block in use so far: its offset, its size, and the last step that needs it.
         let mut blocks = SmallVec::<[(usize, usize, NodeId); 32]>::new();
         for (id, step) in steps.iter_mut().enumerate().filter(|(_, step)| step.uses > 0) {

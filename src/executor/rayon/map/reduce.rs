@@ -3,10 +3,10 @@
 use super::kernels::{Call, Kernel, kernel, square, typed};
 use crate::constant::Constant;
 use crate::executor::memory::HostOffsets;
-use crate::executor::op::{Reduction, SUM_LANES};
+use crate::executor::op::{MAX_REDUCTIONS, Reduction, SUM_LANES};
 use crate::executor::threads::instructions::lanes;
-use crate::expression::{Node, Op};
-use crate::{Complex, ElementType, ElementType::*};
+use crate::expression::{Node, NormRange, Op};
+use crate::{Complex, ElementType, ElementType::*, Float, Value};
 use std::hint::select_unpredictable;
 use std::num::Wrapping;
 use std::ops::{Add, Range};
@@ -21,6 +21,8 @@ pub(super) struct Total {
 }
 
 impl Total {
+    pub const NONE: Self = Self { value: [0; 2], position: usize::MAX };
+
     /// What there is before any term.
     pub fn first(value: Constant) -> Self {
         Self { value: value.words(), position: usize::MAX }
@@ -39,16 +41,31 @@ impl Total {
         // SAFETY: every number fits, and any bits are one.
         unsafe { self.value.as_ptr().cast::<T>().read_unaligned() }
     }
+}
 
-    /// The total of these terms and the `later` ones.
-    #[inline]
-    pub fn merge(self, later: Self, reduction: Reduction, element: ElementType) -> Self {
-        let replaces = match reduction {
-            Reduction::Sum => return typed!(T in rings(element) => Self::of(self.get::<T>() + later.get::<T>(), 0)),
-            Reduction::Min => typed!(T in ordered(element) => beats::<T, false>(later.get(), self.get())),
-            Reduction::Max => typed!(T in ordered(element) => beats::<T, true>(later.get(), self.get())),
-        };
-        if replaces { later } else { self }
+pub(super) type Totals = [Total; MAX_REDUCTIONS];
+
+/// Merges total number `at` of neighbouring pairs, level by level, into the first.
+pub(super) fn merge(totals: &mut [Totals], at: usize, reduction: Reduction, element: ElementType) {
+    #[inline(always)]
+    fn levels(totals: &mut [Totals], at: usize, merge: impl Fn(Total, Total) -> Total) {
+        let mut gap = 1;
+        while gap < totals.len() {
+            for later in (gap..totals.len()).step_by(2 * gap) {
+                totals[later - gap][at] = merge(totals[later - gap][at], totals[later][at]);
+            }
+            gap *= 2;
+        }
+    }
+    fn better<T: Copy + PartialOrd, const MAX: bool>(earlier: Total, later: Total) -> Total {
+        if beats::<T, MAX>(later.get(), earlier.get()) { later } else { earlier }
+    }
+    match reduction {
+        Reduction::Sum => {
+            typed!(T in rings(element) => levels(totals, at, |a, b| Total::of(a.get::<T>() + b.get::<T>(), 0)))
+        }
+        Reduction::Min => typed!(T in ordered(element) => levels(totals, at, better::<T, false>)),
+        Reduction::Max => typed!(T in ordered(element) => levels(totals, at, better::<T, true>)),
     }
 }
 
@@ -59,13 +76,15 @@ fn beats<T: PartialOrd, const MAX: bool>(a: T, b: T) -> bool {
 }
 
 /// # Safety
-/// As for a [`Kernel`], whose result is a [`Total`].
+/// As for a [`Kernel`].
 #[inline(always)]
-unsafe fn sum<A: Copy, B: Copy, T: Copy + Default + Add<Output = T>>(call: &Call, term: impl Fn(A, B) -> T) {
+unsafe fn sum_of<A: Copy, B: Copy, T: Copy + Default + Add<Output = T>>(call: &Call, term: impl Fn(A, B) -> T) -> T {
     let (mut sums, [a, b, _]) = ([T::default(); SUM_LANES], call.args);
-    // SAFETY: the caller vouches for these chunks, and for the result.
+    // SAFETY: the caller vouches for these chunks.
     unsafe {
         for at in 0..call.len / SUM_LANES {
+            a.prefetch::<A, SUM_LANES>(at);
+            b.prefetch::<B, SUM_LANES>(at);
             let (a, b) = (a.chunk::<A, SUM_LANES>(at), b.chunk::<B, SUM_LANES>(at));
             sums = lanes(|lane| sums[lane] + term(a[lane], b[lane]));
         }
@@ -79,7 +98,44 @@ unsafe fn sum<A: Copy, B: Copy, T: Copy + Default + Add<Output = T>>(call: &Call
         let sums: [T; 16] = lanes(|lane| sums[lane] + sums[lane + 16]);
         let sums: [T; 8] = lanes(|lane| sums[lane] + sums[lane + 8]);
         let sums: [T; 4] = lanes(|lane| sums[lane] + sums[lane + 4]);
-        call.result.cast::<Total>().write(Total::of((sums[0] + sums[2]) + (sums[1] + sums[3]), 0));
+        (sums[0] + sums[2]) + (sums[1] + sums[3])
+    }
+}
+
+/// # Safety
+/// As for a [`Kernel`], whose result is a [`Total`].
+#[inline(always)]
+unsafe fn sum<A: Copy, B: Copy, T: Copy + Default + Add<Output = T>>(call: &Call, term: impl Fn(A, B) -> T) {
+    // SAFETY: the caller vouches for the call.
+    unsafe { call.result.cast::<Total>().write(Total::of(sum_of(call, term), 0)) }
+}
+
+/// All three sums of a norm. Most blocks have no number to scale, and so only the middle one.
+///
+/// # Safety
+/// As for a [`Kernel`], whose result is [`Totals`].
+#[inline(always)]
+unsafe fn squares<T: Float<Real = T> + num_traits::Float>(call: &Call) {
+    let (zero, limit) = (T::ZERO, const { NormRange::of(T::TYPE).limit });
+    // SAFETY: the caller vouches for these chunks, and for the result.
+    unsafe {
+        let mut least = [T::ONE; SUM_LANES / 2];
+        for at in 0..call.len.div_ceil(SUM_LANES) * 2 {
+            call.args[0].prefetch::<T, { SUM_LANES / 2 }>(at);
+            let sizes = call.args[0].chunk::<T, { SUM_LANES / 2 }>(at).map(T::abs);
+            least = lanes(|lane| select_unpredictable(sizes[lane] < least[lane], sizes[lane], least[lane]));
+        }
+        let has_small = least.iter().fold(false, |any, &size| any | (size < limit.recip().convert()));
+        let (small, middle) = match has_small {
+            true => (sum_of(call, |a, ()| square::<T, 0>(a)), sum_of(call, |a, ()| square::<T, 1>(a))),
+            false => (zero, sum_of(call, |a: T, ()| a * a)),
+        };
+        let sums = match !has_small && middle <= (limit * limit).convert() {
+            true => [zero, middle, zero],
+            false if has_small => [small, middle, sum_of(call, |a, ()| square::<T, 2>(a))],
+            false => [zero, sum_of(call, |a, ()| square::<T, 1>(a)), sum_of(call, |a, ()| square::<T, 2>(a))],
+        };
+        call.result.cast::<Totals>().write(sums.map(|sum| Total::of(sum, 0)));
     }
 }
 
@@ -96,8 +152,12 @@ unsafe fn extreme<T: Copy + PartialOrd, const MAX: bool>(call: &Call) {
     };
     let (mut best, is_first) = (total.get::<T>(), std::mem::replace(&mut total.position, usize::MAX) == usize::MAX);
     // Few blocks hold a new extreme, and asking that needs no branches.
-    let is_worse = |&&term: &&T| if MAX { term <= best } else { term >= best };
-    if is_first || terms.iter().filter(is_worse).count() < terms.len() {
+    let is_worse = |&term: &T| if MAX { term <= best } else { term >= best };
+    let worse = match size_of::<T>() {
+        4 => terms.iter().map(|term| u32::from(is_worse(term))).sum::<u32>() as usize,
+        _ => terms.iter().filter(|term| is_worse(term)).count(),
+    };
+    if is_first || worse < terms.len() {
         for (at, &term) in terms.iter().enumerate() {
             if (is_first && at == 0) || beats::<T, MAX>(term, best) {
                 (best, *total) = (term, Total::of(term, at));
@@ -106,17 +166,17 @@ unsafe fn extreme<T: Copy + PartialOrd, const MAX: bool>(call: &Call) {
     }
 }
 
-/// The kernel that reduces a block of `term`. If `fuses`, it takes the term's arguments instead.
-pub(super) fn choose(reduction: Reduction, term: &Node, fuses: bool) -> Kernel {
-    match (reduction, term.op, term.slot) {
+/// The kernel that reduces a block of `term`. If `fuses`, it takes the term's arguments instead. The first of a
+/// norm's three sums then makes the others too.
+pub(super) fn choose(reduction: Reduction, term: &Node, fuses: bool) -> Option<Kernel> {
+    Some(match (reduction, term.op, term.slot) {
         (Reduction::Min, ..) => typed!(T in ordered(term.element) => kernel!(|call| extreme::<T, false>(call))),
         (Reduction::Max, ..) => typed!(T in ordered(term.element) => kernel!(|call| extreme::<T, true>(call))),
         _ if !fuses => typed!(T in rings(term.element) => kernel!(|call| sum(call, |a: T, ()| a))),
         (_, Op::Mul, _) => typed!(T in rings(term.element) => kernel!(|call| sum(call, |a: T, b: T| a * b))),
-        (.., 0) => typed!(T in reals(term.element) => kernel!(|call| sum(call, |a, ()| square::<T, 0>(a)))),
-        (.., 1) => typed!(T in reals(term.element) => kernel!(|call| sum(call, |a, ()| square::<T, 1>(a)))),
-        _ => typed!(T in reals(term.element) => kernel!(|call| sum(call, |a, ()| square::<T, 2>(a)))),
-    }
+        (.., 0) => typed!(T in reals(term.element) => kernel!(|call| squares::<T>(call))),
+        _ => return None,
+    })
 }
 
 /// Races each value to its element: see `Effect::Scatter`.
@@ -175,24 +235,30 @@ impl Segments<'_> {
         step: impl Fn(&mut (T, usize), T, usize),
         is_sum: bool,
     ) {
+        let Self { offsets, initial, target, second, .. } = *self;
+        let terms = terms.cast::<T>().wrapping_sub(block.start);
         let (mut at, mut resumed) = (block.start, self.total.take());
         // SAFETY: the caller vouches for all of these.
         unsafe {
             for segment in self.left.clone() {
-                let (end, place) =
-                    (self.offsets.get(segment + 1), self.target.0.cast::<T>().add(segment * self.target.1));
-                let total = resumed.take().or(self.initial);
+                let (end, place) = (offsets.get(segment + 1), target.0.cast::<T>().add(segment * target.1));
+                let (total, last) = (resumed.take().or(initial), end.min(block.end));
                 let mut total = total.map_or_else(|| (*place, 0), |total| (total.get::<T>(), total.position));
-                while at < end.min(block.end) {
-                    step(&mut total, *terms.cast::<T>().add(at - block.start), at);
+                // With few instructions in each, the processor overlaps the chains of several segments.
+                while at + 8 <= last {
+                    (at..at + 8).for_each(|at| step(&mut total, *terms.wrapping_add(at), at));
+                    at += 8;
+                }
+                while at < last {
+                    step(&mut total, *terms.wrapping_add(at), at);
                     at += 1;
                 }
                 if end > block.end {
                     return (self.left.start, self.total) = (segment, Some(Total::of(total.0, total.1)));
                 }
                 *place = total.0;
-                if !is_sum && !self.second.is_null() {
-                    *self.second.cast::<usize>().add(segment) = total.1;
+                if !is_sum && !second.is_null() {
+                    *second.cast::<usize>().add(segment) = total.1;
                 }
             }
         }
