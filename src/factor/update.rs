@@ -155,7 +155,7 @@ impl<T: Float> Block<'_, T> {
                         while row < bottom {
                             (0..WIDTH).for_each(|at| prefetch(self.c.pointer(row + step - 1, col + at)));
                             let panel = panels.add((row - top) * Self::PARTS * depth).cast_const();
-                            let sums = tile::<_, N>((strip, WIDTH), (panel, N), depth);
+                            let sums = tile::<_, N>((strip, WIDTH), (panel, N), depth, |_| ());
                             self.store(sums, (row, col), overwrites);
                             row += step;
                         }

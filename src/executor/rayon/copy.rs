@@ -52,7 +52,8 @@ impl Walk {
     /// Calls `line` with the source's position, the target's and a length, for parts of rows.
     fn run(&self, threads: &Rayon, line: &(dyn Fn(usize, usize, usize) + Sync)) {
         let Layout { rows, cols, row_stride, col_stride } = self.source;
-        let (height, width) = if rows > 1 && row_stride < col_stride { (TILE, TILE) } else { (1, LINE) };
+        let (height, width) =
+            if rows > 1 && row_stride < col_stride { (TILE, TILE) } else { (LINE.div_ceil(cols.max(1)), LINE) };
         let across = cols.div_ceil(width);
         let tasks = threads.tasks_for(rows * cols);
         threads.for_each(tasks, &|task| {

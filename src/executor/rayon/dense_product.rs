@@ -76,6 +76,7 @@ impl<T: Float> Vectorized for Block<'_, T> {
     fn run(self, vectors: impl Vectors) {
         // Two registers across.
         match (vectors.are_wide() && size_of::<T>() * self.cols.len() > 64, size_of::<T::Real>()) {
+            (false, 8) if size_of::<T>() * self.cols.len() <= 32 => self.multiply::<4>(),
             (false, 8) => self.multiply::<8>(),
             (true, 4) => self.multiply::<32>(),
             _ => self.multiply::<16>(),
@@ -92,8 +93,9 @@ impl<T: Float> Block<'_, T> {
         let (width, is_real, is_short) = (Self::PARTS * self.cols.len(), Self::PARTS == 1, self.terms.len() <= CHUNK);
         // Copying an operand pays only if it is read often, or cannot be read where it lies.
         let reads_b =
-            is_real && b.layout().col_stride == 1 && width.is_multiple_of(N) && b.layout().row_stride <= 8 * N;
-        let reads_a = is_real && (a.layout().col_stride <= 8 * N && width <= 8 * N || a.layout().col_stride == 1);
+            is_real && b.layout().col_stride == 1 && width.is_multiple_of(N) && b.layout().row_stride <= 8 * N.max(8);
+        let reads_a =
+            is_real && ((a.layout().col_stride <= 8 * N || width <= N) && width <= 8 * N || a.layout().col_stride == 1);
         let writes_c = is_real && is_short && c.layout().col_stride == 1;
         for first in self.terms.clone().step_by(CHUNK).chain(self.terms.is_empty().then_some(0)) {
             let terms = first..self.terms.end.min(first + CHUNK);
@@ -128,7 +130,19 @@ impl<T: Float> Block<'_, T> {
                     // SAFETY: the tile's rows, terms and columns lie in the operands, or in their copies.
                     // Its sums lie in the scratch space, or in this block of the result.
                     unsafe {
-                        let tile = tile::<_, N>((left, step), right, depth);
+                        // A thin product waits for `A`, unless that is asked for at the pace of its use.
+                        let tile = match reads_a && col == 0 && width <= 2 * N {
+                            false => tile::<_, N>((left, step), right, depth, |_| ()),
+                            true if step > 1 => tile((left, step), right, depth, |term| {
+                                prefetch(left[ROWS - 1].wrapping_add((term + 4 * ROWS) * step))
+                            }),
+                            true => {
+                                let (later, stride) =
+                                    (left[0].wrapping_add(3 * ROWS * a.layout().row_stride), a.layout().row_stride);
+                                let pace = (ROWS * stride / depth.max(1)).min(2 * ROWS);
+                                tile((left, step), right, depth, |term| prefetch(later.wrapping_add(term * pace)))
+                            }
+                        };
                         let (alpha, beta) = match (is_direct, first > self.terms.start) {
                             (true, _) => (real(self.product.alpha), real(self.product.beta)),
                             (false, follows) => (Factor::One, if follows { Factor::One } else { Factor::Zero }),
@@ -222,6 +236,8 @@ fn real<T: Float>(factor: Factor<T>) -> Factor<T::Real> {
     }
 }
 
+/// Calls `beside` with each term.
+///
 /// # Safety
 /// Each row must have `depth` reals, and the panel as many lines, each their step apart.
 #[inline(always)]
@@ -229,9 +245,11 @@ pub(crate) unsafe fn tile<R: Float + num_traits::Float, const N: usize>(
     (rows, step): ([*const R; ROWS], usize),
     (panel, down): (*const R, usize),
     depth: usize,
+    beside: impl Fn(usize),
 ) -> [[R; N]; ROWS] {
     let mut sums = [[R::ZERO; N]; ROWS];
     for term in 0..depth {
+        beside(term);
         // SAFETY: the caller vouches for these.
         unsafe {
             let line = panel.add(term * down).cast::<[R; N]>().read();
