@@ -7,9 +7,13 @@ use super::multifrontal::Pivoted;
 use super::panel::{Panel, View};
 use super::plan::Plan;
 use super::size;
-use crate::executor::lanes;
+use crate::executor::{lanes, prefetch};
 use crate::order::lists::{Lists, inverse, select};
 use crate::{Float, Value};
+use std::array::from_fn;
+
+/// How many elements before a block a backward solve asks for.
+const AHEAD: usize = 1024;
 
 /// Consecutive pivots. Their columns of `L` lie whole, under `U`'s triangle; then come the rest of `U`'s rows.
 #[derive(Clone, Copy)]
@@ -160,30 +164,30 @@ impl<T: Float> Blocks<T> {
         }
     }
 
-    /// Solves with `L`, or with the transpose of `U`.
-    pub fn forward(&self, mut x: Panel<'_, T>, is_upper: bool) {
-        let (is_unit, mut gathered) = (self.beside.is_some() && !is_upper, Vec::new());
+    /// Solves with `L`, or with the transpose of `U`, for `W` right-hand sides.
+    pub fn forward<const W: usize>(&self, x: &mut [[T; W]], is_upper: bool) {
+        let (is_unit, mut later) = (self.beside.is_some() && !is_upper, Vec::new());
         for (number, &Block { first, pivots, .. }) in self.blocks.iter().enumerate() {
             let (triangle, rest, ids) = self.side(number, is_upper);
-            solve::<T, false>(x.part(first..first + pivots, 0..x.cols), triangle, is_unit);
-            let mut later = gather(x.view(), ids, &mut gathered);
-            subtract::<T, false>(later.all(), rest, x.view().part(first..first + pivots, 0..x.cols));
-            for col in 0..x.cols {
-                let column = x.column(col);
-                ids.iter().zip(later.view().column(col)).for_each(|(&id, &value)| column[id as usize] = value);
-            }
+            solve::<T, W, false>(&mut x[first..first + pivots], triangle, is_unit);
+            later.extend(ids.iter().map(|&id| x[id as usize]));
+            subtract::<T, W, false>(&mut later, rest, &x[first..first + pivots]);
+            ids.iter().zip(later.drain(..)).for_each(|(&id, values)| x[id as usize] = values);
         }
     }
 
     /// Solves with `U`, or with the transpose of `L`.
-    pub fn backward(&self, mut x: Panel<'_, T>, is_upper: bool) {
-        let (is_unit, mut gathered) = (self.beside.is_some() && !is_upper, Vec::new());
+    pub fn backward<const W: usize>(&self, x: &mut [[T; W]], is_upper: bool) {
+        let (is_unit, mut later) = (self.beside.is_some() && !is_upper, Vec::new());
         for (number, &Block { first, pivots, .. }) in self.blocks.iter().enumerate().rev() {
             let (triangle, rest, ids) = self.side(number, is_upper);
-            let later = gather(x.view(), ids, &mut gathered);
-            let mut own = x.part(first..first + pivots, 0..x.cols);
-            subtract::<T, true>(own.all(), rest.t(), later.view());
-            solve::<T, true>(own, triangle.t(), is_unit);
+            // No hardware prefetcher follows blocks that run forwards but are taken backwards.
+            let (start, len) = (triangle.pointer(0, 0), (pivots * (pivots + ids.len())).min(AHEAD));
+            (0..len).step_by(64 / size_of::<T>()).for_each(|at| prefetch(start.wrapping_sub(AHEAD).wrapping_add(at)));
+            later.clear();
+            later.extend(ids.iter().map(|&id| x[id as usize]));
+            subtract::<T, W, true>(&mut x[first..first + pivots], rest.t(), &later);
+            solve::<T, W, true>(&mut x[first..first + pivots], triangle.t(), is_unit);
         }
     }
 }
@@ -206,32 +210,28 @@ fn sort_rows<T: Float>(lists: &mut Lists, number: usize, mut panel: Panel<'_, T>
     }
 }
 
+/// `sum - a x`
 #[inline(always)]
-fn gather<'a, T: Float>(x: View<'_, T>, ids: &[u32], gathered: &'a mut Vec<T>) -> Panel<'a, T> {
-    gathered.clear();
-    (0..x.cols).map(|col| x.column(col)).for_each(|column| gathered.extend(ids.iter().map(|&id| column[id as usize])));
-    Panel::new(gathered, ids.len(), x.cols)
+fn less<T: Float, const W: usize>(sum: [T; W], a: T, x: [T; W]) -> [T; W] {
+    lanes(|lane| sum[lane] - a * x[lane])
 }
 
 /// Solves with a lower triangle, or if `BACKWARD` with an upper one.
-fn solve<T: Float, const BACKWARD: bool>(mut x: Panel<'_, T>, triangle: View<'_, T>, is_unit: bool) {
-    let len = x.rows;
+fn solve<T: Float, const W: usize, const BACKWARD: bool>(x: &mut [[T; W]], triangle: View<'_, T>, is_unit: bool) {
+    let len = x.len();
     if len > 8 {
         let middle = (len / 2).next_multiple_of(4);
-        let (top, bottom) = x.split_rows(middle);
+        let (top, bottom) = x.split_at_mut(middle);
         let (top, bottom) = ((top, 0..middle), (bottom, middle..len));
-        let ((mut first, known), (mut second, rest)) = if BACKWARD { (bottom, top) } else { (top, bottom) };
-        solve::<T, BACKWARD>(first.all(), triangle.part(known.clone(), known.clone()), is_unit);
-        subtract::<T, BACKWARD>(second.all(), triangle.part(rest.clone(), known), first.view());
-        return solve::<T, BACKWARD>(second, triangle.part(rest.clone(), rest), is_unit);
+        let ((first, known), (second, rest)) = if BACKWARD { (bottom, top) } else { (top, bottom) };
+        solve::<T, W, BACKWARD>(first, triangle.part(known.clone(), known.clone()), is_unit);
+        subtract::<T, W, BACKWARD>(second, triangle.part(rest.clone(), known), first);
+        return solve::<T, W, BACKWARD>(second, triangle.part(rest.clone(), rest), is_unit);
     }
-    for col in 0..x.cols {
-        let x = x.column(col);
-        for row in (0..len).map(|step| nth::<BACKWARD>(step, len)) {
-            let terms = (0..nth::<BACKWARD>(row, len)).map(|step| nth::<BACKWARD>(step, len));
-            let sum = terms.fold(x[row], |sum, term| sum - triangle.get(row, term) * x[term]);
-            x[row] = if is_unit { sum } else { sum.over(triangle.get(row, row)) };
-        }
+    for row in (0..len).map(|step| nth::<BACKWARD>(step, len)) {
+        let terms = (0..nth::<BACKWARD>(row, len)).map(|step| nth::<BACKWARD>(step, len));
+        let sums = terms.fold(x[row], |sums, term| less(sums, triangle.get(row, term), x[term]));
+        x[row] = if is_unit { sums } else { lanes(|lane| sums[lane].over(triangle.get(row, row))) };
     }
 }
 
@@ -240,40 +240,39 @@ fn nth<const BACKWARD: bool>(step: usize, len: usize) -> usize {
     if BACKWARD { len - 1 - step } else { step }
 }
 
-/// `Y -= A X`, term by term. A few lines of `A` serve every column of `X` while they are in the cache.
-fn subtract<T: Float, const BACKWARD: bool>(mut y: Panel<'_, T>, a: View<'_, T>, x: View<'_, T>) {
-    let done = subtract_lines::<T, BACKWARD, 8>(&mut y, a, x, 0);
-    let done = subtract_lines::<T, BACKWARD, 4>(&mut y, a, x, done);
-    let done = subtract_lines::<T, BACKWARD, 2>(&mut y, a, x, done);
-    subtract_lines::<T, BACKWARD, 1>(&mut y, a, x, done);
+/// `Y -= A X`, term by term.
+fn subtract<T: Float, const W: usize, const BACKWARD: bool>(y: &mut [[T; W]], a: View<'_, T>, x: &[[T; W]]) {
+    let done = if const { W == 1 } { subtract_lines::<T, W, BACKWARD, 8>(y, a, x, 0) } else { 0 };
+    let done = subtract_lines::<T, W, BACKWARD, 4>(y, a, x, done);
+    let done = subtract_lines::<T, W, BACKWARD, 2>(y, a, x, done);
+    subtract_lines::<T, W, BACKWARD, 1>(y, a, x, done);
 }
 
 /// Takes `N` lines at a time, which are the columns of `A` or its rows, whichever lie side by side.
 #[inline(always)]
-fn subtract_lines<T: Float, const BACKWARD: bool, const N: usize>(
-    y: &mut Panel<'_, T>,
+fn subtract_lines<T: Float, const W: usize, const BACKWARD: bool, const N: usize>(
+    y: &mut [[T; W]],
     a: View<'_, T>,
-    x: View<'_, T>,
+    x: &[[T; W]],
     mut done: usize,
 ) -> usize {
     let (rows, terms) = (a.rows, a.cols);
+    let (x, y) = (&x[..terms], &mut y[..rows]);
     while done + N <= if a.is_by_columns() { terms } else { rows } {
-        for col in 0..x.cols {
-            let (x, y) = (&x.column(col)[..terms], &mut y.column(col)[..rows]);
-            if a.is_by_columns() {
-                let term = |at| nth::<BACKWARD>(done + at, terms);
-                let (lines, x): ([&[T]; N], [T; N]) =
-                    (lanes(|at| &a.column(term(at))[..rows]), lanes(|at| x[term(at)]));
-                (0..rows).for_each(|row| y[row] = (0..N).fold(y[row], |sum, at| sum - lines[at][row] * x[at]));
-            } else {
-                let lines: [&[T]; N] = lanes(|at| &a.t().column(done + at)[..terms]);
-                let mut sums: [T; N] = lanes(|at| y[done + at]);
-                for term in (0..terms).map(|step| nth::<BACKWARD>(step, terms)) {
+        if a.is_by_columns() {
+            let term = |at| nth::<BACKWARD>(done + at, terms);
+            let (lines, x): ([&[T]; N], [_; N]) = (lanes(|at| &a.column(term(at))[..rows]), from_fn(|at| x[term(at)]));
+            (0..rows).for_each(|row| y[row] = (0..N).fold(y[row], |sums, at| less(sums, lines[at][row], x[at])));
+        } else {
+            let lines: [&[T]; N] = lanes(|at| &a.t().column(done + at)[..terms]);
+            let mut sums: [[T; W]; N] = from_fn(|at| y[done + at]);
+            for term in (0..terms).map(|step| nth::<BACKWARD>(step, terms)) {
+                for (sums, line) in sums.iter_mut().zip(lines) {
                     // SAFETY: all these slices have `terms` elements.
-                    sums = lanes(|at| unsafe { sums[at] - *lines[at].get_unchecked(term) * *x.get_unchecked(term) });
+                    *sums = unsafe { less(*sums, *line.get_unchecked(term), *x.get_unchecked(term)) };
                 }
-                y[done..done + N].copy_from_slice(&sums);
             }
+            y[done..done + N].copy_from_slice(&sums);
         }
         done += N;
     }

@@ -15,7 +15,7 @@ pub(crate) use analysis::Analysis;
 pub(crate) use checks::{ensure_finite, ensure_hermitian};
 
 use crate::error::{ensure, error};
-use crate::executor::{Threads, available_memory, reserved, zeroed};
+use crate::executor::{HostDense, HostDenseMut, Layout, Threads, available_memory, lanes, reserved, zeroed};
 use crate::order::Ordering;
 use crate::order::lists::select;
 use crate::order::matching::{row_scale, size};
@@ -23,9 +23,9 @@ use crate::order::minimum_degree::column_amd;
 use crate::{Error, Float, Result, Value};
 use blocks::Blocks;
 use multifrontal::Job;
-use panel::Panel;
 use rows::{Refusal, Rows};
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Copy, Debug)]
@@ -281,18 +281,51 @@ impl<T: Float> Factors<T> {
         }
     }
 
-    /// Replaces each column `b` of `x` by `A^-1 b`, or if `is_transposed` by `A^-T b`.
-    pub fn solve(&self, x: &mut [T], is_transposed: bool) -> Result<()> {
-        let (len, mut work) = (self.rows.len().max(1), reserved::<T>(x.len())?);
+    /// Writes `A^-1 B`, or if `is_transposed` `A^-T B`, to `x`. A thread takes four columns in one pass over the factors.
+    pub fn solve(
+        &self,
+        threads: &Threads,
+        b: HostDense<'_, T>,
+        x: HostDenseMut<'_, T>,
+        is_transposed: bool,
+    ) -> Result<()> {
+        let (Layout { rows, cols, .. }, failure) = (x.layout(), OnceLock::new());
+        assert!(rows == self.rows.len());
+        let width = if cols <= threads.count().min(2) || matches!(self.numeric, Numeric::Rows(_)) { 1 } else { 4 };
+        let threads = if rows < 1 << 10 { &threads.alone() } else { threads };
+        threads.for_each(cols.div_ceil(width), &|task| {
+            let (own, solve) =
+                (task * width..cols.min((task + 1) * width), [Self::solve_some::<1>, Self::solve_some::<4>]);
+            // SAFETY: the columns are this task's, and `x` has a row for each pivot.
+            if let Err(cause) = unsafe { solve[usize::from(own.len() > 1)](self, b, &x, own, is_transposed) } {
+                failure.get_or_init(|| cause);
+            }
+        });
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// # Safety
+    /// `x` must have a row for each pivot, and these columns, which nobody else may use meanwhile.
+    unsafe fn solve_some<const W: usize>(
+        &self,
+        b: HostDense<'_, T>,
+        x: &HostDenseMut<'_, T>,
+        own: Range<usize>,
+        is_transposed: bool,
+    ) -> Result<()> {
+        let mut elements = reserved::<T>(W * self.rows.len())?;
         let col_scales = self.analysis.matched.as_ref().map_or(&[][..], |matched| &matched.col_scales);
         let (rows, cols) = ((&self.rows, &self.row_scales[..]), (&self.cols, col_scales));
         let ((sources, before), (targets, after)) = if is_transposed { (cols, rows) } else { (rows, cols) };
         let scale = |value: T, scales: &[T::Real], id: u32| {
             scales.get(id as usize).map_or(value, |&scale| value * scale.convert::<T>())
         };
-        x.chunks(len).for_each(|b| work.extend(sources.iter().map(|&id| scale(b[id as usize], before, id))));
+        for &id in sources {
+            let value = |lane: usize| scale(b.get(id as usize, (own.start + lane).min(own.end - 1)), before, id);
+            elements.extend(lanes::<T, W>(value));
+        }
         match &self.numeric {
-            Numeric::Rows(rows) => work.chunks_mut(len).for_each(|x| rows.solve(x, is_transposed)),
+            Numeric::Rows(rows) => rows.solve(&mut elements, is_transposed),
             Numeric::Blocks(blocks) => {
                 // `L^H x = y` is `L^T conj(x) = conj(y)`.
                 let conjugate = |work: &mut [T], is_due: bool| {
@@ -300,15 +333,18 @@ impl<T: Float> Factors<T> {
                         work.iter_mut().for_each(|value| *value = value.conjugate());
                     }
                 };
-                conjugate(&mut work, is_transposed);
-                blocks.forward(Panel::new(&mut work, len, x.len() / len), is_transposed);
-                conjugate(&mut work, true);
-                blocks.backward(Panel::new(&mut work, len, x.len() / len), !is_transposed);
-                conjugate(&mut work, !is_transposed);
+                conjugate(&mut elements, is_transposed);
+                blocks.forward(elements.as_chunks_mut::<W>().0, is_transposed);
+                conjugate(&mut elements, true);
+                blocks.backward(elements.as_chunks_mut::<W>().0, !is_transposed);
+                conjugate(&mut elements, !is_transposed);
             }
         }
-        for (x, work) in x.chunks_mut(len).zip(work.chunks(len)) {
-            targets.iter().zip(work).for_each(|(&id, &value)| x[id as usize] = scale(value, after, id));
+        for (&id, values) in targets.iter().zip(elements.as_chunks::<W>().0) {
+            for (col, &value) in own.clone().zip(values) {
+                // SAFETY: the targets are rows, and the caller vouches for the column.
+                unsafe { x.pointer(id as usize, col).write(scale(value, after, id)) };
+            }
         }
         Ok(())
     }

@@ -6,12 +6,14 @@ use crate::factor::{Analysis, Factors, Settings, ensure_finite, ensure_hermitian
 use crate::order::{self, lists::Lists};
 use crate::solve::operator::check;
 use crate::solve::{LinearOperator, Solver};
-use crate::{Csr, Dense, DenseView, DenseViewMut, Error, Exec, Float, Index, Operand, Result, Value, Vector};
+use crate::{
+    Csr, Dense, DenseView, DenseViewMut, Error, Exec, Float, Index, Operand, OperandMut, Result, Value, Vector,
+};
 use crate::{expr, vector};
 use num_traits::Float as _;
 use std::sync::{Arc, OnceLock};
 
-/// The columns that share a pass over the factors.
+/// The columns that are worked on at once.
 const COLUMNS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +68,7 @@ impl<T: Float, I: Index> OnHost<T, I> {
 pub(in crate::solve) struct Factorization<T: Float, I: Index> {
     source: OnHost<T, I>,
     pub analysis: Arc<Analysis<T>>,
-    /// Missing only if the host's memory ran out both for new values and for the old ones.
+    /// Missing only if memory ran out both for new values and for the old ones.
     host: Option<Factors<T>>,
     /// For the matrix and for its transpose.
     device: [OnceLock<OnDevice<T, I>>; 2],
@@ -104,11 +106,7 @@ impl<T: Float, I: Index> Factorization<T, I> {
     /// Refuses a singular matrix, and puts the factors of any other on its executor.
     #[inline(never)]
     pub fn regular(self) -> Result<Self> {
-        self.ensure_regular().and_then(|()| self.uploaded())
-    }
-
-    fn uploaded(self) -> Result<Self> {
-        self.on_device(false).map(drop).map(|()| self)
+        self.ensure_regular().and_then(|()| self.on_device(false).map(drop)).map(|()| self)
     }
 
     #[inline(never)]
@@ -117,20 +115,15 @@ impl<T: Float, I: Index> Factorization<T, I> {
         let is_same = pattern.starts == analysis.pattern.starts && pattern.ids == analysis.pattern.ids;
         ensure!(is_same, WrongPattern, "the analysis was made for another pattern than the matrix has");
         source.checked(&pattern, analysis.is_lu())?;
-        Self::following(source, analysis)?.uploaded()
-    }
-
-    fn following(source: OnHost<T, I>, analysis: &Arc<Analysis<T>>) -> Result<Self> {
         Self::or_anew(Self::new(source.clone(), analysis.clone()).map(Some), source, analysis)
     }
 
     /// Takes what an old analysis gave, unless its matching and scales may be why that failed.
     fn or_anew(attempt: Result<Option<Self>>, source: OnHost<T, I>, old: &Analysis<T>) -> Result<Self> {
-        let factors = match attempt?.filter(|factors| !old.is_lu() || factors.ensure_regular().is_ok()) {
-            Some(factors) => factors,
-            None => Self::new(source.clone(), source.analyse_regular(old.is_lu(), old.settings)?.into())?,
-        };
-        factors.ensure_regular().map(|()| factors)
+        match attempt?.filter(|factors| !old.is_lu() || factors.ensure_regular().is_ok()) {
+            Some(factors) => factors.regular(),
+            None => Self::new(source.clone(), source.analyse_regular(old.is_lu(), old.settings)?.into())?.regular(),
+        }
     }
 
     #[inline(never)]
@@ -141,10 +134,9 @@ impl<T: Float, I: Index> Factorization<T, I> {
         self.device = Default::default();
         let attempt = self.host.take().map_or(Ok(None), |old| old.refactor(&threads, values));
         let attempt = attempt.map(|host| host.map(|host| Self::with_factors(source.clone(), host)));
-        let outcome = Self::or_anew(attempt, source, &self.analysis).and_then(Self::uploaded).map(|new| *self = new);
+        let outcome = Self::or_anew(attempt, source, &self.analysis).map(|new| *self = new);
         if outcome.is_err() {
-            // A device may be what ran out, so it gets them at their next use.
-            self.host = Self::following(self.source.clone(), &self.analysis).ok().and_then(|old| old.host);
+            self.host = Self::with_analysis(self.source.clone(), &self.analysis).ok().and_then(|old| old.host);
         }
         outcome
     }
@@ -177,26 +169,19 @@ impl<T: Float, I: Index> Factorization<T, I> {
     #[inline(never)]
     pub fn substitute(&self, system: System, b: DenseView<'_, T>, mut x: DenseViewMut<'_, T>) -> Result<()> {
         check(self.exec(), self.shape(), b, x.as_dense())?;
-        let (rows, is_transposed) = (b.rows(), system != System::Plain);
-        let conjugate = |x: &mut Dense<T>| match system == System::Adjoint && T::TYPE.is_complex() {
-            true => expr::update(x, (), |x, ()| x.conj()),
-            false => Ok(()),
-        };
-        for cols in (0..b.cols()).step_by(COLUMNS).map(|first| first..b.cols().min(first + COLUMNS)) {
-            let mut work = b.block(0..rows, cols.clone())?.t().to_dense()?.into_transpose();
-            conjugate(&mut work)?;
-            work = match self.on_device(is_transposed)? {
-                Some(device) => device.solve(work.view())?,
-                None => {
-                    let mut elements = work.into_elements();
-                    self.host()?.solve(elements.as_mut_slice()?, is_transposed)?;
-                    Dense::from_columns(rows, cols.len(), elements)?
-                }
-            };
-            conjugate(&mut work)?;
-            x.reborrow().block(0..rows, cols)?.copy_from(&work)?;
+        let (conjugates, is_transposed) = (system == System::Adjoint && T::TYPE.is_complex(), system != System::Plain);
+        let conjugated = conjugates.then(|| expr::map(&b, |b| b.conj())).transpose()?;
+        let b = conjugated.as_ref().map_or(b, Dense::view);
+        if let Some(device) = self.on_device(is_transposed)? {
+            for cols in (0..b.cols()).step_by(COLUMNS).map(|first| first..b.cols().min(first + COLUMNS)) {
+                let solved = device.solve(b.block(0..b.rows(), cols.clone())?)?;
+                x.reborrow().block(0..b.rows(), cols)?.copy_from(&solved)?;
+            }
+        } else {
+            let (threads, x) = (self.exec().host_threads(), x.reborrow().strided.host()?);
+            self.host()?.solve(&threads, b.strided.host()?, x, is_transposed)?;
         }
-        Ok(())
+        if conjugates { expr::update(&mut x, (), |x, ()| x.conj()) } else { Ok(()) }
     }
 
     /// Solves for each column, and corrects it while the corrections shrink. Columns share only the passes.
@@ -289,9 +274,13 @@ impl<T: Float, I: Index> Factorization<T, I> {
             .iter()
             .zip(self.source.values.as_slice()?)
             .for_each(|(&col, &value)| sums[col as usize] += modulus(value));
+        let solve = |x: &mut [T], is_transposed| {
+            let (b, threads) = (x.to_vec(), self.exec().host_threads());
+            factors.solve(&threads, b.as_dense().strided.host()?, x.as_dense_mut()?.strided.host()?, is_transposed)
+        };
         let gain = |x: &mut [T]| {
             let before: f64 = x.iter().copied().map(modulus).sum();
-            factors.solve(x, false).map(|()| x.iter().copied().map(modulus).sum::<f64>() / before)
+            solve(x, false).map(|()| x.iter().copied().map(modulus).sum::<f64>() / before)
         };
         // Climbs to the column of the inverse that is locally the largest.
         let (mut x, mut best) = (vec![T::ONE; len], 0.0);
@@ -303,7 +292,7 @@ impl<T: Float, I: Index> Factorization<T, I> {
             best = found;
             x.iter_mut()
                 .for_each(|x| *x = if *x == T::ZERO { T::ONE } else { x.conjugate().over(modulus(*x).convert()) });
-            factors.solve(&mut x, true)?;
+            solve(&mut x, true)?;
             let steepest = (0..len).max_by(|&a, &b| modulus(x[a]).total_cmp(&modulus(x[b]))).unwrap_or(0);
             x.fill(T::ZERO);
             x[steepest] = T::ONE;
