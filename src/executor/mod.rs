@@ -25,7 +25,7 @@ pub use memory::{Array, ArrayMut, Buffer, HostDense, HostDenseMut, Strided, Stri
 pub use opencl::OpenCl;
 pub use threads::Rayon;
 
-pub(crate) use memory::{Layout, Memo, reserved, zeroed};
+pub(crate) use memory::{Layout, Memo, Recycling, reserved, zeroed};
 pub(crate) use op::{Evaluator, RowOrder, Source, Trace, available_memory};
 pub(crate) use rayon::dense_product::tile;
 pub(crate) use rehearsal::Rehearsal;

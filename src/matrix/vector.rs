@@ -31,7 +31,10 @@ pub struct Vector<T> {
 impl<T: Element> Vector<T> {
     /// `len` zeros on `exec`.
     pub fn zeros(exec: &Exec, len: usize) -> Result<Self> {
-        if exec.is_host() { Self::unwritten(exec, len) } else { Self::filled(exec, len, T::default()) }
+        match exec.is_host() {
+            true => Ok(Self::from_buffer(exec, Buffer::from(crate::executor::zeroed::<T>(len)?))),
+            false => Self::filled(exec, len, T::default()),
+        }
     }
 
     /// `len` copies of `value` on `exec`.

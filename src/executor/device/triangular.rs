@@ -77,7 +77,7 @@ pub(crate) fn analyse_triangle(device: &Device, op: op::AnalyseTriangle<'_>) -> 
     let args = args![size, &levels, &starts, &mut is_first];
     program.for_each("cut_tiles", size.div_ceil(SEGMENT), args)?;
     let numbers = Scan::new(device, is_first.array())?.offsets(word)?;
-    let mut level_tiles = Buffer::zeroed(word, depth + 1)?;
+    let mut level_tiles = Buffer::unwritten(word, depth + 1)?;
     level_tiles.array_mut().copy_from(steps.gathered(numbers.array(), level_starts.array())?.array())?;
     let level_tiles = level_tiles.array().host_offsets()?;
     let (mut tiles, mut places) =

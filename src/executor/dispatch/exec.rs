@@ -96,7 +96,7 @@ impl Exec {
 
     /// An array whose every element the caller must write before safe code can read it.
     pub(crate) fn allocate(&self, element: ElementType, len: usize) -> Result<Buffer> {
-        self.device().map_or_else(|| Buffer::zeroed(element, len), |device| device.allocate(element, len))
+        self.device().map_or_else(|| Buffer::unwritten(element, len), |device| device.allocate(element, len))
     }
 
     /// For the small steps that are expressions.

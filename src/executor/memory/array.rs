@@ -276,7 +276,7 @@ impl<'a> ArrayMut<'a> {
                     if to.device().reaches(from) {
                         to.copy(to_offset * size, from, from_offset * size, bytes)?;
                     } else {
-                        let mut staged = Buffer::zeroed(source.element, source.len)?;
+                        let mut staged = Buffer::unwritten(source.element, source.len)?;
                         staged.array_mut().copy_from(source)?;
                         self.copy_from(staged.array())?;
                     }

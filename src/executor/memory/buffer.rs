@@ -2,7 +2,7 @@
 
 use super::Allocation;
 use super::array::Address;
-use super::{Array, ArrayMut, host};
+use super::{Array, ArrayMut, host, recycling};
 use crate::{Element, ElementType, Result};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
@@ -31,9 +31,9 @@ unsafe impl Send for Buffer {}
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
-    /// `len` zeros on the host.
-    pub(crate) fn zeroed(element: ElementType, len: usize) -> Result<Self> {
-        let start = host::allocate(element, len)?;
+    /// `len` elements on the host, with any values.
+    pub(crate) fn unwritten(element: ElementType, len: usize) -> Result<Self> {
+        let start = host::allocate(element, len, host::Contents::Elements)?;
         Ok(Self { element, len, place: Place::Host { start, capacity: len } })
     }
 
@@ -116,8 +116,8 @@ impl Drop for Buffer {
             && let Some(layout) = host::layout(self.element, capacity)
             && layout.size() > 0
         {
-            // SAFETY: the global allocator gave out `start` with this layout.
-            unsafe { std::alloc::dealloc(start.as_ptr(), layout) };
+            // SAFETY: the global allocator gave out `start` with this layout, and it holds `len` elements.
+            unsafe { recycling::release(start, layout, self.len * self.element.size()) };
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Host allocation that reports failure where `Vec` would abort.
 
+use super::recycling;
 use crate::error::error;
 use crate::{Element, ElementType, Result};
 use std::alloc::{self, Layout};
@@ -10,19 +11,31 @@ pub(crate) fn layout(element: ElementType, capacity: usize) -> Option<Layout> {
     Layout::from_size_align(capacity.checked_mul(element.size())?, element.align()).ok()
 }
 
-/// Zeroed memory that a `Vec` with capacity `len` may own.
-pub(crate) fn allocate(element: ElementType, len: usize) -> Result<NonNull<u8>> {
-    allocate_with(alloc::alloc_zeroed, element, len)
+/// What new memory must hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Contents {
+    Zeros,
+    /// Valid elements, with any values.
+    Elements,
+    Uninitialized,
 }
 
-fn allocate_with(allocate: unsafe fn(Layout) -> *mut u8, element: ElementType, len: usize) -> Result<NonNull<u8>> {
+/// Memory that a `Vec` with capacity `len` may own.
+pub(super) fn allocate(element: ElementType, len: usize, contents: Contents) -> Result<NonNull<u8>> {
     let out_of_memory = || error!(OutOfMemory, "not enough memory for {len} elements of {element}");
     let layout = layout(element, len).ok_or_else(out_of_memory)?;
     let start = if layout.size() == 0 {
         std::ptr::without_provenance_mut(layout.align())
+    } else if let Some(start) = recycling::reuse(layout) {
+        // Only `bool` has bytes that are no element.
+        if contents == Contents::Zeros || (contents == Contents::Elements && element == ElementType::Bool) {
+            // SAFETY: the memory has this size.
+            unsafe { start.write_bytes(0, layout.size()) };
+        }
+        return Ok(start);
     } else {
         // SAFETY: the size is not zero, which is all that the global allocator asks.
-        unsafe { allocate(layout) }
+        unsafe { if contents == Contents::Uninitialized { alloc::alloc(layout) } else { alloc::alloc_zeroed(layout) } }
     };
     let start = NonNull::new(start).ok_or_else(out_of_memory)?;
     prefer_huge_pages(start, layout.size());
@@ -31,14 +44,14 @@ fn allocate_with(allocate: unsafe fn(Layout) -> *mut u8, element: ElementType, l
 
 /// `len` zeros. A large vector's pages are mapped only when first touched.
 pub(crate) fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
-    let start = allocate(T::TYPE, len)?;
+    let start = allocate(T::TYPE, len, Contents::Zeros)?;
     // SAFETY: the memory has the layout of this `Vec`, and zero bytes are valid elements.
     Ok(unsafe { Vec::from_raw_parts(start.as_ptr().cast(), len, len) })
 }
 
 /// An empty vector with space for `capacity` elements, which costs no time to clear.
 pub(crate) fn reserved<T: Element>(capacity: usize) -> Result<Vec<T>> {
-    let start = allocate_with(alloc::alloc, T::TYPE, capacity)?;
+    let start = allocate(T::TYPE, capacity, Contents::Uninitialized)?;
     // SAFETY: the memory has the layout of this `Vec`, which has no elements.
     Ok(unsafe { Vec::from_raw_parts(start.as_ptr().cast(), 0, capacity) })
 }

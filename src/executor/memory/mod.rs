@@ -10,6 +10,7 @@ mod host;
 mod memo;
 mod pool;
 mod queue;
+mod recycling;
 mod strided;
 mod transfer;
 
@@ -25,5 +26,6 @@ pub(crate) use host::{reserved, zeroed};
 pub(crate) use memo::Memo;
 pub(crate) use pool::{ARRIVALS, Allocation};
 pub(crate) use queue::lock;
+pub(crate) use recycling::Recycling;
 pub(crate) use strided::Layout;
 pub(crate) use transfer::Transfer;

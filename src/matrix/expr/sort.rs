@@ -2,7 +2,7 @@
 
 use super::inputs::{Binder, Frame, Input};
 use super::reduce::widened;
-use crate::executor::{Array, Buffer, Layout, Trace, op};
+use crate::executor::{Array, Buffer, Layout, Recycling, Trace, op};
 use crate::expression::{Expr, Symbol};
 use crate::index::Word;
 use crate::matrix::Vector;
@@ -53,6 +53,7 @@ pub fn sort_by_key<I: Input, K: Element + PartialOrd, T: Element>(
     inputs: I,
     function: impl FnOnce(I::Symbols) -> (Expr<K>, Expr<T>),
 ) -> Result<(Vector<K>, Vector<T>)> {
+    let _recycling = Recycling::start();
     let (mut binder, (key, value)) = Binder::run(&inputs, function)?;
     let ([keys, values], exec) = (binder.listed(key.0, value.0)?, binder.frame.exec);
     let order = if keys.len() <= u32::LIMIT { sorted_order::<u32> } else { sorted_order::<u64> }(exec, keys.array())?;

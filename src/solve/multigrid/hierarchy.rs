@@ -7,6 +7,7 @@ use super::level::{MAX_SINGLE_LOSS, Rows, greatest, number};
 use super::spread::{Part, Shape, Spread};
 use super::{MultigridLevel, MultigridOptions, coarsest, prolongator, smoother};
 use crate::error::ensure;
+use crate::executor::Recycling;
 use crate::{Csr, Float, Index, Result, SpgeamOptions, Vector, expr};
 use std::time::{Duration, Instant};
 
@@ -66,7 +67,7 @@ const BUDGET: f64 = 0.8;
 
 impl<T: Float, I: Index, S: Spread<I>> Hierarchy<T, I, S> {
     pub fn new(spread: S, a: Csr<T, I>, options: &MultigridOptions<'_, T>) -> Result<Self> {
-        let (exec, mut start) = (a.exec().clone(), Instant::now());
+        let (exec, mut start, _recycling) = (a.exec().clone(), Instant::now(), Recycling::start());
         let (vectors, block) = options.modes(&spread, &exec)?;
         let (mut modes, mut nnz) = (
             Modes { vectors, block, is_constant: block == 1 && options.near_null.is_none() },
@@ -111,7 +112,7 @@ impl<T: Float, I: Index, S: Spread<I>> Hierarchy<T, I, S> {
             "the hierarchy was made for another pattern: {:?} against {a:?}",
             self.patterns[0].global
         );
-        let mut stages = Vec::<Stage<T, I, S>>::new();
+        let (mut stages, _recycling) = (Vec::<Stage<T, I, S>>::new(), Recycling::start());
         for (at, (pattern, level)) in self.patterns.iter().zip(&self.levels).enumerate() {
             let rows = match stages.last() {
                 None => Rows::new(self.spread.clone(), pattern.with_values(a.values())?, None)?,
