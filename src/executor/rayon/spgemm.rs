@@ -29,7 +29,7 @@ pub(crate) fn spgemm<K: SparseTypes>(threads: &Rayon, op: op::Spgemm<'_>) -> Res
     let (offsets, columns) = pattern::find(&factors, op.capacity)?;
     let mut values = factors.workers.zeroed::<K::Y>(columns.len())?;
     let product = HostPattern { cols: factors.b.cols, base: 0, offsets: &offsets, columns: &columns };
-    terms.sum(threads, &Schedule::new(&factors), product, &mut values, None)?;
+    terms.sum(threads, &Schedule::new(&factors)?, product, &mut values, None)?;
     Ok(NewMatrix::new(NewPattern::new(offsets, columns), values))
 }
 
@@ -50,7 +50,7 @@ pub(crate) fn spgemm_pattern<W: Word>(threads: &Rayon, op: op::SpgemmPattern<'_>
 
 pub(crate) fn spgemm_prepare<W: Word>(threads: &Rayon, op: op::SpgemmPrepare<'_>) -> Result<SpgemmSchedule> {
     let factors = Factors::<W>::survey(threads, op.shape)?;
-    Ok(SpgemmSchedule::new(Schedule::new(&factors).allocated(factors.a, op.product.host()?)?))
+    Ok(SpgemmSchedule::new(Schedule::new(&factors)?.allocated(factors.a, op.product.host()?)?))
 }
 
 pub(crate) fn spgemm_values<K: SparseTypes>(threads: &Rayon, op: op::SpgemmValues<'_>) -> Result<()> {
@@ -108,7 +108,7 @@ fn masked<K: SparseTypes>(
 ) -> Result<NewMatrix> {
     let (workers, nnz) = (factors.workers, mask.columns.len());
     let (mut sums, mut is_hit) = (workers.zeroed::<K::Y>(nnz)?, workers.zeroed::<bool>(nnz)?);
-    terms.sum(workers.threads, &Schedule::new(factors), mask, &mut sums, Some(&mut is_hit))?;
+    terms.sum(workers.threads, &Schedule::new(factors)?, mask, &mut sums, Some(&mut is_hit))?;
 
     let weight = |row: usize| row + mask.start(row);
     let length = |row: usize| is_hit[mask.row(row)].iter().filter(|&&is_hit| is_hit).count();

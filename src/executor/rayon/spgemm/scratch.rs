@@ -24,20 +24,29 @@ pub(super) struct Schedule<W: Word> {
     widest_span: usize,
     /// How many runs the rows are cut into.
     pub runs: usize,
+    /// Whether each row of `B` has the columns of the next two, as the unknowns at a node of a mesh do. It is empty if
+    /// few have.
+    pub triples: Vec<bool>,
     /// One for each worker.
     pub scratch: Vec<Mutex<Scratch<W>>>,
 }
 
 impl<W: Word> Schedule<W> {
     /// A schedule whose space grows as rows need it.
-    pub fn new(factors: &Factors<'_, W>) -> Self {
+    pub fn new(factors: &Factors<'_, W>) -> Result<Self> {
         // A wider array misses the cache, and a small product does not repay mapping its pages.
         let widest_span = match factors.algorithm {
             SpgemmAlgorithm::Dense => 1 << 24,
             _ => factors.terms.saturating_mul(8).clamp(1 << 12, 1 << 20) as usize,
         };
         let scratch = (0..factors.workers.count).map(|_| Mutex::default()).collect();
-        Self { algorithm: factors.algorithm, widest_span, runs: factors.workers.runs, scratch }
+        Ok(Self {
+            algorithm: factors.algorithm,
+            widest_span,
+            runs: factors.workers.runs,
+            triples: triples(factors)?,
+            scratch,
+        })
     }
 
     /// The schedule with space for every row of `product`, in any value type.
@@ -74,6 +83,23 @@ impl<W: Word> Schedule<W> {
             _ => Method::Hash(table_bits(columns.len())),
         }
     }
+}
+
+fn triples<W: Word>(&Factors { b, workers, terms, wanted, excluded, .. }: &Factors<'_, W>) -> Result<Vec<bool>> {
+    let is_triple = |row: usize| {
+        row + 2 < b.rows() && b.columns_of(row) == b.columns_of(row + 1) && b.columns_of(row) == b.columns_of(row + 2)
+    };
+    let samples = (0..b.rows()).step_by((b.rows() / 64 / 6) * 6 + 1);
+    let is_heavy = terms >= 8 * b.columns.len().max(4 * b.rows()) as u64 && wanted.or(excluded).is_none();
+    if !is_heavy || 8 * samples.clone().filter(|&row| !b.row(row).is_empty() && is_triple(row)).count() < samples.len()
+    {
+        return Ok(Vec::new());
+    }
+    let mut flags = workers.zeroed::<bool>(b.rows())?;
+    workers
+        .threads
+        .for_chunks(&mut flags, |rows, flags| rows.zip(flags).for_each(|(row, flag)| *flag = is_triple(row)));
+    Ok(flags)
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ use crate::executor::threads::instructions::{prefetch, prefetch_all};
 use crate::index::Word;
 use crate::semiring::Semiring;
 use crate::{Element, Index, Result, Value};
+use std::ops::Range;
 
 /// How many entries of `A` ahead rows of `B` are asked for.
 const AHEAD: usize = 4;
@@ -57,7 +58,9 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
                         continue;
                     }
                     match (schedule.method(a.row(row).len(), columns), hits) {
-                        (Method::Dense(span), None) => self.by_column(row, columns, scratch.sums.get(span)?, values),
+                        (Method::Dense(span), None) => {
+                            self.by_column(row, columns, &schedule.triples, scratch.sums.get(span)?, values)
+                        }
                         (Method::Dense(span), Some(hits)) => {
                             self.by_marks(row, columns, span, scratch, values, hits)?
                         }
@@ -71,7 +74,7 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
     }
 
     #[inline(always)]
-    fn by_column(&self, row: usize, columns: &[K::W], sums: &mut [K::C], values: &mut [K::Y]) {
+    fn by_column(&self, row: usize, columns: &[K::W], triples: &[bool], sums: &mut [K::C], values: &mut [K::Y]) {
         let first = columns[0].to_usize();
         for column in columns {
             sums[column.to_usize() - first] = K::S::ZERO;
@@ -83,6 +86,9 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
                     *sum = K::S::add(*sum, term);
                 }
             });
+        } else if !triples.is_empty() {
+            // SAFETY: without a mask, each term has an entry in the row, whose span the array has.
+            unsafe { self.add_triples(row, triples, sums.as_mut_ptr().wrapping_sub(first)) };
         } else {
             // SAFETY: without a mask, each term has an entry in the row, whose span the array has.
             unsafe { self.add_terms(row, sums.as_mut_ptr().wrapping_sub(first)) };
@@ -126,6 +132,47 @@ impl<'a, K: SparseTypes> Terms<'a, K> {
                 }
             }
         }
+    }
+
+    /// [`Self::add_terms`], where three rows of `B` with the same columns share each visit to a sum.
+    ///
+    /// # Safety
+    /// As for that.
+    #[inline(never)]
+    unsafe fn add_triples(&self, row: usize, triples: &[bool], sums: *mut K::C) {
+        let (a, b) = (self.a.0, self.b.0);
+        let Range { start: mut left, end } = a.row(row);
+        while left < end {
+            let inner = a.columns[left].to_usize();
+            if let Some(later) = a.columns.get(left + 3 * 2) {
+                prefetch_all::<_, 32>(self.b.1.as_ptr().wrapping_add(b.start(later.to_usize())));
+            }
+            // SAFETY: the caller vouches for the sums, and the rows have the same columns.
+            left += unsafe {
+                match triples[inner] && left + 2 < end && a.columns[left + 2].to_usize() == inner + 2 {
+                    true => self.add_rows::<3>(left, b.row(inner), sums),
+                    false => self.add_rows::<1>(left, b.row(inner), sums),
+                }
+            };
+        }
+    }
+
+    /// Adds the terms of `N` entries of `A` from `left` on, and returns `N`.
+    ///
+    /// # Safety
+    /// Their rows of `B` must follow each other and have the columns of `first`, at which `sums` must be valid.
+    #[inline(always)]
+    unsafe fn add_rows<const N: usize>(&self, left: usize, first: Range<usize>, sums: *mut K::C) -> usize {
+        let ((_, a_values, conjugate_a), (b, b_values, conjugate_b), len) = (self.a, self.b, first.len());
+        let factors: [K::C; N] = std::array::from_fn(|at| read(a_values[left + at], conjugate_a));
+        let rows: [&[K::B]; N] = std::array::from_fn(|at| &b_values[first.start + at * len..][..len]);
+        for (right, column) in b.columns[first].iter().enumerate() {
+            let term = |at: usize| K::S::mul(factors[at], read(rows[at][right], conjugate_b));
+            // SAFETY: the caller vouches for it.
+            let sum = unsafe { &mut *sums.wrapping_add(column.to_usize()) };
+            *sum = (0..N).fold(*sum, |sum, at| K::S::add(sum, term(at)));
+        }
+        N
     }
 
     /// [`Self::by_column`], which also marks the columns that it adds to.
