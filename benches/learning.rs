@@ -76,7 +76,7 @@ fn main() -> Result<()> {
                 ),
                 Part::Importance => links(
                     &inward,
-                    3,
+                    7,
                     [
                         ("LABOR by weight", labor.clone().weighted(true)),
                         ("layers by weight", layers.clone().weighted(true)),

@@ -3,6 +3,7 @@
 
 use super::exclusion::Excluded;
 use super::{Method, SampleOptions};
+use crate::executor::Recycling;
 use crate::expr::{self, Expr, by_column, by_row, table};
 use crate::graph::draws::{fraction, partition_point, relative_to_all, relative_to_rows};
 use crate::graph::reorder::joined;
@@ -11,7 +12,7 @@ use crate::graph::{Adjacency, added_edge_id};
 use crate::random::Stream;
 use crate::row_sampling::{RowSample, RowSampleStep, RowSampler};
 use crate::vector::IndexMap;
-use crate::{Index, Lookup, Pattern, Result, Triplets, Vector};
+use crate::{Csr, Index, Lookup, Pattern, Result, Triplets, Vector};
 
 #[derive(Debug)]
 pub(super) struct ImportanceSampler<I: Index> {
@@ -61,20 +62,33 @@ impl<I: Index> ImportanceSampler<I> {
             thresholds: Vec::new(),
             numbering: RowSampler::new(rows, adjacency.positions(), None, false)?,
         };
-        for (hop, &fanout) in options.sizes.iter().enumerate().filter(|_| is_labor) {
-            let known = options.sizes[..hop].iter().position(|&earlier| earlier == fanout);
-            let thresholds = known.map_or_else(
-                || sampler.thresholds(&sampler.edges, fanout),
-                |hop| Ok(sampler.thresholds[hop].clone()),
-            )?;
-            sampler.thresholds.push(thresholds);
+        if is_labor {
+            sampler.thresholds = sampler.thresholds_of_hops(&sampler.edges, &options.sizes)?;
         }
         Ok(sampler)
     }
 
+    fn thresholds_of_hops(&self, rows: &Pattern<I>, fanouts: &[usize]) -> Result<Vec<Vector<f64>>> {
+        let weights = Csr::from_pattern(rows, expr::map((rows, by_column(&self.weights)), |(_, weight)| weight)?)?;
+        let (totals, (heaviest, _)) =
+            (expr::row_sums(&weights, |weight| weight)?, expr::row_max(&weights, |weight| weight)?);
+        let mut all = Vec::<Vector<f64>>::new();
+        for (hop, &fanout) in fanouts.iter().enumerate() {
+            let known = fanouts[..hop].iter().position(|&earlier| earlier == fanout).map(|hop| all[hop].clone());
+            all.push(known.map_or_else(|| self.thresholds(rows, totals.clone(), &heaviest, fanout), Ok)?);
+        }
+        Ok(all)
+    }
+
     /// For each row the `t` with which `min(1, weight / t)` adds up to the fanout, by Michelot's method: the edges
     /// above `t` are certain, and the others share what is left. So `t` falls, until no more are certain.
-    fn thresholds(&self, rows: &Pattern<I>, fanout: usize) -> Result<Vector<f64>> {
+    fn thresholds(
+        &self,
+        rows: &Pattern<I>,
+        mut rest: Vector<f64>,
+        heaviest: &Vector<f64>,
+        fanout: usize,
+    ) -> Result<Vector<f64>> {
         let (fanout, offsets) = (fanout as f64, rows.offsets());
         let (starts, ends) = (offsets.view().slice(0..rows.rows())?, offsets.view().slice(1..offsets.len())?);
         let mut thresholds = expr::map((&starts, &ends), |(start, end)| {
@@ -82,11 +96,8 @@ impl<I: Index> ImportanceSampler<I> {
         })?;
         // Few rows need more than a round, so the later ones look only at those.
         let (mut open, mut rows) = (Vector::<I>::sequence(rows.exec(), rows.rows())?, rows.clone());
-        let (heaviest, _) = expr::row_max((&rows, by_column(&self.weights)), |(_, weight)| weight)?;
         let (mut last, mut certain) = (thresholds.clone(), Vector::<f64>::zeros(rows.exec(), rows.rows())?);
         while !open.is_empty() {
-            let inputs = (&rows, by_column(&self.weights), by_row(&last));
-            let rest = expr::row_sums(inputs, |(_, weight, last)| weight.gt(last).select(0.0, weight))?;
             let next = expr::map((&rest, &certain, &last), |(rest, certain, last)| {
                 certain.lt(fanout).select((rest / (fanout - certain)).min(last), last)
             })?;
@@ -98,6 +109,7 @@ impl<I: Index> ImportanceSampler<I> {
                 (open.select(&changed)?, next.select(&changed)?, rows.select(&changed, ..)?.pattern().clone());
             let inputs = (&rows, by_column(&self.weights), by_row(&last));
             certain = expr::row_sums(inputs, |(_, weight, last)| weight.gt(last).convert())?;
+            rest = expr::row_sums(inputs, |(_, weight, last)| weight.gt(last).select(0.0, weight))?;
         }
         Ok(thresholds)
     }
@@ -111,6 +123,26 @@ impl<I: Index> ImportanceSampler<I> {
         Ok(self.edges.select(nodes, ..)?.pattern().clone())
     }
 
+    /// The excluded items whose nodes are among these distinct `nodes`, and before them the places of those.
+    fn within(&self, nodes: &Vector<I>, excluded: &Excluded<I>) -> Result<(Vector<I>, Vector<I>)> {
+        let places = self.number(&joined(nodes.exec(), &[nodes.view(), excluded.nodes.view()])?)?.1;
+        let places = places.view().slice(nodes.len()..places.len())?.to_vector()?;
+        let is_there = expr::map((&places, &excluded.items), |(place, item)| {
+            place.convert::<usize>().lt(nodes.len()) & item.convert::<usize>().lt(self.weights.len())
+        })?;
+        let there: Vector<I> = is_there.true_positions()?;
+        Ok((places.select(&there)?, excluded.items.select(&there)?))
+    }
+
+    /// The `rows` of these `nodes`, without the excluded items. Those are few, so they are looked up in the rows.
+    fn strike(&self, rows: Pattern<I>, nodes: &Vector<I>, excluded: Option<&Excluded<I>>) -> Result<Pattern<I>> {
+        let Some(excluded) = excluded else { return Ok(rows) };
+        let (places, items) = self.within(nodes, excluded)?;
+        let found: Vector<I> = Lookup::searching(&rows).answer(places.array(), items.array())?;
+        let found = expr::compact(&found, |at| (at.convert::<usize>().lt(rows.nnz()), at))?;
+        if found.is_empty() { Ok(rows) } else { Ok(rows.filter(&flags_but(rows.nnz(), &found)?)?.pattern().clone()) }
+    }
+
     pub fn sample(
         &self,
         seeds: &Vector<I>,
@@ -118,22 +150,23 @@ impl<I: Index> ImportanceSampler<I> {
         options: &SampleOptions,
         batch: u64,
     ) -> Result<(RowSample<I>, Vec<Importance>)> {
-        let ((first, places), barred) = (self.number(seeds)?, Barred::new(excluded, self.weights.len())?);
+        let ((first, places), _recycling) = (self.number(seeds)?, Recycling::start());
         let (mut sample, mut importances) = (RowSample { lists: vec![first], places, steps: Vec::new() }, Vec::new());
         let is_labor = options.method == Method::Labor;
         let thinned = excluded.filter(|_| is_labor).map(|excluded| {
             let nodes = self.number(&excluded.nodes)?.0;
-            Ok::<_, crate::Error>((barred.strike(self.edges_of(&nodes)?)?, nodes))
+            let rows = self.strike(self.edges_of(&nodes)?, &nodes, Some(excluded))?;
+            Ok::<_, crate::Error>((self.thresholds_of_hops(&rows, &options.sizes)?, nodes))
         });
         let thinned = thinned.transpose()?;
         for (hop, &size) in options.sizes.iter().enumerate() {
             let (layer, stream) = (&sample.lists[hop], Stream::new(options.seed).branch(batch).branch(hop as u64));
             let (kept, importance) = if is_labor {
-                self.keep_edges(layer, &self.thresholds_of(layer, hop, size, thinned.as_ref())?, &barred, stream)?
+                self.keep_edges(layer, &self.thresholds_of(layer, hop, thinned.as_ref())?, excluded, stream)?
             } else {
-                self.keep_nodes(barred.strike(self.edges_of(layer)?)?, size, options.replace, stream)?
+                self.keep_nodes(self.strike(self.edges_of(layer)?, layer, excluded)?, size, options.replace, stream)?
             };
-            let (list, step, of_edges) = self.block(layer, is_labor, &kept, importance, &barred)?;
+            let (list, step, of_edges) = self.block(layer, is_labor, &kept, importance, excluded)?;
             let mut of_nodes = (!is_labor).then(|| Vector::zeros(list.exec(), list.len())).transpose()?;
             if let Some(of_nodes) = &mut of_nodes {
                 expr::scatter_max(of_nodes, (step.items.column_ids(), &of_edges), |pair| pair)?;
@@ -145,20 +178,19 @@ impl<I: Index> ImportanceSampler<I> {
         Ok((sample, importances))
     }
 
-    /// `thinned` has what is left of the rows of the nodes that lose edges, and those nodes.
+    /// `thinned` has the thresholds of the nodes that lose edges, and those nodes.
     fn thresholds_of(
         &self,
         layer: &Vector<I>,
         hop: usize,
-        fanout: usize,
-        thinned: Option<&(Pattern<I>, Vector<I>)>,
+        thinned: Option<&(Vec<Vector<f64>>, Vector<I>)>,
     ) -> Result<Vector<f64>> {
-        let Some((rows, nodes)) = thinned else { return self.thresholds[hop].select(layer) };
+        let Some((lower, nodes)) = thinned else { return self.thresholds[hop].select(layer) };
         let (all, places) = self.number(&joined(layer.exec(), &[layer.view(), nodes.view()])?)?;
         let (mut thresholds, places) =
             (self.thresholds[hop].select(&all)?, places.view().slice(layer.len()..places.len())?);
         // With fewer edges, a threshold is never higher.
-        expr::scatter_min(&mut thresholds, (&places, &self.thresholds(rows, fanout)?), |pair| pair)?;
+        expr::scatter_min(&mut thresholds, (&places, &lower[hop]), |pair| pair)?;
         thresholds.view().slice(0..layer.len())?.to_vector()
     }
 
@@ -167,7 +199,7 @@ impl<I: Index> ImportanceSampler<I> {
         &self,
         layer: &Vector<I>,
         thresholds: &Vector<f64>,
-        barred: &Barred<I>,
+        excluded: Option<&Excluded<I>>,
         stream: Stream,
     ) -> Result<(Pattern<I>, Vector<f64>)> {
         let all = self.edges_of(layer)?;
@@ -175,7 +207,7 @@ impl<I: Index> ImportanceSampler<I> {
         let passes = expr::map(inputs, |(_, weight, neighbour, threshold)| {
             (fraction(stream, neighbour) * threshold).lt(weight)
         })?;
-        let kept = barred.strike(all.filter(&passes)?.pattern().clone())?;
+        let kept = self.strike(all.filter(&passes)?.pattern().clone(), layer, excluded)?;
         let inputs = (&kept, by_column(&self.weights), by_row(thresholds));
         let importance = expr::map(inputs, |(_, weight, threshold)| (threshold / weight).max(1.0))?;
         Ok((kept, importance))
@@ -216,13 +248,18 @@ impl<I: Index> ImportanceSampler<I> {
         extends: bool,
         kept: &Pattern<I>,
         mut importance: Vector<f64>,
-        barred: &Barred<I>,
+        excluded: Option<&Excluded<I>>,
     ) -> Result<(Vector<I>, RowSampleStep<I>, Vector<f64>)> {
         let (exec, mut rows, mut items) = (layer.exec(), kept.row_ids()?, kept.column_ids());
         let mut neighbours = self.adjacency.neighbours().select(&items)?;
         if let Some(loops) = &self.loops {
-            let (loops, none) = (loops.select(layer)?, added_edge_id::<I>());
-            let loops = expr::map((&loops, &barred.flags(&loops)?), |(item, is_barred)| is_barred.select(none, item))?;
+            let mut loops = loops.select(layer)?;
+            if let Some(excluded) = excluded {
+                let (places, items) = self.within(layer, excluded)?;
+                let is_loop = expr::map((&loops.select(&places)?, &items), |(own, item)| own.eq(item))?;
+                let stays = flags_but(layer.len(), &places.select(&is_loop.true_positions::<I>()?)?)?;
+                expr::update(&mut loops, &stays, |item, stays| stays.select(item, added_edge_id::<I>()))?;
+            }
             let after = |first: &Vector<I>, rest: &Vector<I>| joined(exec, &[first.view(), rest.view()]);
             (rows, items, neighbours) = (
                 after(&Vector::sequence(exec, layer.len())?, &rows)?,
@@ -278,31 +315,9 @@ fn draw_without_replacement<I: Index>(
     })
 }
 
-/// The items that a sample leaves out, if any, as a row with one spare column.
-struct Barred<I: Index>(Option<(Lookup<I>, usize)>);
-
-impl<I: Index> Barred<I> {
-    fn new(excluded: Option<&Excluded<I>>, len: usize) -> Result<Self> {
-        let Some(Excluded { items, .. }) = excluded else { return Ok(Self(None)) };
-        let (rows, units) =
-            (Vector::zeros(items.exec(), items.len())?, Vector::<()>::zeros(items.exec(), items.len())?);
-        let set = Triplets::from_arrays(1, len + 1, rows, capped(items, len)?, units)?.to_pattern()?;
-        Ok(Self(Some((set.lookup()?, len))))
-    }
-
-    fn flags(&self, items: &Vector<I>) -> Result<Vector<bool>> {
-        let Some((set, len)) = &self.0 else { return Vector::zeros(items.exec(), items.len()) };
-        set.contains_all(&Vector::zeros(items.exec(), 1)?, &capped(items, *len)?)
-    }
-
-    fn strike(&self, rows: Pattern<I>) -> Result<Pattern<I>> {
-        if self.0.is_none() {
-            return Ok(rows);
-        }
-        Ok(rows.filter(&expr::map(&self.flags(&rows.column_ids())?, |is_barred| !is_barred)?)?.pattern().clone())
-    }
-}
-
-fn capped<I: Index>(items: &Vector<I>, len: usize) -> Result<Vector<I>> {
-    expr::map(items, |item| item.convert::<usize>().min(len).convert())
+/// `len` flags, which are true but at these `places`.
+fn flags_but<I: Index>(len: usize, places: &Vector<I>) -> Result<Vector<bool>> {
+    let mut marks = Vector::<u32>::zeros(places.exec(), len)?;
+    expr::scatter_max(&mut marks, places, |place| (place, 1u32.into()))?;
+    expr::map(&marks, |mark| mark.eq(0u32))
 }
