@@ -23,6 +23,7 @@
 //! | rearrange | [`Csr::transpose`], [`Csr::select`], [`Csr::permute`], [`EntryMap`] |
 //! | compute with each element, reduce, scan, sort | [`expr`] |
 //! | solve | [`Csr::solve`], [`solve`], [`order`], [`AssemblyPlan`], [`Dirichlet`], [`vector`] |
+//! | find eigenvalues and singular values | [`eigen`] |
 //! | sample and analyse graphs | [`graph`] |
 //! | choose threads, share a GPU stream, or write an executor | [`executor`], [`conformance`] |
 //!
@@ -33,6 +34,7 @@
 pub mod conformance;
 #[cfg(feature = "mpi")]
 pub mod distributed;
+pub mod eigen;
 pub mod executor;
 pub mod generate;
 pub mod graph;
@@ -85,6 +87,7 @@ pub use scalar::{Number, Ordered, Promote, Scalar, Value, Widest};
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/direct.md")]
+#[doc = include_str!("../docs/eigen.md")]
 #[doc = include_str!("../docs/expressions.md")]
 #[doc = include_str!("../docs/executors.md")]
 #[doc = include_str!("../docs/architecture.md")]

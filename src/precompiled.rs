@@ -4,6 +4,7 @@
 //! build, and in a release build to those that are `#[inline(never)]`. So the ways into the solvers and the host
 //! kernels have that attribute, and no parameter but the value and index types.
 
+use crate::eigen::{Eigen, Svd};
 use crate::solve::{Cholesky, Incomplete, LinearOperator, Lu, Multigrid};
 use crate::{Csr, Result, Triplets, Vector};
 
@@ -14,6 +15,8 @@ pub fn precompile(list: &Triplets<f64>, b: &Vector<f64>, keep: fn(&dyn LinearOpe
     let a: Csr<f64> = list.to_csr()?;
     a.multiply(&a)?.solve(b)?;
     keep(&a.pack()?);
+    Eigen::smallest(1).solve(&a)?;
+    Svd::largest(1).solve(&a)?;
 
     let mut lu = Lu::new(&a)?;
     lu.refactor(&a)?;

@@ -1,6 +1,8 @@
 //! The command line, run as a program.
 
 mod common;
+#[path = "cli/eigen.rs"]
+mod eigen;
 #[path = "cli/graph.rs"]
 mod graph;
 #[cfg(unix)]

@@ -134,7 +134,7 @@ fn one_rank() {
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let executor = executors.split(',').cycle().nth(universe.world().rank() as usize).unwrap();
     let ranks = Ranks::open(&universe.world(), executor).unwrap();
-    let small = [by_hand, factors, multigrid, empty_ranks, own_solver, other_threads];
+    let small = [by_hand, factors, multigrid, eigenpairs, empty_ranks, own_solver, other_threads];
     let large =
         [generated, from_triplets_and_rows, solves, closures, failures, assignments, files, bad_input_on_one_rank];
     for case in small.into_iter().chain(large.into_iter().filter(|_| ranks.size() <= 4)) {
@@ -144,6 +144,22 @@ fn one_rank() {
         long_solves(&ranks, Path::new(&folder)).unwrap();
     }
     println!("this rank passed");
+}
+
+fn eigenpairs(ranks: &Ranks, _: &Path) -> Result<()> {
+    use sparsile::eigen::{Eigen, Method};
+    // More than a run of chunks, so that inner products have sums of two levels.
+    let scale = (21.0f64 / 200.0).powi(3);
+    let a = Matrix::<f64>::generate(ranks, Family::Poisson, scale, &Split::new())?;
+    let serial = Family::Poisson.matrix::<f64, i32>(scale)?;
+    for method in [Method::Lanczos, Method::Lobpcg] {
+        let eigen = || Eigen::smallest(2).method(method).max_iterations(3).allow_unconverged();
+        let (spread, alone) = (eigen().solve(&a)?, eigen().solve(&serial)?);
+        assert_eq!((spread.values(), spread.residuals()), (alone.values(), alone.residuals()));
+        let column = |vectors: &Dense<f64>| vectors.view().column(1)?.to_vector();
+        assert!(whole(a.row_distribution(), &column(spread.vectors())?)? == column(alone.vectors())?.to_vec()?);
+    }
+    Ok(())
 }
 
 fn part<T: Float>(of: &Distribution, whole: &[T]) -> Result<Vector<T>> {

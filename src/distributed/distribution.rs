@@ -232,6 +232,12 @@ impl<T: Float> Collective<T> for Distribution {
         Some((self.range(), self.total()))
     }
 
+    fn merge(&self, words: &mut [u64]) -> Result<()> {
+        let join =
+            |earlier: &[u64], later: &mut [u64]| later.iter_mut().zip(earlier).for_each(|(to, from)| *to |= from);
+        self.ranks().channel().reduce(super::channel::Topic::Sums, words, &join)
+    }
+
     fn share(&self) -> Arc<dyn Collective<T>> {
         Arc::new(self.clone())
     }

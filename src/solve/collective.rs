@@ -52,6 +52,12 @@ pub trait Collective<T: Float>: Sealed + Send + Sync {
     /// If vectors are distributed, the elements that this process holds, and how many there are in all.
     fn part(&self) -> Option<(Range<usize>, usize)>;
 
+    /// Replaces each word by the bitwise or of the processes' words.
+    #[doc(hidden)]
+    fn merge(&self, _words: &mut [u64]) -> Result<()> {
+        Ok(())
+    }
+
     #[doc(hidden)]
     fn share(&self) -> Arc<dyn Collective<T>>;
 }

@@ -40,7 +40,7 @@ mod rehearsal;
 mod report;
 mod restarts;
 mod solver;
-mod system;
+pub(crate) mod system;
 mod triangular;
 
 pub use crate::executor::op::Triangle;
@@ -51,6 +51,7 @@ pub use closure::{FromFn, from_fn};
 pub(crate) use collective::discovery;
 pub use collective::{Collective, collective};
 pub use compose::{adjoint, diagonal, narrow, product, scaled, sum};
+pub(crate) use direct::Shifted;
 pub use direct::{Cholesky, DirectOptions, Lu, Symbolic};
 #[cfg(feature = "mpi")]
 pub(crate) use incomplete::Part;
@@ -93,7 +94,7 @@ pub enum Method {
     Lsmr,
 }
 
-type Monitor<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>;
+pub(crate) type Monitor<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>;
 
 /// A method, its settings and its work space.
 ///

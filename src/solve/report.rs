@@ -166,9 +166,9 @@ impl fmt::Display for Report {
 /// An iteration that is done.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Progress {
-    pub(super) column: usize,
-    pub(super) iteration: usize,
-    pub(super) residual: f64,
+    pub(crate) column: usize,
+    pub(crate) iteration: usize,
+    pub(crate) residual: f64,
 }
 
 impl Progress {

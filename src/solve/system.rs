@@ -248,7 +248,7 @@ pub(super) fn is_finite<T: Float>(value: T) -> bool {
     re.is_finite() && im.is_finite()
 }
 
-pub(super) fn epsilon<T: Float>() -> f64 {
+pub(crate) fn epsilon<T: Float>() -> f64 {
     <T::Real as num_traits::Float>::epsilon().into()
 }
 
@@ -258,7 +258,7 @@ pub(super) fn least<T: Float>() -> f64 {
 }
 
 /// A scale that changes no digits, and that `T` holds together with its reciprocal.
-pub(super) fn power_of_two_near<T: Float>(size: f64) -> f64 {
+pub(crate) fn power_of_two_near<T: Float>(size: f64) -> f64 {
     const EXPONENT: u64 = 0x7ff << 52;
     f64::from_bits(size.to_bits() & EXPONENT).clamp(least::<T>(), least::<T>().recip())
 }

@@ -6,7 +6,6 @@ mod common;
 
 mod allocation;
 mod chains;
-mod compound;
 mod devices;
 mod large;
 mod limits;

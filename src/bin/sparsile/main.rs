@@ -6,6 +6,7 @@ mod convert;
 mod devices;
 #[cfg(feature = "mpi")]
 mod distributed;
+mod eigen;
 mod files;
 mod graph;
 mod history;
@@ -48,6 +49,10 @@ enum Command {
     Spmv(spmv::Spmv),
     /// Solve A x = b, or least squares
     Solve(Box<solve::Solve>),
+    /// Find a few eigenpairs of a Hermitian matrix
+    Eigen(Box<eigen::Eigen>),
+    /// Find the largest singular values
+    Svd(eigen::Svd),
     /// Renumber rows and columns, for a narrow band or little fill
     Reorder(reorder::Reorder),
     /// Multiply two sparse matrices: C = A B
@@ -67,6 +72,8 @@ impl Command {
             Self::Convert(convert) => convert.files(),
             Self::Spmv(spmv) => spmv.files(),
             Self::Solve(solve) => solve.files(),
+            Self::Eigen(eigen) => eigen.files(),
+            Self::Svd(svd) => svd.files(),
             Self::Reorder(reorder) => reorder.files(),
             Self::Multiply(multiply) => multiply.files(),
             Self::Graph(graph) => graph.files(),
@@ -82,6 +89,8 @@ fn run(Arguments { command, settings }: Arguments) -> Result<()> {
         Command::Convert(convert) => convert.run(&settings, &exec)?,
         Command::Spmv(spmv) => spmv.run(&settings, &exec)?,
         Command::Solve(solve) => solve.run(&settings, &exec)?,
+        Command::Eigen(eigen) => eigen.run(&settings, &exec)?,
+        Command::Svd(svd) => svd.run(&settings, &exec)?,
         Command::Reorder(reorder) => reorder.run(&settings, &exec)?,
         Command::Multiply(multiply) => multiply.run(&settings, &exec)?,
         Command::Graph(graph) => graph.run(&settings, &exec)?,

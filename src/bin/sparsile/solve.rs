@@ -87,11 +87,11 @@ choices!(Preconditioner {
     Ilut = Ilut, Multigrid = Multigrid
 });
 
-fn tolerance(text: &str) -> Result<f64, &'static str> {
+pub fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|value| (0.0..f64::INFINITY).contains(value)).ok_or("it must be a number, 0 or more")
 }
 
-fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
+pub fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
     if text.to_lowercase().ends_with(".svg") { Ok(text.into()) } else { Err("the name must end in .svg") }
 }
 

@@ -14,9 +14,9 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-/// A matrix whose entries [`Auto`] can build preconditioners from: a [`Csr`], or a distributed one. Sealed.
+/// A matrix whose entries [`Auto`] and [`Eigen`](crate::eigen::Eigen) can build preconditioners from: a [`Csr`], or a distributed one. Sealed.
 ///
-/// For a distributed matrix it moves from Jacobi to multigrid, and refuses a direct solve and LSMR.
+/// For a distributed matrix `Auto` moves from Jacobi to multigrid, and refuses a direct solve and LSMR.
 #[expect(private_bounds, reason = "that seals it")]
 pub trait Assembled<T: Float>: Problem<T> {}
 
@@ -78,8 +78,8 @@ pub(crate) struct Choices<'a, T: Float> {
     tolerance: Option<f64>,
     max_iterations: Option<usize>,
     restart: Option<usize>,
-    block_size: Option<usize>,
-    near_null: Option<DenseView<'a, T>>,
+    pub block_size: Option<usize>,
+    pub near_null: Option<DenseView<'a, T>>,
 }
 
 impl<T: Float> Choices<'_, T> {

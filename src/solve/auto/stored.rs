@@ -1,15 +1,16 @@
-//! What the automatic solve needs of a matrix, and how a stored one supplies it.
+//! What the automatic solve and the eigensolvers need of a matrix, and how a stored one supplies it.
 
 use super::{Choices, Preconditioner};
 use crate::factor::{Analysis, Settings};
-use crate::solve::direct::{Factorization, OnHost, System};
+use crate::solve::direct::{Factorization, OnHost, Shifted, System};
 use crate::solve::system::epsilon;
 use crate::solve::{Incomplete, Jacobi, LinearOperator, Multigrid, diagonal, product};
-use crate::{Csr, Dense, DenseView, Error, ErrorKind, Float, Index, Norm, Result, Value, Vector, order};
+use crate::{Csr, Dense, DenseView, Error, ErrorKind, Float, Index, Norm, Result, SpgeamOptions, Value, Vector, order};
+use std::any::Any;
 
 pub(crate) type Applied<T> = Box<dyn LinearOperator<T> + Send>;
 
-pub(crate) trait Problem<T: Float> {
+pub(crate) trait Problem<T: Float>: Any {
     fn operator(&self) -> &dyn LinearOperator<T>;
 
     /// The rows, columns and entries, on all processes together.
@@ -27,6 +28,11 @@ pub(crate) trait Problem<T: Float> {
 
     /// `None` if the matrix is distributed.
     fn factorable(&self) -> Result<Option<Box<dyn Factorable<T>>>>;
+
+    /// `factors[0] A + factors[1] B`, unless they are distributed or of different types. `B` is by default the identity.
+    fn shifted(&self, _factors: [T; 2], _mass: Option<&dyn Any>) -> Result<Option<Box<dyn Shifted<T>>>> {
+        Ok(None)
+    }
 }
 
 /// A square matrix that holds the solution: the matrix itself, or its augmented system for least squares.
@@ -82,6 +88,15 @@ impl<T: Float, I: Index> Problem<T> for Csr<T, I> {
             (Some(incomplete), None) => Box::new(incomplete.factor(self)?),
             _ if kind == Preconditioner::Multigrid => Box::new(Multigrid::with_options(self, &choices.multigrid())?),
             _ => Box::new(Jacobi::with_blocks(self, choices.jacobi_size(kind))?),
+        })
+    }
+
+    #[inline(never)]
+    fn shifted(&self, [own, other]: [T; 2], mass: Option<&dyn Any>) -> Result<Option<Box<dyn Shifted<T>>>> {
+        Ok(match mass.map(<dyn Any>::downcast_ref::<Self>) {
+            None => Some(Box::new(self.plus_identity(other, own)?)),
+            Some(Some(mass)) => Some(Box::new(self.add_with(mass, &SpgeamOptions::new().alpha(own).beta(other))?)),
+            Some(None) => None,
         })
     }
 

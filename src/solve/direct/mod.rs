@@ -2,8 +2,10 @@
 
 mod device;
 mod factorization;
+mod shifted;
 
 pub(super) use factorization::{Factorization, OnHost, System};
+pub(crate) use shifted::Shifted;
 
 use super::LinearOperator;
 use crate::error::ensure;
