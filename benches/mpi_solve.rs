@@ -6,10 +6,11 @@ mod support;
 use clap::Parser;
 use mpi::collective::SystemOperation;
 use mpi::traits::*;
-use sparsile::Result;
 use sparsile::distributed::{Matrix, Ranks, Split};
 use sparsile::generate::Family;
-use sparsile::solve::{Jacobi, Method, MultigridOptions, Solver};
+use sparsile::solve::{Jacobi, LinearOperator, Method, MultigridOptions, Solver, from_fn};
+use sparsile::{Result, Vector};
+use std::time::Duration;
 use support::{once, poisson};
 
 #[derive(Parser)]
@@ -47,7 +48,7 @@ fn main() -> Result<()> {
     let (in_place, _) = poisson::iteration(&poisson::in_place(&a), Some(&jacobi), iterations)?;
     let ((), packing) = once(ranks.exec(), || a.pack())?;
     let (packed, x) = poisson::iteration(&a, Some(&jacobi), iterations)?;
-    let norm = a.row_distribution().norm(&sparsile::Vector::from(x).to(ranks.exec())?)?;
+    let norm = a.row_distribution().norm(&Vector::from(x).to(ranks.exec())?)?;
 
     let neighbours = a.neighbours();
     let (own, mut most) =
@@ -64,8 +65,19 @@ fn main() -> Result<()> {
     if apart {
         let own = poisson::matrix((side as f64 / (ranks.size() as f64).cbrt()).round() as usize)?.to(ranks.exec())?;
         let (jacobi, own) = ranks.agree(Jacobi::new(&own).and_then(|jacobi| Ok((jacobi, own.pack()?))))?;
-        let time = poisson::iteration(&own, Some(&jacobi), iterations)?.0;
-        let slowest = std::time::Duration::from_nanos(ranks.max(time.as_nanos() as u64)?);
+        let slowest = |time: Duration| ranks.max(time.as_nanos() as u64).map(Duration::from_nanos);
+        let alone = slowest(poisson::iteration(&own, Some(&jacobi), iterations)?.0)?;
+        // An iteration has two sums, and so waits twice for the slowest rank.
+        let waits = from_fn(ranks.exec(), own.shape().0, |x, y| {
+            ranks.agree(Ok(())).and_then(|()| ranks.agree(own.apply(x, y)))
+        });
+        let in_step = slowest(poisson::iteration(&waits, Some(&jacobi), iterations)?.0)?;
+        let product = |a: &dyn LinearOperator<f64>| {
+            let (x, mut y) = (Vector::filled(a.exec(), a.shape().0, 1.0)?, Vector::zeros(a.exec(), a.shape().0)?);
+            let all = poisson::median_solve(|| a.exec().time(|| (0..iterations).try_for_each(|_| a.apply(&x, &mut y))));
+            slowest(all? / iterations as u32)
+        };
+        let products = [product(&own)?, product(&a)?];
         let words = vec![1u64; 1 << 24];
         let read = poisson::median_solve(|| {
             ranks.agree(Ok(()))?;
@@ -74,7 +86,9 @@ fn main() -> Result<()> {
         })?;
         if ranks.rank() == 0 {
             let rate = (ranks.size() * size_of_val(&words[..])) as f64 / read.as_secs_f64() / 1e9;
-            println!("apart: {slowest:.2?} on the slowest rank; all ranks read {rate:.1} GB/s");
+            println!(
+                "apart {alone:.2?}, in step {in_step:.2?}; a product apart and shared {products:.2?}; reads {rate:.1} GB/s"
+            );
         }
     }
     Ok(())

@@ -21,6 +21,15 @@ pub(crate) fn gather_rows<T: Element, W: Word>(threads: &Rayon, op: op::GatherRo
         // SAFETY: the shares do not overlap.
         let (target, ids) = (unsafe { target.slice(rows.start * cols..rows.end * cols) }, &ids[rows]);
         let packed = source.as_slice();
+        if let (Some(packed), 1) = (packed, cols) {
+            let later = ids.get(AHEAD..).unwrap_or_default();
+            let (early, late) = target.split_at_mut(later.len());
+            for ((target, id), later) in early.iter_mut().zip(ids).zip(later) {
+                prefetch(packed.as_ptr().wrapping_add(later.to_usize()));
+                *target = packed[id.to_usize()];
+            }
+            return late.iter_mut().zip(&ids[later.len()..]).for_each(|(target, id)| *target = packed[id.to_usize()]);
+        }
         for (at, (target, id)) in target.chunks_exact_mut(cols).zip(ids).enumerate() {
             if let Some(later) = ids.get(at + AHEAD / lines) {
                 let start = source.pointer(later.to_usize(), 0).cast::<u8>();
@@ -28,7 +37,6 @@ pub(crate) fn gather_rows<T: Element, W: Word>(threads: &Rayon, op: op::GatherRo
             }
             let row = id.to_usize();
             match packed {
-                Some(packed) if cols == 1 => target[0] = packed[row],
                 Some(packed) => target.copy_from_slice(&packed[row * cols..][..cols]),
                 None => target.iter_mut().enumerate().for_each(|(col, target)| *target = source.get(row, col)),
             }

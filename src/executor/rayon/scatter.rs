@@ -16,7 +16,13 @@ pub(crate) fn scatter_rows<T: Scalar, W: Word>(threads: &Rayon, op: op::ScatterR
     let count = repeats.map_or(ids.len(), |(_, groups)| groups.len() - 1);
     let tasks = threads.tasks_for(ids.len().saturating_mul(cols));
     threads.for_each(tasks, &|task| {
-        for group in share(count, task, tasks) {
+        let groups = share(count, task, tasks);
+        if let (None, false, 1, Some(listed)) = (repeats, adds, cols, source.as_slice()) {
+            let places = ids[groups.clone()].iter().map(|id| target.pointer(id.to_usize(), 0));
+            // SAFETY: the ids were checked, and none repeats.
+            return places.zip(&listed[groups]).for_each(|(place, &value)| unsafe { *place = value });
+        }
+        for group in groups {
             let alone = [W::from_usize(group)];
             let rows =
                 repeats.map_or(&alone[..], |(order, ends)| &order[ends[group].to_usize()..ends[group + 1].to_usize()]);
