@@ -153,7 +153,7 @@ fn eigenpairs(ranks: &Ranks, _: &Path) -> Result<()> {
     let a = Matrix::<f64>::generate(ranks, Family::Poisson, scale, &Split::new())?;
     let serial = Family::Poisson.matrix::<f64, i32>(scale)?;
     for method in [Method::Lanczos, Method::Lobpcg] {
-        let eigen = || Eigen::smallest(2).method(method).max_iterations(3).allow_unconverged();
+        let eigen = || Eigen::smallest(2).method(method).max_iterations(3).allow_unconverged(true);
         let (spread, alone) = (eigen().solve(&a)?, eigen().solve(&serial)?);
         assert_eq!((spread.values(), spread.residuals()), (alone.values(), alone.residuals()));
         let column = |vectors: &Dense<f64>| vectors.view().column(1)?.to_vector();

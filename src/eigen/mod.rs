@@ -116,8 +116,8 @@ macro_rules! limits {
         }
 
         /// Returns what was reached in place of an error. The result then tells which values have converged.
-        pub fn allow_unconverged(mut self) -> Self {
-            self.limits.allows_unconverged = true;
+        pub fn allow_unconverged(mut self, allows: bool) -> Self {
+            self.limits.allows_unconverged = allows;
             self
         }
 
@@ -362,7 +362,7 @@ impl<T: Float> Eigenpairs<T> {
     }
 
     /// Whether each pair has converged. All have, unless [`Eigen::allow_unconverged`] was set.
-    pub fn converged(&self) -> &[bool] {
+    pub fn each_converged(&self) -> &[bool] {
         &self.converged
     }
 

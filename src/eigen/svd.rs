@@ -9,7 +9,7 @@ use super::{Limits, limits};
 use crate::error::ensure;
 use crate::executor::Recycling;
 use crate::solve::system::epsilon;
-use crate::solve::{self, Assembled, LinearOperator, Progress};
+use crate::solve::{self, LinearOperator, Progress};
 use crate::{Dense, DenseView, DenseViewMut, Exec, Float, Operand, OperandMut, Result, Vector};
 use std::fmt;
 use std::ops::ControlFlow;
@@ -109,24 +109,16 @@ impl<'a, T: Float> Svd<'a, T> {
     }
 
     /// Takes from each column its mean, with no dense copy: the right vectors are then the principal axes.
-    pub fn centred(self) -> Self {
-        Self { is_centred: true, ..self }
+    pub fn centred(self, is_centred: bool) -> Self {
+        Self { is_centred, ..self }
     }
 
     limits!();
 
-    /// The values and vectors of a matrix on one process. It is an error if any does not converge.
-    pub fn solve(&mut self, matrix: &impl Assembled<T>) -> Result<SingularTriplets<T>> {
-        self.run(matrix.operator())
-    }
-
-    /// [`Self::solve`] for any operator that has an adjoint.
-    pub fn solve_operator(&mut self, operator: &impl LinearOperator<T>) -> Result<SingularTriplets<T>> {
-        self.run(operator)
-    }
-
+    /// The values and vectors of a matrix on one process, or of any operator that has an adjoint. It is an error if any
+    /// does not converge.
     #[inline(never)]
-    fn run(&mut self, a: &dyn LinearOperator<T>) -> Result<SingularTriplets<T>> {
+    pub fn solve(&mut self, a: &dyn LinearOperator<T>) -> Result<SingularTriplets<T>> {
         let _recycling = Recycling::start();
         let ((rows, cols), exec, all) = (a.shape(), a.exec(), solve::collective(a)?);
         ensure!(all.part().is_none(), Unsupported, "singular values need an adjoint, which a distributed matrix lacks");
@@ -216,7 +208,7 @@ impl<T: Float> SingularTriplets<T> {
     }
 
     /// Whether each has converged. All have, unless [`Svd::allow_unconverged`] was set.
-    pub fn converged(&self) -> &[bool] {
+    pub fn each_converged(&self) -> &[bool] {
         &self.converged
     }
 

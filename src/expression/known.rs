@@ -59,6 +59,7 @@ methods! {
 
 impl<T: Scalar> Known<T> {
     /// What `operation` makes of two numbers.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn apply(a: T, b: T, operation: impl FnOnce(Self, Self) -> Self) -> T {
         operation(Self(a), Self(b)).0

@@ -69,7 +69,7 @@ fn singular_values_are_those_of_lapack() -> Result<()> {
     for (name, [plain, centred]) in SINGULAR {
         let Some(a) = read::<f64>(name)? else { return Ok(()) };
         assert_ends(name, Svd::largest(10).solve(&a)?.values(), plain);
-        assert_ends(name, Svd::largest(10).centred().solve(&a)?.values(), centred);
+        assert_ends(name, Svd::largest(10).centred(true).solve(&a)?.values(), centred);
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ fn check<T: Float>(
     assert_near(&values, expected, slack);
     assert_near(&misses(&a.mul(x)?, &weighted, &values)?, &vec![0.0; values.len()], slack);
     assert_near(found.residuals(), &vec![0.0; values.len()], slack);
-    assert!(found.converged().iter().all(|&is_converged| is_converged));
+    assert!(found.each_converged().iter().all(|&is_converged| is_converged));
     assert_orthonormal(x, &weighted, if size_of::<T::Real>() == 4 { 2e-5 } else { 1e-13 })
 }
 
@@ -206,14 +206,14 @@ fn unconverged_pairs_say_so(exec: &Exec) -> Result<()> {
     for method in METHODS {
         let hurried = || Eigen::smallest(5).method(method).max_iterations(1);
         assert_refused(hurried().solve(&ring), ErrorKind::NotConverged, "not converged");
-        let found = hurried().allow_unconverged().solve(&ring)?;
-        assert!(!found.converged()[4] && found.residuals()[4] > 1e-10);
+        let found = hurried().allow_unconverged(true).solve(&ring)?;
+        assert!(!found.each_converged()[4] && found.residuals()[4] > 1e-10);
         assert_near(found.residuals(), &misses(&ring.mul(found.vectors())?, found.vectors(), found.values())?, 1e-13);
     }
     let stop = |progress: solve::Progress| {
         if progress.iteration() < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
-    assert_eq!(Eigen::smallest(5).monitor(stop).allow_unconverged().solve(&ring)?.iterations(), 3);
+    assert_eq!(Eigen::smallest(5).monitor(stop).allow_unconverged(true).solve(&ring)?.iterations(), 3);
     Ok(())
 }
 

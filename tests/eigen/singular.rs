@@ -61,9 +61,9 @@ fn centring_has_the_values_of_the_dense_matrix(exec: &Exec) -> Result<()> {
             let sum: f64 = entries.iter().filter(|entry| entry.1 == col).map(|entry| entry.2).sum();
             full.extend((0..rows).map(|row| (row, col, -sum / rows as f64)));
         }
-        let (full, found) = (matrix(&Exec::rayon(), (rows, cols), full)?, Svd::largest(4).centred().solve(&a)?);
+        let (full, found) = (matrix(&Exec::rayon(), (rows, cols), full)?, Svd::largest(4).centred(true).solve(&a)?);
         check(&full.to(exec)?, &found, Svd::largest(120).solve(&full)?.values().split_at(4).0)?;
-        let reference = Svd::largest(4).centred().solve_operator(&a.to(&Exec::reference())?)?;
+        let reference = Svd::largest(4).centred(true).solve(&a.to(&Exec::reference())?)?;
         assert!(found.values() == reference.values() && found.left().to_vec()? == reference.left().to_vec()?);
     }
     Ok(())
@@ -75,7 +75,7 @@ fn bad_input_is_refused() -> Result<()> {
     let a = with_values::<f64>(&exec, (200, 300), &values, 1)?;
     assert_refused(Svd::largest(201).solve(&a), ErrorKind::Shape, "only 200");
     assert_refused(Svd::largest(2).max_iterations(2).solve(&a), ErrorKind::NotConverged, "not converged");
-    assert_eq!(Svd::largest(2).max_iterations(2).allow_unconverged().solve(&a)?.converged(), [false; 2]);
+    assert_eq!(Svd::largest(2).max_iterations(2).allow_unconverged(true).solve(&a)?.each_converged(), [false; 2]);
     assert_refused(Svd::largest(1).solve(&diagonal::<f64>(&exec, [f64::INFINITY])?), ErrorKind::Invalid, "infinity");
     Ok(())
 }

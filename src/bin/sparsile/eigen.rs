@@ -197,12 +197,12 @@ impl Eigen {
         let search = constraints.iter().fold(search, eigen::Eigen::orthogonal_to);
         let search = modes.iter().fold(search, eigen::Eigen::near_null);
         let (tolerance, mut history, start) = self.search.start::<T>();
-        let search = search.tolerance(tolerance).max_iterations(self.search.max_iterations).allow_unconverged();
+        let search = search.tolerance(tolerance).max_iterations(self.search.max_iterations).allow_unconverged(true);
         let found = search.monitor(follow(&mut history)).solve(a)?;
         let report = Report::of(a).engine(a).fact("method", found.method().to_string());
         let report = report.fact("iterations", found.iterations()).seconds("solve", start.elapsed().as_secs_f64());
         write(&self.output, found.vectors())?;
-        Ok(self.search.finish(report, (found.values(), found.residuals(), found.converged()), &history))
+        Ok(self.search.finish(report, (found.values(), found.residuals(), found.each_converged()), &history))
     }
 }
 
@@ -218,12 +218,12 @@ impl Svd {
 
     fn solve<T: Float, I: Index>(&self, a: &Csr<T, I>) -> Result<Report> {
         let (tolerance, mut history, start) = self.search.start::<T>();
-        let search = eigen::Svd::largest(self.search.count).tolerance(tolerance).allow_unconverged();
-        let search = if self.centre { search.centred() } else { search };
+        let search = eigen::Svd::largest(self.search.count).tolerance(tolerance).allow_unconverged(true);
+        let search = search.centred(self.centre);
         let found = search.max_iterations(self.search.max_iterations).monitor(follow(&mut history)).solve(a)?;
         let report = Report::of(a).engine(a).fact("iterations", found.iterations());
         let report = report.seconds("solve", start.elapsed().as_secs_f64());
         write(&self.left, found.left()).and_then(|()| write(&self.right, found.right()))?;
-        Ok(self.search.finish(report, (found.values(), found.residuals(), found.converged()), &history))
+        Ok(self.search.finish(report, (found.values(), found.residuals(), found.each_converged()), &history))
     }
 }
