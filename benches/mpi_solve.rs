@@ -68,7 +68,7 @@ fn main() -> Result<()> {
         let slowest = |time: Duration| ranks.max(time.as_nanos() as u64).map(Duration::from_nanos);
         let alone = slowest(poisson::iteration(&own, Some(&jacobi), iterations)?.0)?;
         // An iteration has two sums, and so waits twice for the slowest rank.
-        let waits = from_fn(ranks.exec(), own.shape().0, |x, y| {
+        let waits = from_fn(ranks.exec(), own.rows(), |x: &Vector<f64>, y| {
             ranks.agree(Ok(())).and_then(|()| ranks.agree(own.apply(x, y)))
         });
         let in_step = slowest(poisson::iteration(&waits, Some(&jacobi), iterations)?.0)?;

@@ -239,7 +239,7 @@ impl<'a, T: Float> Eigen<'a, T> {
     }
 
     /// [`Self::solve`] for any operator, by products alone.
-    pub fn solve_operator(&mut self, operator: &impl LinearOperator<T>) -> Result<Eigenpairs<T>> {
+    pub fn solve_operator(&mut self, operator: &dyn LinearOperator<T>) -> Result<Eigenpairs<T>> {
         self.run(operator, None)
     }
 

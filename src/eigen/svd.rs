@@ -9,7 +9,7 @@ use super::{Limits, limits};
 use crate::error::ensure;
 use crate::executor::Recycling;
 use crate::solve::system::epsilon;
-use crate::solve::{self, LinearOperator, Progress};
+use crate::solve::{self, Assembled, LinearOperator, Progress};
 use crate::{Dense, DenseView, DenseViewMut, Exec, Float, Operand, OperandMut, Result, Vector};
 use std::fmt;
 use std::ops::ControlFlow;
@@ -115,10 +115,14 @@ impl<'a, T: Float> Svd<'a, T> {
 
     limits!();
 
-    /// The values and vectors of a matrix on one process, or of any operator that has an adjoint. It is an error if any
-    /// does not converge.
+    /// The values and vectors of a matrix on one process. It is an error if any does not converge.
+    pub fn solve(&mut self, matrix: &impl Assembled<T>) -> Result<SingularTriplets<T>> {
+        self.solve_operator(matrix.operator())
+    }
+
+    /// [`Self::solve`] for any operator that has an adjoint.
     #[inline(never)]
-    pub fn solve(&mut self, a: &dyn LinearOperator<T>) -> Result<SingularTriplets<T>> {
+    pub fn solve_operator(&mut self, a: &dyn LinearOperator<T>) -> Result<SingularTriplets<T>> {
         let _recycling = Recycling::start();
         let ((rows, cols), exec, all) = (a.shape(), a.exec(), solve::collective(a)?);
         ensure!(all.part().is_none(), Unsupported, "singular values need an adjoint, which a distributed matrix lacks");

@@ -63,7 +63,7 @@ fn centring_has_the_values_of_the_dense_matrix(exec: &Exec) -> Result<()> {
         }
         let (full, found) = (matrix(&Exec::rayon(), (rows, cols), full)?, Svd::largest(4).centred(true).solve(&a)?);
         check(&full.to(exec)?, &found, Svd::largest(120).solve(&full)?.values().split_at(4).0)?;
-        let reference = Svd::largest(4).centred(true).solve(&a.to(&Exec::reference())?)?;
+        let reference = Svd::<f64>::largest(4).centred(true).solve_operator(&a.to(&Exec::reference())?)?;
         assert!(found.values() == reference.values() && found.left().to_vec()? == reference.left().to_vec()?);
     }
     Ok(())
