@@ -150,6 +150,15 @@ struct Settings<'a, T: Float> {
 ///
 /// It chooses a method and a preconditioner from the numbers alone, so the bits are the same everywhere. Repeated
 /// values come with their multiplicity.
+///
+/// ```
+/// use sparsile::{Csr, eigen::Eigen};
+///
+/// let a: Csr<f64> = Csr::from_diagonal([1.0, 2.0, 4.0, 8.0])?;
+/// let pairs = Eigen::nearest(2, 3.5).solve(&a)?;
+/// assert!((pairs.values()[0] - 2.0).abs() < 1e-12 && (pairs.values()[1] - 4.0).abs() < 1e-12);
+/// # Ok::<(), sparsile::Error>(())
+/// ```
 pub struct Eigen<'a, T: Float> {
     which: Which,
     limits: Limits<'a>,
