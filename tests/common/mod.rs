@@ -114,6 +114,14 @@ pub fn assert_refused<T>(result: Result<T, Error>, kind: ErrorKind, words: &str)
     assert!(cause.kind() == kind && cause.to_string().contains(words), "expected {kind:?} and {words:?}: {cause:?}");
 }
 
+/// Asserts that `count` is within five deviations of what `trials` with this probability give.
+#[track_caller]
+pub fn assert_likely(count: usize, trials: usize, probability: f64, what: impl std::fmt::Debug) {
+    let mean = trials as f64 * probability;
+    let deviation = (mean * (1.0 - probability).abs()).sqrt();
+    assert!((count as f64 - mean).abs() <= 5.0 * deviation + 1e-6, "{what:?} came up {count} times, not about {mean}");
+}
+
 /// The matrix with these rows, storing what is not zero.
 pub fn sparse<T: sparsile::Scalar, const N: usize>(exec: &Exec, rows: &[[T; N]]) -> sparsile::Result<sparsile::Csr<T>> {
     let mut entries = sparsile::Triplets::new(rows.len(), N)?;

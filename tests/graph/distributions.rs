@@ -1,6 +1,7 @@
 //! How often things are drawn, against probabilities worked out from their definitions. The seeds
 //! are fixed, and the bounds are five standard deviations.
 
+use crate::common::assert_likely;
 use crate::common::on_every_executor;
 use crate::graph_of;
 use crate::sample::{sample, star};
@@ -9,13 +10,6 @@ use sparsile::{Exec, Result, Vector};
 use std::collections::BTreeMap;
 
 on_every_executor!(equal_weights, sets_without_replacement, draws_with_replacement, long_draws, labor);
-
-#[track_caller]
-fn assert_likely(count: usize, trials: usize, probability: f64, what: impl std::fmt::Debug) {
-    let mean = trials as f64 * probability;
-    let deviation = (mean * (1.0 - probability).abs()).sqrt();
-    assert!((count as f64 - mean).abs() <= 5.0 * deviation + 1e-6, "{what:?} came up {count} times, not about {mean}");
-}
 
 /// For each of `trials` nodes that have the same weights on their edges, the sorted edges it drew.
 fn trials(exec: &Exec, weights: &[f64], trials: usize, options: SampleOptions) -> Result<Vec<Vec<usize>>> {

@@ -14,6 +14,7 @@ mod messages;
 mod semirings;
 mod walks;
 
+use common::assert_likely;
 use sparsile::conformance::learning as conforms;
 use sparsile::graph::{Graph, Sample};
 use sparsile::{Element, Exec, Result, Vector, io};
@@ -48,13 +49,6 @@ fn rows_of(sample: &Sample) -> Result<Vec<Vec<i32>>> {
     let mut rows = Vec::from_iter(offsets.windows(2).map(|ends| ids[ends[0] as usize..ends[1] as usize].to_vec()));
     rows.iter_mut().for_each(|row| row.sort());
     Ok(rows)
-}
-
-#[track_caller]
-fn assert_likely(count: usize, trials: usize, probability: f64, what: impl std::fmt::Debug) {
-    let mean = trials as f64 * probability;
-    let deviation = (mean * (1.0 - probability).abs()).sqrt();
-    assert!((count as f64 - mean).abs() <= 5.0 * deviation + 1e-6, "{what:?} came up {count} times, not about {mean}");
 }
 
 /// Asserts that `outcomes` come up in proportion to their `odds`, and that no others do.
