@@ -78,6 +78,7 @@ impl ErrorKind {
 /// assert_eq!(a.mul(&[1.0, 2.0, 3.0]).unwrap_err().kind(), ErrorKind::Shape);
 /// # Ok::<(), sparsile::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Error(Box<(ErrorKind, String)>);
 
 impl Error {

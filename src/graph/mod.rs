@@ -1,4 +1,4 @@
-//! Directed graphs on any executor, built on the crate's public matrix API.
+//! Directed graphs on any executor.
 //!
 //! ```
 //! use sparsile::graph::{Direction, Graph};

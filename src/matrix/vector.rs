@@ -83,7 +83,7 @@ impl<T: Element> Vector<T> {
     }
 
     /// Refuses a vector that `exec` cannot use where it is. The message calls it `what`.
-    pub fn ensure_on(&self, exec: &Exec, what: &str) -> Result<()> {
+    pub(crate) fn ensure_on(&self, exec: &Exec, what: &str) -> Result<()> {
         exec.ensure_reaches(self.array(), what)
     }
 
@@ -185,7 +185,7 @@ impl<T: Element> Drop for Appending<'_, T> {
 impl<I: Index> Vector<I> {
     /// Refuses an id that is negative or not below `bound`. The message calls it a `what`. Waits
     /// for a device.
-    pub fn ensure_below(&self, bound: usize, what: &str) -> Result<()> {
+    pub(crate) fn ensure_below(&self, bound: usize, what: &str) -> Result<()> {
         ensure_ids_below::<I>(&self.exec, self.array(), bound, what)
     }
 }

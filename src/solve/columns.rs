@@ -8,7 +8,7 @@ use super::compose::Side;
 use super::packing::Packing;
 use crate::executor::Trace;
 use crate::executor::op::{Effect, Output};
-use crate::{Error, Float, Operand, OperandMut, Result, Vector};
+use crate::{Float, Operand, OperandMut, Result, Vector};
 use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::pin::{Pin, pin};
@@ -126,8 +126,7 @@ impl<'a, T: Float> Operators<'a, T> {
             [lone] => self.apply(product, &lone.x, &mut lone.y),
             several => self.apply_together(product, several, blocks),
         };
-        let copy = |cause: &Error| Error::new(cause.kind(), cause.to_string());
-        requests.iter_mut().for_each(|request| request.outcome = Some(outcome.as_ref().copied().map_err(copy)));
+        requests.iter_mut().for_each(|request| request.outcome = Some(outcome.clone()));
         true
     }
 

@@ -1,6 +1,7 @@
 //! Solving with a triangle of a sparse matrix.
 
 use super::LinearOperator;
+use super::compose::{Side, products_by_act};
 use super::operator::check;
 use crate::error::{ensure, error};
 use crate::executor::op::{self, Constant, Effect, Output, Reduction, Triangle, TriangleLayout};
@@ -154,9 +155,13 @@ impl<T: Float, I: Index> Triangular<T, I> {
         self.adjoint.get_mut().map_or(Ok(()), |(adjoint, slots)| adjoint.load(self.values.array(), true, slots))
     }
 
+    fn act(&self, side: Side, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
+        self.sweep(side, Some(b), x)
+    }
+
     /// Solves with the triangle or its adjoint. Without `b`, `x` holds it.
-    pub(super) fn sweep(&self, is_adjoint: bool, b: Option<DenseView<'_, T>>, x: DenseViewMut<'_, T>) -> Result<()> {
-        if !is_adjoint {
+    pub(super) fn sweep(&self, side: Side, b: Option<DenseView<'_, T>>, x: DenseViewMut<'_, T>) -> Result<()> {
+        if side == Side::Plain {
             return self.analysis.solve(&self.values, b, x);
         }
         // Made outside the lock, since parallel work under one can deadlock Rayon.
@@ -174,24 +179,14 @@ impl<T: Float, I: Index> Triangular<T, I> {
 }
 
 impl<T: Float, I: Index> LinearOperator<T> for Triangular<T, I> {
+    products_by_act!();
+
     fn exec(&self) -> &Exec {
         self.analysis.pattern.exec()
     }
 
     fn shape(&self) -> (usize, usize) {
         (self.analysis.pattern.rows(), self.analysis.pattern.rows())
-    }
-
-    fn apply(&self, b: &Vector<T>, x: &mut Vector<T>) -> Result<()> {
-        self.apply_to(b, x)
-    }
-
-    fn apply_dense(&self, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
-        self.sweep(false, Some(b), x)
-    }
-
-    fn apply_adjoint(&self, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
-        self.sweep(true, Some(b), x)
     }
 
     fn is_fixed(&self) -> bool {

@@ -8,7 +8,7 @@ use clap::CommandFactory;
 use sparsile::distributed::mpi::traits::Communicator;
 use sparsile::distributed::{Distribution, Matrix, Ranks, Split, mpi};
 use sparsile::io::NodeIds;
-use sparsile::{Error, Float, Result, Vector};
+use sparsile::{Float, Result, Vector};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -39,7 +39,7 @@ fn run(ranks: &Ranks, command: Command, settings: &Settings) -> Result<()> {
     }?;
     let printed = outputs.map_or(Ok(()), |outputs| report.print(settings.json, &outputs));
     // Rank 0 keeps its own message, which needs no rank in front.
-    let shared = ranks.agree(printed.as_ref().copied().map_err(|cause| Error::new(cause.kind(), cause.to_string())));
+    let shared = ranks.agree(printed.clone());
     printed.and(shared)
 }
 

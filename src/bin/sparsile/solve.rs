@@ -194,7 +194,7 @@ impl Solve {
             report = report.key("likely_cause", cause.to_string()).key("advice", advice.as_str());
             report = report.failing(Error::new(failure.kind(), format!("{message}; {why}; {advice}")));
         } else if let Some(failure) = outcome.failure() {
-            report = report.failing(Error::new(failure.kind(), failure.to_string()));
+            report = report.failing(failure.clone());
         }
         if let Some(Err(cause)) = self.history.as_ref().filter(|_| shows).map(|path| history.draw(path)) {
             report = report.failing(cause);

@@ -4,6 +4,7 @@ mod ilut;
 mod plan;
 
 use super::collective::Alone;
+use super::compose::{Side, products_by_act};
 use super::operator::{Scratch, check};
 use super::{Collective, LinearOperator, Triangular};
 use crate::error::ensure;
@@ -215,17 +216,16 @@ impl<T: Float, I: Index> IncompleteFactors<T, I> {
     }
 
     #[inline(never)]
-    fn solve(&self, is_adjoint: bool, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
+    fn act(&self, side: Side, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
         let in_turn = |mut b: Option<DenseView<'_, T>>, mut x: DenseViewMut<'_, T>| {
-            let mut sweep = |sweep: &Triangular<T, I>| sweep.sweep(is_adjoint, b.take(), x.reborrow());
-            if is_adjoint {
+            let mut sweep = |sweep: &Triangular<T, I>| sweep.sweep(side, b.take(), x.reborrow());
+            if side == Side::Adjoint {
                 self.sweeps.iter().rev().try_for_each(&mut sweep)
             } else {
                 self.sweeps.iter().try_for_each(&mut sweep)
             }
         };
         let Some(order) = &self.plan.order else { return in_turn(Some(b), x) };
-        check(self.exec(), self.shape(), b, x.as_dense())?;
         self.scratch.dense(self.exec(), (b.rows(), b.cols()), |mut ordered| {
             gather(order, b, ordered.reborrow())?;
             in_turn(None, ordered.reborrow())?;
@@ -246,24 +246,14 @@ fn gather<T: Float, I: Index>(
 }
 
 impl<T: Float, I: Index> LinearOperator<T> for IncompleteFactors<T, I> {
+    products_by_act!();
+
     fn exec(&self) -> &Exec {
         self.plan.source.exec()
     }
 
     fn shape(&self) -> (usize, usize) {
         self.sweeps[0].shape()
-    }
-
-    fn apply(&self, b: &Vector<T>, x: &mut Vector<T>) -> Result<()> {
-        self.apply_to(b, x)
-    }
-
-    fn apply_dense(&self, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
-        self.solve(false, b, x)
-    }
-
-    fn apply_adjoint(&self, b: DenseView<'_, T>, x: DenseViewMut<'_, T>) -> Result<()> {
-        self.solve(true, b, x)
     }
 
     fn is_fixed(&self) -> bool {
