@@ -2,7 +2,6 @@
 
 use super::solver::{self, Purpose};
 use super::{Collective, LinearOperator, Report, Solver, compose};
-use crate::error::ensure;
 use crate::{DenseView, DenseViewMut, Exec, Float, Result, Value, Vector};
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -71,8 +70,7 @@ impl<T: Float, A: LinearOperator<T>> LinearOperator<T> for Inverse<'_, T, A> {
             // As a matrix would, so that the outer solve reports it.
             return y.fill(f64::NAN.convert());
         }
-        ensure!(is_rough || report.converged(), NotConverged, "an inner solve did not converge: {report}");
-        Ok(())
+        if is_rough || report.converged() { Ok(()) } else { Err(report.error().within("an inner solve")) }
     }
 
     fn collective(&self) -> Option<&dyn Collective<T>> {

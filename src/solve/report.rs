@@ -1,5 +1,6 @@
 //! What a solver tells its caller.
 
+use crate::{Error, ErrorKind};
 use std::fmt;
 
 /// Why a solve ended.
@@ -135,6 +136,12 @@ impl Report {
     /// [null space](super::Solver::null_space) was given; the residual is then that for the rest of `b`.
     pub fn left_out(&self) -> f64 {
         self.left_out
+    }
+
+    /// The error of a solve that had to converge.
+    pub(super) fn error(&self) -> Error {
+        let kind = if self.cause == Some(Cause::Input) { ErrorKind::Invalid } else { ErrorKind::NotConverged };
+        Error::new(kind, format!("not converged: {self}"))
     }
 
     /// Why it ended.

@@ -86,7 +86,7 @@ fn a_solver_is_an_operator(exec: &Exec) -> Result<()> {
     assert!(is_right(&x));
 
     let singular = Solver::new(Method::Gmres).inverse(sparse(exec, &[[4.0, 6.0], [6.0, 9.0]])?);
-    assert_refused(singular.apply_to(&b, &mut x), ErrorKind::Invalid, "singular");
+    assert_refused(singular.apply_to(&b, &mut x), ErrorKind::NotConverged, "singular");
     Ok(())
 }
 

@@ -6,7 +6,7 @@ mod direct;
 use super::facts::{Diagonal, Facts, magnitudes};
 use super::pace::{CHECK_EVERY, Pace};
 use super::{Applied, Auto, Choices, Factorable, Outcome, Preconditioner, Problem};
-use crate::error::{ensure, error};
+use crate::error::ensure;
 use crate::factor::Analysis;
 use crate::solve::solver::ensure_system;
 use crate::solve::{Cause, Collective, Incomplete, LinearOperator, Method, Monitor, Progress, Report, Solver, Stop};
@@ -91,7 +91,7 @@ pub(super) fn solve<T: Float>(
         _ if report.converged() || (is_exact && choices.tolerance.is_none()) => None,
         Some(cause) if is_singular => Some(cause),
         Some(cause) => Some(cause.within(format_args!("not converged: {report}"))),
-        None => Some(error!(NotConverged, "not converged: {report}")),
+        None => Some(report.error()),
     };
     x.copy_from(&ladder.x)?;
     Ok(Outcome { report, method, preconditioner, reason: notes.join("; "), setup, failure })
