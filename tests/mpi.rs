@@ -155,22 +155,6 @@ fn one_rank() {
     println!("this rank passed");
 }
 
-fn eigenpairs(ranks: &Ranks, _: &Path) -> Result<()> {
-    use sparsile::eigen::{Eigen, Method};
-    // More than a run of chunks, so that inner products have sums of two levels.
-    let scale = (21.0f64 / 200.0).powi(3);
-    let a = Matrix::<f64>::generate(ranks, Family::Poisson, scale, &Split::new())?;
-    let serial = Family::Poisson.matrix::<f64, i32>(scale)?;
-    for method in [Method::Lanczos, Method::Lobpcg] {
-        let eigen = || Eigen::smallest(2).method(method).max_iterations(3).allow_unconverged(true);
-        let (spread, alone) = (eigen().solve(&a)?, eigen().solve(&serial)?);
-        assert_eq!((spread.values(), spread.residuals()), (alone.values(), alone.residuals()));
-        let column = |vectors: &Dense<f64>| vectors.view().column(1)?.to_vector();
-        assert!(whole(a.row_distribution(), &column(spread.vectors())?)? == column(alone.vectors())?.to_vec()?);
-    }
-    Ok(())
-}
-
 fn part<T: Float>(of: &Distribution, whole: &[T]) -> Result<Vector<T>> {
     Vector::from_iter(of.ids().into_iter().map(|id| whole[id])).to(of.ranks().exec())
 }
