@@ -39,7 +39,6 @@ impl Forecast {
             let (x, y, next) = (pass.read(&now)?, pass.read(&image)?, pass.write(&mut before)?);
             pass.combine(next, number::<T>(1.0 / length), y, number::<T>(-length / last), next);
             lengths = [length, finish(pass.axpy(number::<T>(-middle / length), x, next).dot(next, next, 0))?.sqrt()];
-            drop(pass);
             if !lengths[1].is_finite() || lengths[1] <= epsilon::<T>().sqrt() * pencil.a.norm {
                 break;
             }
