@@ -12,7 +12,7 @@ use super::super::long_rows::{LongSum, PIECE, Sharing};
 use crate::executor::HostDense;
 use crate::executor::op::{ProductTypes, RUN};
 use crate::semiring::Semiring;
-use crate::{Element, Index, Value};
+use crate::{Index, Value};
 use std::ops::Range;
 
 /// How many entries ahead `x` is asked for, and the matrix, which must be there first.
@@ -77,7 +77,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         // SAFETY: the caller's promise is passed on.
         unsafe {
             #[cfg(target_arch = "x86_64")]
-            if const { fours::has_type(K::C::TYPE) } && self.takes_fours() && !rows.is_scattered {
+            if const { fours::has_type(<K::C as crate::Element>::TYPE) } && self.takes_fours() && !rows.is_scattered {
                 return self.fours(rows, order, sums);
             }
             match self.x.layout().row_stride {
