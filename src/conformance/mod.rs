@@ -8,6 +8,9 @@
 //!
 //! Each function runs one group of kernels on seeded inputs and returns the first difference as an
 //! error that names the case. Any two NaNs count as equal.
+//!
+//! With `SPARSILE_PRINT_HASHES=1` each case prints hashes of its results and then its name, so that two
+//! machines can be compared.
 
 // The entry points are `#[inline]` and all below them is generic, so that the many kernels they
 // need are compiled only into programs that call them.
@@ -43,6 +46,10 @@ pub use vector::{solvers, vectors};
 
 use crate::error::{ensure, error};
 use crate::{Csr, Exec, Index, MultiPattern, Number, Pattern, Result, Value};
+use std::sync::LazyLock;
+use xxhash_rust::xxh3::xxh3_64;
+
+static PRINTS_HASHES: LazyLock<bool> = LazyLock::new(|| std::env::var_os("SPARSILE_PRINT_HASHES") == Some("1".into()));
 
 /// Runs every group.
 #[inline]
@@ -86,12 +93,19 @@ fn agree<R: Outcome>(exec: &Exec, name: &str, case: impl Fn(&Exec) -> Result<R>)
 fn matches<R: Outcome>(exec: &Exec, name: &str, result: Result<R>, expected: &R) -> Result<()> {
     result
         .and_then(|result| result.ensure_matches(expected))
-        .map_err(|cause| cause.within(format_args!("{name} on {exec}")))
+        .map_err(|cause| cause.within(format_args!("{name} on {exec}")))?;
+    if *PRINTS_HASHES {
+        println!("{name}");
+    }
+    Ok(())
 }
 
-fn same_lists<T: std::fmt::Debug>(found: &[T], expected: &[T], same: impl Fn(&T, &T) -> bool) -> Result<()> {
+fn same_lists<T: std::fmt::Debug>(found: &[T], expected: &[T], bits: impl Fn(&T) -> [u64; 2]) -> Result<()> {
     ensure!(found.len() == expected.len(), Conformance, "{} elements, not {}", found.len(), expected.len());
-    match found.iter().zip(expected).position(|(found, expected)| !same(found, expected)) {
+    if *PRINTS_HASHES {
+        print!("{:016x} ", xxh3_64(&Vec::from_iter(found.iter().flat_map(&bits).flat_map(u64::to_le_bytes))));
+    }
+    match found.iter().zip(expected).position(|(found, expected)| bits(found) != bits(expected)) {
         Some(at) => Err(error!(Conformance, "element {at} is {:?}, not {:?}", found[at], expected[at])),
         None => Ok(()),
     }
@@ -99,13 +113,10 @@ fn same_lists<T: std::fmt::Debug>(found: &[T], expected: &[T], same: impl Fn(&T,
 
 impl<T: Value> Outcome for Vec<T> {
     fn ensure_matches(&self, expected: &Self) -> Result<()> {
-        let same_bits = |a: f64, b: f64| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
-        same_lists(self, expected, |found, expected| match (found.to_number(), expected.to_number()) {
-            (Number::Integer(found), Number::Integer(expected)) => found == expected,
-            (found, expected) => {
-                let (found, expected) = (found.parts(), expected.parts());
-                same_bits(found.0, expected.0) && same_bits(found.1, expected.1)
-            }
+        let bits = |part: f64| if part.is_nan() { u64::MAX } else { part.to_bits() };
+        same_lists(self, expected, |value| match value.to_number() {
+            Number::Integer(value) => [value as u64, 0],
+            number => <[f64; 2]>::from(number.parts()).map(bits),
         })
     }
 }
@@ -115,7 +126,7 @@ struct Ids<I>(Vec<I>);
 
 impl<I: Index> Outcome for Ids<I> {
     fn ensure_matches(&self, expected: &Self) -> Result<()> {
-        same_lists(&self.0, &expected.0, I::eq)
+        same_lists(&self.0, &expected.0, |id| [id.to_usize() as u64, 0])
     }
 }
 

@@ -121,7 +121,9 @@ impl<I: Index> Outcome for RowSample<I> {
             Ids(found.to_vec()?).ensure_matches(&Ids(expected.to_vec()?)).map_err(|cause| cause.within(what))
         };
         let candidates = |sample: &Self| Vec::from_iter(sample.steps.iter().map(|step| step.candidates));
-        super::same_lists(&candidates(self), &candidates(expected), Option::eq)?;
+        super::same_lists(&candidates(self), &candidates(expected), |count| {
+            count.map_or([0, 0], |count| [1, count as u64])
+        })?;
         same(&self.places, &expected.places, "places")?;
         same(&self.lists[0], &expected.lists[0], "the first list")?;
         for (at, (found, wanted)) in self.steps.iter().zip(&expected.steps).enumerate() {
