@@ -1,6 +1,6 @@
 //! Prints hashes of the host's conformance cases and of whole solves, which `scripts/check-arm` compares.
 
-use sparsile::executor::Rayon;
+use sparsile::eigen::{self, Eigen, Svd};
 use sparsile::generate::{Family, random_values};
 use sparsile::solve::{Auto, Method, Preconditioner};
 use sparsile::{Complex, Csr, Exec, Float, Result, Value, conformance};
@@ -30,11 +30,34 @@ fn solves<T: Float>(exec: &Exec, family: Family, scale: f64, factor: T) -> Resul
     Ok(())
 }
 
+fn spectra(exec: &Exec) -> Result<()> {
+    use eigen::Method::*;
+    let a: Csr<f64> = Family::Poisson.matrix(3e-5)?.to(exec)?;
+    let ways = [
+        (Lanczos, Eigen::largest(3)),
+        (Lobpcg, Eigen::smallest(3)),
+        (ShiftInvert, Eigen::nearest(3, 2.0)),
+        (Dense, Eigen::smallest(3)),
+    ];
+    for (method, way) in ways {
+        let pairs = way.method(method).solve(&a)?;
+        print(
+            &format!("eigenpairs by {:?}", pairs.method()),
+            &[pairs.values(), &pairs.vectors().view().to_vec()?].concat(),
+        );
+    }
+    let triplets = Svd::largest(3).solve(&Family::Convection.matrix::<f64, i32>(1e-4)?.to(exec)?)?;
+    let (left, right) = (triplets.left().view().to_vec()?, triplets.right().view().to_vec()?);
+    print("singular triplets", &[triplets.values(), &left, &right].concat());
+    Ok(())
+}
+
 fn main() -> Result<()> {
-    let exec = Exec::from(Rayon::with_threads(3)?);
+    let exec = Exec::rayon();
     for family in Family::PROBLEMS {
         solves(&exec, family, 5e-4, 1f64)?;
     }
     solves(&exec, Family::Convection, 5e-4, Complex::new(0.6f32, 0.8))?;
+    spectra(&exec)?;
     conformance::all(&exec)
 }

@@ -103,7 +103,8 @@ fn matches<R: Outcome>(exec: &Exec, name: &str, result: Result<R>, expected: &R)
 fn same_lists<T: std::fmt::Debug>(found: &[T], expected: &[T], bits: impl Fn(&T) -> [u64; 2]) -> Result<()> {
     ensure!(found.len() == expected.len(), Conformance, "{} elements, not {}", found.len(), expected.len());
     if *PRINTS_HASHES {
-        print!("{:016x} ", xxh3_64(&Vec::from_iter(found.iter().flat_map(&bits).flat_map(u64::to_le_bytes))));
+        let bytes = Vec::from_iter(found.iter().map(|element| bits(element).map(u64::to_le_bytes)));
+        print!("{:016x} ", xxh3_64(bytes.as_flattened().as_flattened()));
     }
     match found.iter().zip(expected).position(|(found, expected)| bits(found) != bits(expected)) {
         Some(at) => Err(error!(Conformance, "element {at} is {:?}, not {:?}", found[at], expected[at])),
