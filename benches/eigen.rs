@@ -11,7 +11,10 @@ use std::time::Instant;
 #[derive(Parser)]
 struct Args {
     /// square:SIDE, cube:SIDE, solid:SIDE, graph:FILE for a Laplacian, svd:SCALE for an R-MAT graph, or file:FILE
-    #[arg(default_values = ["square:300", "cube:40", "solid:16", "graph:../shared/data/graphs/4elt.graph.gz", "svd:16"])]
+    #[arg(default_values = [
+        "square:300", "cube:40", "solid:16", "file:../shared/data/matrices/bcsstk15.mtx.gz",
+        "graph:../shared/data/graphs/4elt.graph.gz", "svd:16",
+    ])]
     inputs: Vec<String>,
     #[arg(long, value_delimiter = ',', default_value = "10,50")]
     counts: Vec<usize>,

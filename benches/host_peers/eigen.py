@@ -67,6 +67,9 @@ def main() -> None:
                         signal.setitimer(signal.ITIMER_REAL, 0)
                 except TimeoutError:
                     print(f"| {Path(path).stem} | {peer} | {count} | | | over {seconds} |", flush=True)
+                    if peer == "cupy":
+                        # It does not survive being interrupted.
+                        return
                     continue
                 last = values.min() if peer == "svds" else values.max()
                 image = a.T @ (a @ x) / values if peer == "svds" else a @ x

@@ -92,15 +92,21 @@ impl<'a, T: Float> Choice<'a, T> {
         // The rounding of the large entries would hide the small values from a polynomial.
         let is_graded = self.may_be_definite && pencil.a.norm * epsilon::<T>().sqrt() > 0.03 * self.typical;
         if pencil.space.mass.is_none() && guess.is_none() && !is_graded {
+            let forecast = Forecast::new(pencil)?;
+            let depth = forecast.as_ref().map_or(f64::INFINITY, |forecast| forecast.depth(pencil.count));
+            // An ordering can take longer than Lanczos, so it waits until a guess at the separator says that it may pay.
+            let separator = (rows * entries / 5.0).sqrt() / depth;
+            let by_any_factors = self.direct_cost(
+                8.0 * separator * separator * separator,
+                (2.0 * entries).max(10.0 * separator * separator),
+            );
             let mut costs_more = |products: f64| {
                 let cost = products * (0.25 * entries + 2.5 * rows);
-                Ok(cost > by_multigrid || (cost > self.direct_cost(0.0, 2.0 * entries) && cost > self.by_factors()?))
+                Ok(cost > by_multigrid || (cost > 1.5 * by_any_factors && cost > self.by_factors()?))
             };
-            let forecast = Forecast::new(pencil)?;
-            let products = forecast.as_ref().map_or(0.0, |forecast| forecast.products(pencil.count));
             // The other methods need a rough answer, unless the spectrum starts at about zero.
             let starts_at_zero = self.may_be_definite && forecast.as_ref().is_some_and(Forecast::starts_at_zero);
-            if !starts_at_zero || !costs_more(products)? {
+            if !starts_at_zero || !costs_more((12.0 + 0.7 * pencil.count as f64) * depth)? {
                 let found = self.polynomial(forecast, None, &mut costs_more)?;
                 if is_over(&found) {
                     return Ok(found);

@@ -77,9 +77,10 @@ impl Forecast {
         (-1e-6 * self.top..0.01 * self.top).contains(&self.ranks[0].0)
     }
 
-    /// About how many products with a vector Lanczos takes for this many values.
-    pub fn products(&self, count: usize) -> f64 {
+    /// The root of the spectrum's width over the distance between values, about the last of `count`. On a mesh that is
+    /// near its diameter.
+    pub fn depth(&self, count: usize) -> f64 {
         let spacing = (self.value(2 * count + 8) - self.value(count)) / (count + 8) as f64;
-        (12.0 + 0.7 * count as f64) * ((self.top - self.value(0)) / spacing).sqrt()
+        ((self.top - self.value(0)) / spacing).sqrt()
     }
 }

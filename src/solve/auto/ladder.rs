@@ -127,6 +127,7 @@ impl<T: Float> Ladder<'_, '_, T> {
         let is_weak = facts.is_square() && facts.diagonal == Diagonal::HasZeros;
         let uncounted = match attempts.iter().position(|attempt| attempt.1 == Preconditioner::Multigrid) {
             Some(multigrid) if facts.rows > LARGE || near_null.is_some() => multigrid + 1,
+            _ if attempts.get(1).is_some_and(|second| second.1 == Preconditioner::Ilu0) => 2,
             _ => usize::from(!is_weak),
         };
         for (number, &(method, kind)) in attempts.iter().enumerate() {
@@ -139,7 +140,7 @@ impl<T: Float> Ladder<'_, '_, T> {
             if direct < 1.5 * likely {
                 break;
             }
-            let budget = match number == 0 && !is_weak && kind != Preconditioner::Multigrid {
+            let budget = match number < uncounted && !is_weak && kind != Preconditioner::Multigrid {
                 true => facts.least_alternative(),
                 false => (direct / 2.0).min(PATIENCE * iteration),
             };
@@ -168,10 +169,13 @@ impl<T: Float> Ladder<'_, '_, T> {
         let is_symmetric = matches!(method, Method::Cg | Method::Minres);
         let is_strong = facts.may_be_definite() || (!is_symmetric && facts.diagonal != Diagonal::HasZeros);
         let general = self.choices.method.unwrap_or(Method::Gmres);
+        // Without symmetry, multigrid and an ordering each cost several times what ILU(0) does.
+        let starts_incomplete = !is_symmetric && !has_modes && facts.rows <= LARGE;
         [
             (!has_modes, (method, Jacobi)),
+            (is_alone && is_strong && starts_incomplete, (method, Ilu0)),
             (has_modes || is_strong, (method, Multigrid)),
-            (is_alone && is_strong, (method, if is_symmetric { Ic0 } else { Ilu0 })),
+            (is_alone && is_strong && !starts_incomplete, (method, if is_symmetric { Ic0 } else { Ilu0 })),
             (is_alone && !matches!(general, Method::Cg | Method::Minres), (general, Ilut)),
         ]
         .into_iter()
