@@ -5,7 +5,7 @@
 use super::forecast::Forecast;
 use super::lanczos::Lanczos;
 use super::lobpcg::{lobpcg, width};
-use super::pencil::{Judged, Pencil, Watch};
+use super::pencil::{Judged, Pencil, Watch, leveller};
 use super::space::{apply, blend, number, scale};
 use super::transform::{Inverse, Solve, Transform};
 use super::{Method, Settings};
@@ -83,8 +83,6 @@ impl<'a, T: Float> Choice<'a, T> {
 
     fn climb(&self, guess: Option<&Dense<T>>) -> Result<Found<T>> {
         let (pencil, mut best) = (self.pencil, None);
-        let is_over =
-            |(judged, _): &Found<T>| (0..pencil.count).all(|at| judged.is_converged(at)) || self.watch.is_over();
         let (rows, width) = (pencil.space.total as f64, width(pencil.count) as f64);
         let entries = self.matrix.map_or(0.0, |matrix| matrix.size()[2] as f64);
         let iteration = width * (rows * (width + 20.0) + if self.may_be_definite { 3.0 } else { 0.5 } * entries);
@@ -108,7 +106,7 @@ impl<'a, T: Float> Choice<'a, T> {
             let starts_at_zero = self.may_be_definite && forecast.as_ref().is_some_and(Forecast::starts_at_zero);
             if !starts_at_zero || !costs_more((12.0 + 0.7 * pencil.count as f64) * depth)? {
                 let found = self.polynomial(forecast, None, &mut costs_more)?;
-                if is_over(&found) {
+                if self.is_over(&found) {
                     return Ok(found);
                 }
                 best = Some(found.0);
@@ -121,7 +119,7 @@ impl<'a, T: Float> Choice<'a, T> {
         if wants_multigrid || by_factors.is_infinite() || (best.is_none() && !self.may_be_definite) {
             let start = best.as_ref().map(|best| &best.pairs.x).or(guess);
             let found = self.lobpcg(multigrid.as_ref(), start, (by_factors / iteration).max(10.0) as usize)?;
-            if is_over(&found) || by_factors.is_infinite() {
+            if self.is_over(&found) || by_factors.is_infinite() {
                 return Ok(found);
             }
             best = Some(found.0);
@@ -183,16 +181,8 @@ impl<'a, T: Float> Choice<'a, T> {
     }
 
     fn lobpcg(&self, with: Option<&Applied<T>>, guess: Option<&Dense<T>>, budget: usize) -> Result<Found<T>> {
-        Ok((
-            lobpcg(
-                self.pencil,
-                self.watch,
-                with.map(|with| &**with as _).or(self.settings.preconditioner),
-                guess,
-                budget,
-            )?,
-            Method::Lobpcg,
-        ))
+        let with = with.map(|with| &**with as _).or(self.settings.preconditioner);
+        Ok((lobpcg(self.pencil, self.watch, with, guess, budget)?, Method::Lobpcg))
     }
 
     fn polynomial(
@@ -215,21 +205,48 @@ impl<'a, T: Float> Choice<'a, T> {
         100.0 * epsilon::<T>() * typical.max(shift.abs())
     }
 
-    /// Shift-invert below the spectrum. That Cholesky succeeds proves that the shift lies there.
+    /// Shift-invert below the spectrum, from ever nearer shifts while that helps.
     fn lowest(&self, rough: Option<&Judged<T>>, guess: Option<&Dense<T>>) -> Result<Found<T>> {
         let mut symbolic = self.symbolic()?.cloned().map_or_else(|| self.factorable(-1.0)?.analyse(), Ok)?;
+        let (mut last, mut may_move) = (None::<(Judged<T>, f64)>, true);
+        loop {
+            let (factors, shift) = match &last {
+                None => self.below(rough, f64::INFINITY, &mut symbolic)?,
+                Some((judged, before)) => {
+                    self.below(Some(judged), (judged.pairs.values[0] - before) / 16.0, &mut symbolic)?
+                }
+            };
+            if let Some((Judged { pairs, .. }, before)) = &last {
+                may_move = 3.0 * (pairs.values[0] - shift) < pairs.values[0] - before;
+            }
+            let found = self.inverted(&|b| apply(&*factors, b.view()), shift, guess, may_move)?;
+            if found.0.is_settled || self.watch.is_over() || !may_move {
+                return Ok(found);
+            }
+            last = Some((found.0, shift));
+        }
+    }
+
+    /// A shift just below the spectrum, and the factors there. That Cholesky succeeds proves that it lies below.
+    fn below(
+        &self,
+        rough: Option<&Judged<T>>,
+        longest_step: f64,
+        symbolic: &mut Symbolic<T>,
+    ) -> Result<(Box<dyn LinearOperator<T>>, f64)> {
         let near_rough = rough.map(|Judged { pairs, residuals, .. }| {
             let least = pairs.values[0];
-            (least, (pairs.values[self.pencil.count - 1] - least).max(0.1 * residuals[0]).max(self.nudge(least)))
+            let step = (pairs.values[self.pencil.count - 1] - least).max(0.1 * residuals[0]);
+            (least, step.min(longest_step).max(self.nudge(least)))
         });
         let is_far =
             |&(least, step): &(f64, f64)| !self.may_be_definite || least < -self.nudge(0.0) || least > 8.0 * step;
         let ((base, mut step), growth) =
             near_rough.filter(is_far).map_or(((0.0, self.nudge(0.0)), 32.0), |far| (far, 4.0));
         for attempt in 0..64 {
-            match self.factorable(base - step)?.cholesky(&mut symbolic, attempt == 0) {
+            match self.factorable(base - step)?.cholesky(symbolic, longest_step.is_infinite() && attempt == 0) {
                 Err(cause) if cause.kind() == ErrorKind::Singular => step *= growth,
-                factors => return self.with_factors(&*factors?, base - step, guess),
+                factors => return Ok((factors?, base - step)),
             }
         }
         Err(error!(Invalid, "the spectrum has no lower end, so the mass matrix is not positive definite"))
@@ -240,42 +257,52 @@ impl<'a, T: Float> Choice<'a, T> {
             let solve = |b: &Dense<T>| {
                 apply(inverse, b.view()).and_then(|mut x| scale(&mut x, 1.0 / self.pencil.a.factor).map(|()| x))
             };
-            return self.inverted(&solve, target, guess);
+            return self.inverted(&solve, target, guess, false);
         }
-        // The target may be an eigenvalue.
-        let mut step = self.nudge(target);
-        for _ in 0..4 {
-            match self.factorable(target - step)?.lu() {
-                Err(cause) if cause.kind() == ErrorKind::Singular => step *= 32.0,
-                factors => return self.with_factors(&*factors?, target - step, guess),
+        // The target may be an eigenvalue, where factors fail or keep too few digits.
+        let mut attempts = [1.0, 32.0, 1024.0, 32768.0, 1048576.0].into_iter().peekable();
+        loop {
+            let shift = target - self.nudge(target) * attempts.next().expect("the last attempt returns");
+            let factors = self.factorable(shift)?.lu();
+            let found = factors.and_then(|lu| self.inverted(&|b| apply(&*lu, b.view()), shift, guess, false));
+            let has_failed =
+                found.as_ref().map_or_else(|cause| cause.kind() == ErrorKind::Singular, |found| !self.is_over(found));
+            if !has_failed || attempts.peek().is_none() {
+                return found;
             }
         }
-        self.with_factors(&*self.factorable(target - step)?.lu()?, target - step, guess)
     }
 
-    fn with_factors(&self, factors: &dyn LinearOperator<T>, shift: f64, guess: Option<&Dense<T>>) -> Result<Found<T>> {
-        self.inverted(&|b| apply(factors, b.view()), shift, guess)
+    fn is_over(&self, (judged, _): &Found<T>) -> bool {
+        (0..self.pencil.count).all(|at| judged.is_converged(at)) || self.watch.is_over()
     }
 
-    fn inverted(&self, solve: Solve<'_, T>, shift: f64, guess: Option<&Dense<T>>) -> Result<Found<T>> {
+    /// If the shift `may_move`, this gives up where a nearer one would do better.
+    fn inverted(&self, solve: Solve<'_, T>, shift: f64, guess: Option<&Dense<T>>, may_move: bool) -> Result<Found<T>> {
         let (pencil, count) = (self.pencil, self.pencil.count);
         let inverse = Inverse::new(pencil, solve, shift, self.nudge(shift) / 25.0)?;
         let lanczos = Lanczos::new(pencil, Transform::Inverse(&inverse));
-        let (x, is_settled) = lanczos.run(self.watch, guess, &mut |_| Ok(false))?;
+        let (x, is_settled) = lanczos.run(self.watch, guess, &mut |_| Ok(may_move))?;
         let (mut best, [_, mut r]) = pencil.judge(pencil.rayleigh_ritz(&x, count)?, is_settled)?;
-        // The solves are not refined, so the pairs are, for as long as that gains.
-        while is_settled && best.excess(count) > 1.0 {
-            let mut x = inverse.solve(pencil, &r)?;
-            pencil.space.project(best.pairs.x.view(), &mut x)?;
-            blend(1.0, &best.pairs.x, -1.0, &mut x)?;
+        // The solves are not refined, so the pairs are, for as long as that gains: by their residuals or, where the
+        // shifted matrix is too near singular for that, by inverse iteration.
+        let (mut by_residuals, mut idle) = (true, 0);
+        while is_settled && best.excess(count) > 1.0 && idle < 2 {
+            let mut x =
+                inverse.solve(pencil, &if by_residuals { r.clone() } else { pencil.space.weighted(&best.pairs.x)? })?;
+            if by_residuals {
+                pencil.space.project(best.pairs.x.view(), &mut x)?;
+                blend(1.0, &best.pairs.x, -1.0, &mut x)?;
+            } else {
+                let size = pencil.space.greatest(&x)?;
+                scale(&mut x, leveller::<T>(size))?;
+            }
             let (next, [_, rest]) = pencil.judge(pencil.rayleigh_ritz(&pencil.orthonormal(x)?, count)?, true)?;
             let gain = best.excess(count) / next.excess(count);
             if gain > 1.0 {
                 (best, r) = (next, rest);
             }
-            if gain.is_nan() || gain < 1.2 {
-                break;
-            }
+            (by_residuals, idle) = if gain >= 1.2 { (by_residuals, 0) } else { (!by_residuals, idle + 1) };
         }
         Ok((best, Method::ShiftInvert))
     }

@@ -229,7 +229,12 @@ impl<'a, T: Float> Lanczos<'a, T> {
     fn plan(&mut self, look: &Look, worst: f64, gives_up: &mut dyn FnMut(f64) -> Result<bool>) -> Result<Next<'a, T>> {
         let (thetas, values, wanted) = (&look.spectrum.values, &look.values, self.wanted());
         match self.transform {
-            Transform::Inverse(_) => return Ok(Next::Step),
+            // From a far shift, all that is wanted looks alike.
+            Transform::Inverse(_) => {
+                let is_far =
+                    thetas[values.len() - 1].abs() > 0.9 * thetas[0].abs() && worst * worst > self.pencil.tolerance;
+                return Ok(if is_far && gives_up(f64::INFINITY)? { Next::GiveUp } else { Next::Step });
+            }
             Transform::Plain => {
                 let (last, spread) = (thetas.len() - 1, thetas[thetas.len() - 1] - thetas[0]);
                 self.ends.1 = self.ends.1.max(thetas[last] + look.residuals.column_norm(last) + 0.01 * spread);

@@ -51,17 +51,29 @@ fn assert_ends(name: &str, found: &[f64], expected: [f64; 2]) {
     assert!((0..2).all(|at| (ends[at] / expected[at] - 1.0).abs() < 1e-6), "{name}: {found:?}, not {expected:?}");
 }
 
-#[test]
-fn eigenvalues_are_those_of_lapack() -> Result<()> {
-    for (name, shift, expected) in HERMITIAN {
-        let Some(a) = read::<Complex<f64>>(name)? else { return Ok(()) };
-        for (mut eigen, ends) in
-            [Eigen::smallest(6), Eigen::largest(6), Eigen::nearest(5, shift)].into_iter().zip(expected)
-        {
-            assert_ends(name, eigen.solve(&a)?.values(), ends);
-        }
+fn check_ends<T: Float<Real = f64>>((name, shift, expected): (&str, f64, [[f64; 2]; 3])) -> Result<()> {
+    let Some(a) = read::<T>(name)? else { return Ok(()) };
+    for (mut eigen, ends) in [Eigen::smallest(6), Eigen::largest(6), Eigen::nearest(5, shift)].into_iter().zip(expected)
+    {
+        assert_ends(name, eigen.solve(&a)?.values(), ends);
     }
     Ok(())
+}
+
+#[test]
+fn eigenvalues_are_those_of_lapack() -> Result<()> {
+    let check = |case: (&str, _, _)| {
+        if case.0.contains("mhd") { check_ends::<Complex<f64>>(case) } else { check_ends::<f64>(case) }
+    };
+    HERMITIAN.into_iter().try_for_each(check)
+}
+
+#[test]
+fn a_shift_may_lie_in_a_vast_null_space() -> Result<()> {
+    let Some(a) = read::<f64>("matrices/bcsstk33")? else { return Ok(()) };
+    let found = Eigen::nearest(4, 0.0).solve(&a)?;
+    assert_near(&misses(&a.mul(found.vectors())?, found.vectors(), &[0.0; 4])?, &[0.0; 4], 1e-10);
+    assert_orthonormal(found.vectors(), found.vectors(), 1e-13)
 }
 
 #[test]

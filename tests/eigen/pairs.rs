@@ -232,6 +232,15 @@ fn penalties_on_the_diagonal_hide_nothing() -> Result<()> {
 }
 
 #[test]
+fn values_that_crowd_far_from_zero() -> Result<()> {
+    let values = Vec::from_iter((0..700).map(|at| 0.005 + (f64::from(at - 700) / 50.0).exp()));
+    let a = diagonal::<f64>(&Exec::rayon(), values.clone())?;
+    let found = Eigen::smallest(12).solve(&a)?;
+    assert!(found.iterations() < 300, "{}", found.iterations());
+    check(&a, None, &found, &values[..12], 1e-10)
+}
+
+#[test]
 fn bad_input_is_refused() -> Result<()> {
     use ErrorKind::*;
     let (exec, eigen) = (Exec::rayon(), || Eigen::<f64>::smallest(2));
