@@ -232,7 +232,7 @@ impl<'a, T: Float> Lanczos<'a, T> {
             // From a far shift, all that is wanted looks alike.
             Transform::Inverse(_) => {
                 let is_far =
-                    thetas[values.len() - 1].abs() > 0.9 * thetas[0].abs() && worst * worst > self.pencil.tolerance;
+                    thetas[values.len() - 1].abs() > 0.8 * thetas[0].abs() && worst > 10.0 * self.pencil.tolerance;
                 return Ok(if is_far && gives_up(f64::INFINITY)? { Next::GiveUp } else { Next::Step });
             }
             Transform::Plain => {
