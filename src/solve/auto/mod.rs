@@ -48,10 +48,10 @@ pub enum Preconditioner {
 ///
 /// The choice follows from the numbers alone, never from timing or the executor, so the bits are the same everywhere.
 ///
-/// An attempt gets about the work that the next would take. After the first, or before it if the diagonal has zeros,
-/// the fill is counted, and factors come next whenever they cost less than an attempt is likely to. Above 200,000 rows
-/// that count waits until multigrid has had its turn. Factors that do not fit in memory give way to the most promising
-/// iteration, which is the one way in which the machine bears on the choice.
+/// An attempt gets about the work that the next would take. The fill is counted after the cheap attempts, or before
+/// them if the diagonal has zeros, and factors come next whenever they cost less than an attempt is likely to. Above
+/// 200,000 rows that count waits until multigrid has had its turn. Factors that do not fit in memory give way to the
+/// most promising iteration, which is the one way in which the machine bears on the choice.
 ///
 /// ```
 /// use sparsile::Csr;
