@@ -1,29 +1,86 @@
 //! Device memory: running out of it at every point, and how much a sparse product takes.
 
+use crate::compound;
 use crate::operands::{Inputs, scattered};
 use crate::operations::{ANY_SHAPE, MAIN, Operation, SQUARE, named, outcome};
 use crate::watched::Watch;
+use sparsile::solve::{Incomplete, LinearOperator, Lu, Multigrid, Triangle, Triangular};
 use sparsile::{Csr, ErrorKind, Exec, Result, SpgemmAlgorithm, SpgemmOptions, SpgemmPlan};
 
 crate::on_every_device!(
     each_allocation_fails,
     #[ignore = "slow"]
     each_fails_in_all_variants,
+    #[ignore = "slow"]
+    each_fails_in_factors_and_graphs,
+    #[ignore = "slow"]
+    each_fails_in_multigrid,
+    a_failed_update_keeps_the_old_factors,
+    #[ignore = "slow"]
+    a_failed_update_of_multigrid_can_be_repeated,
     spgemm_memory_follows_the_entries
 );
 
 fn each_allocation_fails(exec: &Exec) -> Result<()> {
-    fail_in_turn(exec, &Inputs::stencil(12)?, MAIN)
+    fail_in_turn(exec, &Inputs::stencil(12)?, named(MAIN))
 }
 
 fn each_fails_in_all_variants(exec: &Exec) -> Result<()> {
-    fail_in_turn(exec, &Inputs::stencil(24)?, &[ANY_SHAPE, SQUARE].concat())?;
-    fail_in_turn(exec, &Inputs::uneven()?, ANY_SHAPE)
+    fail_in_turn(exec, &Inputs::stencil(24)?, named(&[ANY_SHAPE, SQUARE].concat()))?;
+    fail_in_turn(exec, &Inputs::uneven()?, named(ANY_SHAPE))
 }
 
-fn fail_in_turn(device: &Exec, host: &Inputs<i32>, words: &[&str]) -> Result<()> {
+fn each_fails_in_factors_and_graphs(exec: &Exec) -> Result<()> {
+    fail_in_turn(exec, &Inputs::stencil(12)?, [compound::factors(), compound::graphs()].concat())
+}
+
+/// With fewer rows there would be only one level, and an automatic solve would not iterate.
+fn each_fails_in_multigrid(exec: &Exec) -> Result<()> {
+    fail_in_turn(exec, &Inputs::stencil(210)?, compound::multigrid())
+}
+
+fn a_failed_update_keeps_the_old_factors(device: &Exec) -> Result<()> {
+    assert!(fail_to_update(device, 12, |a| Lu::new(a), |factors, a| factors.refactor(a))?);
+    assert!(fail_to_update(device, 12, |a| Incomplete::ilu0().factor(a), |factors, a| factors.update(a))?);
+    assert!(fail_to_update(device, 12, |a| Triangular::new(a, Triangle::Lower), |triangle, a| triangle.update(a))?);
+    Ok(())
+}
+
+fn a_failed_update_of_multigrid_can_be_repeated(device: &Exec) -> Result<()> {
+    fail_to_update(device, 210, |a| Multigrid::new(a), |multigrid, a| multigrid.update(a)).map(drop)
+}
+
+/// Updates one operator with ever more allocations, until that works. Returns whether each failure left it as it was.
+fn fail_to_update<L: LinearOperator<f64>>(
+    device: &Exec,
+    rows: usize,
+    make: fn(&Csr<f64>) -> Result<L>,
+    update: fn(&mut L, &Csr<f64>) -> Result<()>,
+) -> Result<bool> {
     let (watch, exec) = Watch::new(device);
-    for (name, operation) in named(words) {
+    let inputs = Inputs::stencil(rows)?.to(&exec)?;
+    let (old, applied) = (compound::laplacian(&inputs)?, |operator: &L| compound::applied(operator, &inputs.y));
+    let (new, mut operator, mut unhindered) = (old.plus_identity(0.5, 2.0)?, make(&old)?, make(&old)?);
+    let (before, mut allowed, mut is_kept) = (applied(&operator)?, 0, true);
+    while let Err(cause) = with_allowance(&watch, allowed, || update(&mut operator, &new)) {
+        assert_eq!(cause.kind(), ErrorKind::OutOfMemory, "after {allowed} allocations: {cause}");
+        (allowed, is_kept) = (allowed + 1, is_kept && applied(&operator)? == before);
+    }
+    update(&mut unhindered, &new)?;
+    assert!(allowed > 0 && applied(&operator)? == applied(&unhindered)? && applied(&operator)? != before);
+    Ok(is_kept)
+}
+
+fn with_allowance<R>(watch: &Watch, allowed: usize, work: impl FnOnce() -> R) -> R {
+    watch.ledger().allowance = Some(allowed);
+    let outcome = work();
+    watch.ledger().allowance = None;
+    outcome
+}
+
+fn fail_in_turn(device: &Exec, host: &Inputs<i32>, operations: Vec<(&str, Operation<i32>)>) -> Result<()> {
+    let (watch, exec) = Watch::new(device);
+    for (name, operation) in operations {
         let expected = outcome(operation, host)?;
         let mut allowed = 0;
         while runs_out(&watch, (name, operation), (host, &exec), allowed, &expected)? {
@@ -48,9 +105,7 @@ fn runs_out(
 ) -> Result<bool> {
     let inputs = host.to(exec)?;
     let mut outputs = inputs.outputs();
-    watch.ledger().allowance = Some(allowed);
-    let first = operation(&inputs, &mut outputs);
-    watch.ledger().allowance = None;
+    let first = with_allowance(watch, allowed, || operation(&inputs, &mut outputs));
     let has_failed = first.is_err();
     let results = first.or_else(|cause| {
         assert_eq!(cause.kind(), ErrorKind::OutOfMemory, "{name} after {allowed} allocations: {cause}");

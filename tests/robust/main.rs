@@ -6,6 +6,7 @@ mod common;
 
 mod allocation;
 mod chains;
+mod compound;
 mod devices;
 mod large;
 mod limits;

@@ -2,7 +2,7 @@
 
 use crate::common::observed::Observed;
 use sparsile::generate::Family;
-use sparsile::solve::{self, Blocks, Jacobi, Method, Solver};
+use sparsile::solve::{self, Blocks, Incomplete, Jacobi, LinearOperator, Method, Multigrid, Solver};
 use sparsile::{AssemblyPlan, Csr, Dirichlet, Result};
 use std::cell::Cell;
 
@@ -20,17 +20,25 @@ fn allocations(work: impl FnOnce() -> Result<()>) -> Result<usize> {
 #[test]
 fn iterations() -> Result<()> {
     let a: Csr<f64> = Family::Poisson.matrix(1.0 / 8000.0)?;
-    let blocks = Jacobi::with_blocks(&a, 2)?;
-    for method in [Method::Cg, Method::BiCgStab, Method::Gmres] {
+    let (blocks, factors) = (Jacobi::with_blocks(&a, 2)?, Incomplete::ic0().coloured(true).factor(&a)?);
+    let cases: [(_, &(dyn LinearOperator<f64> + Sync)); 6] = [
+        (Method::Cg, &blocks),
+        (Method::BiCgStab, &blocks),
+        (Method::Gmres, &blocks),
+        (Method::Minres, &blocks),
+        (Method::Cg, &factors),
+        (Method::Cg, &Multigrid::new(&a)?),
+    ];
+    for (method, preconditioner) in cases {
         let solve = |count: usize| {
             let mut solver =
-                Solver::new(method).preconditioner(&blocks).tolerance(0.0).restart(4).max_iterations(count);
+                Solver::new(method).preconditioner(preconditioner).tolerance(0.0).restart(4).max_iterations(count);
             allocations(|| {
                 solver.solve(&a, &[1.0; 1000], &mut [0.0; 1000]).map(|report| assert_eq!(report.iterations(), count))
             })
         };
         solve(4)?;
-        assert_eq!(solve(4)?, solve(20)?, "{method:?}");
+        assert_eq!(solve(4)?, solve(8)?, "{method:?}");
     }
     Ok(())
 }

@@ -68,7 +68,7 @@ impl<T: Float, I: Index> OnHost<T, I> {
 pub(in crate::solve) struct Factorization<T: Float, I: Index> {
     source: OnHost<T, I>,
     pub analysis: Arc<Analysis<T>>,
-    /// Missing only if memory ran out both for new values and for the old ones.
+    /// Missing only if the host's memory ran out both for new values and for the old ones.
     host: Option<Factors<T>>,
     /// For the matrix and for its transpose.
     device: [OnceLock<OnDevice<T, I>>; 2],
@@ -106,7 +106,11 @@ impl<T: Float, I: Index> Factorization<T, I> {
     /// Refuses a singular matrix, and puts the factors of any other on its executor.
     #[inline(never)]
     pub fn regular(self) -> Result<Self> {
-        self.ensure_regular().and_then(|()| self.on_device(false).map(drop)).map(|()| self)
+        self.ensure_regular().and_then(|()| self.uploaded())
+    }
+
+    fn uploaded(self) -> Result<Self> {
+        self.on_device(false).map(drop).map(|()| self)
     }
 
     #[inline(never)]
@@ -115,15 +119,20 @@ impl<T: Float, I: Index> Factorization<T, I> {
         let is_same = pattern.starts == analysis.pattern.starts && pattern.ids == analysis.pattern.ids;
         ensure!(is_same, WrongPattern, "the analysis was made for another pattern than the matrix has");
         source.checked(&pattern, analysis.is_lu())?;
+        Self::following(source, analysis)?.uploaded()
+    }
+
+    fn following(source: OnHost<T, I>, analysis: &Arc<Analysis<T>>) -> Result<Self> {
         Self::or_anew(Self::new(source.clone(), analysis.clone()).map(Some), source, analysis)
     }
 
     /// Takes what an old analysis gave, unless its matching and scales may be why that failed.
     fn or_anew(attempt: Result<Option<Self>>, source: OnHost<T, I>, old: &Analysis<T>) -> Result<Self> {
-        match attempt?.filter(|factors| !old.is_lu() || factors.ensure_regular().is_ok()) {
-            Some(factors) => factors.regular(),
-            None => Self::new(source.clone(), source.analyse_regular(old.is_lu(), old.settings)?.into())?.regular(),
-        }
+        let factors = match attempt?.filter(|factors| !old.is_lu() || factors.ensure_regular().is_ok()) {
+            Some(factors) => factors,
+            None => Self::new(source.clone(), source.analyse_regular(old.is_lu(), old.settings)?.into())?,
+        };
+        factors.ensure_regular().map(|()| factors)
     }
 
     #[inline(never)]
@@ -134,9 +143,10 @@ impl<T: Float, I: Index> Factorization<T, I> {
         self.device = Default::default();
         let attempt = self.host.take().map_or(Ok(None), |old| old.refactor(&threads, values));
         let attempt = attempt.map(|host| host.map(|host| Self::with_factors(source.clone(), host)));
-        let outcome = Self::or_anew(attempt, source, &self.analysis).map(|new| *self = new);
+        let outcome = Self::or_anew(attempt, source, &self.analysis).and_then(Self::uploaded).map(|new| *self = new);
         if outcome.is_err() {
-            self.host = Self::with_analysis(self.source.clone(), &self.analysis).ok().and_then(|old| old.host);
+            // A device may be what ran out, so it gets them at their next use.
+            self.host = Self::following(self.source.clone(), &self.analysis).ok().and_then(|old| old.host);
         }
         outcome
     }

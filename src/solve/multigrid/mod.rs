@@ -186,7 +186,8 @@ impl<T: Float, I: Index> Multigrid<T, I> {
     /// Takes new values on the same pattern. It keeps the aggregates and the prolongators, and recomputes the coarse
     /// matrices and the smoothers.
     ///
-    /// That suits values that change little, or smoothly. Once the iterations grow, set up anew.
+    /// That suits values that change little, or smoothly. Once the iterations grow, set up anew. If memory runs out,
+    /// only some levels may have the new values: update again.
     pub fn update<'a>(&mut self, matrix: impl Into<CsrView<'a, T, I>>) -> Result<()> {
         self.update_rows(matrix.into().shared())
     }
