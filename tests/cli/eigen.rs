@@ -16,7 +16,7 @@ fn values_and_vectors() {
     let shell = Shell::new().with("k.mtx", "coordinate real symmetric/3 3 4/1 1 2/2 1 1/2 2 2/3 3 -5");
     let shell = shell.with("m.mtx", "coordinate integer general/3 3 3/1 1 4/2 2 4/3 3 4");
     finds(&shell, "eigen k.mtx --count 2 --which largest", &[3.0, 1.0]);
-    finds(&shell, "eigen k.mtx --count 2 --near -1e0", &[-5.0, 1.0]);
+    finds(&shell, "eigen k.mtx --count 2 --near -1.5e0", &[-5.0, 1.0]);
     finds(&shell, "eigen k.mtx --count 1 --which smallest --mass m.mtx -o x.mtx", &[-1.25]);
     assert!(shell.text("x.mtx").starts_with("array real general/3 1/"));
     finds(&shell, "eigen k.mtx --count 1 --which smallest --orthogonal-to x.mtx", &[1.0]);
