@@ -70,7 +70,9 @@ pub fn whole_solves(args: &Args, exec: &Exec, scale: f64) -> Result<()> {
             Some(options) => Ok(Solver::new(Method::Cg).preconditioner(options.factor(&a)?)),
             None => Ok(Solver::new(Method::Cg).preconditioner(Jacobi::new(&a)?)),
         };
-        let solve = |mut solver: Solver<'_, f64>| solver.solve(&a, &b, &mut Vector::zeros(exec, a.rows())?);
+        let solve = |mut solver: Solver<'_, f64>| {
+            solver.solve(&super::poisson::in_place(&a), &b, &mut Vector::zeros(exec, a.rows())?)
+        };
         let _ = solve(set_up()?.tolerance(0.1))?;
         let (solver, setting_up) = once(exec, set_up)?;
         let (report, solving) = once(exec, || solve(solver))?;
