@@ -107,9 +107,14 @@ KERNEL(GROUP) pack_tiles(IN(Tile) tiles, IN(W) offsets, IN(W) all_columns, OUT(H
 
     GLOBAL u8* words = all_words + (u64)planned.words * WORD_UNIT;
     GLOBAL u32* join_words = (GLOBAL u32*)(words + planned.first_join * WORD_UNIT);
-    if (LOCAL_ID < slice_count) ((GLOBAL Slice*)words)[LOCAL_ID] = slices[LOCAL_ID];
+    // Each part is filled to its last unit, since the words are copied whole.
+    if (LOCAL_ID < ROUND_UP(slice_count, WORD_UNIT / (u32)sizeof(Slice))) ((GLOBAL Slice*)words)[LOCAL_ID] = slices[MIN(LOCAL_ID, slice_count - 1)];
+    if (slice_count > 0 && SLICE_FORM(slices[0]) == LISTED) {
+        const u32 spare = (slices[0].base & 0xffff) + list_count * (slices[0].base >> 16) + LOCAL_ID;
+        if (spare < planned.first_join * WORD_UNIT) words[spare] = 0;
+    }
     if (LOCAL_ID < join_count) join_words[LOCAL_ID] = joins[LOCAL_ID];
-    if (LOCAL_ID * 32 < rows && join_count > 0) join_words[join_count + LOCAL_ID] = joined[LOCAL_ID];
+    if ((join_count + LOCAL_ID) * 4 < (planned.size - planned.first_join) * WORD_UNIT) join_words[join_count + LOCAL_ID] = joined[LOCAL_ID % 32];
     NO_UNROLL for (u32 lane = LOCAL_ID; lane < slice_count * TEAM; lane += GROUP) {
         const u32 slot = (u32)keys[MIN(lane, run_count - 1)] % SLOTS, run = runs[slot], last = RUN_LEN(run) - 1;
         const Slice slice = slices[lane / TEAM];

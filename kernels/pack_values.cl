@@ -61,11 +61,13 @@ KERNEL(GROUP) pack_values(IN(Tile) tiles, IN(Header) headers, IN(u8) all_words, 
 
     for (u32 place = LOCAL_ID; distinct > 0 && place < PLACES; place += GROUP)
         if (places[place] != NO_ENTRY) packed[places[place] >> 16] = values[places[place] & 0xffff];
+    // A product loads the dictionary 16 bytes at a time, and an idle lane's first value.
+    if ((distinct + LOCAL_ID) * sizeof(A) < ROUND_UP(distinct * (u32)sizeof(A), 16)) packed[distinct + LOCAL_ID] = values[0];
     GLOBAL u8* codes = (GLOBAL u8*)packed + CODES_START(distinct);
     NO_UNROLL for (u32 number = LOCAL_ID; number < header.slices * TEAM; number += GROUP) {
         const Lane lane = lane_at(number, words, runs);
         if (distinct == 0) {
-            _Pragma("unroll 8") for (u32 step = 0; step < lane.len; step++) packed[lane.first + step * TEAM + LANE] = values[lane.entry + step];
+            _Pragma("unroll 8") for (u32 step = 0; step < MAX(lane.len, 1u); step++) packed[lane.first + step * TEAM + LANE] = values[lane.entry + step];
             continue;
         }
         NO_UNROLL for (u32 step = 0; distinct > 1 && step < lane.steps; step++) {
