@@ -8,8 +8,8 @@ use crate::{Element, Value};
 
 /// How many bytes ahead values and words are asked for.
 pub(super) const AHEAD: usize = 2048;
-/// How many entries ahead a sweep asks for `x`.
-const SWEEP_AHEAD: usize = 128;
+/// How many entries ahead a sweep asks for `x`, and how many rows ahead a shifted slice does.
+const X_AHEAD: usize = 128;
 /// How many of the next block's hints are followed before each slice.
 const HINTS_PER_SLICE: usize = 4;
 
@@ -72,6 +72,8 @@ impl<K: ProductTypes, V: Vectors> Step<'_, K, V> {
         let (mut left, mut x, mut slot) = (header.positions, self.x, header.slot);
         while left > 0 {
             self.start_slice();
+            // The last column is the first to reach each part of `x`.
+            prefetch(x.wrapping_add((columns[columns.len() - 1] as usize + X_AHEAD) * self.stride));
             let mut totals = [K::S::ZERO; LANES];
             for run in columns.chunks(RUN) {
                 let mut sums = [K::S::ZERO; LANES];
@@ -151,7 +153,7 @@ impl<K: ProductTypes, V: Vectors> Step<'_, K, V> {
         for (number, group) in groups.iter().enumerate() {
             prefetch(self.values.wrapping_add(number * LANES).wrapping_byte_add(AHEAD));
             prefetch(group.as_ptr().wrapping_byte_add(AHEAD));
-            if let Some(later) = groups.get(number + SWEEP_AHEAD / LANES) {
+            if let Some(later) = groups.get(number + X_AHEAD / LANES) {
                 later.iter().for_each(|&word| prefetch(address(word)));
             }
             (0..LANES).for_each(|lane| add(number * LANES + lane, group[lane]));

@@ -26,10 +26,15 @@ pub(super) static IN_ORDER: [u8; WINDOW] = {
 const FEW_ENTRIES: usize = 1 << 11;
 
 /// Rows are sorted within stretches of about this many entries, which a prefetch can run ahead of.
-pub(super) const STRETCH: usize = 1 << 12;
+pub(super) const STRETCH: usize = 1 << 11;
+
+/// From this mean length, waiting for memory hides a wrong guess about a row's end.
+const HIDES_A_GUESS: usize = 8;
+/// From this one, rows gain by going in fours.
+const FILLS_A_FOUR: usize = 12;
 
 /// A longer row has enough runs of its own to keep the processor busy.
-pub(super) const LONGEST_SORTED: usize = 4 * RUN;
+const LONGEST_SORTED: usize = 4 * RUN;
 
 /// Columns that span more than this do not find `x` in a near cache.
 const FAR: usize = 1 << 17;
@@ -43,6 +48,8 @@ pub(super) enum Walk {
     Scattered,
     /// In this order, so that neighbours are about as long, and the processor guesses where their loops end.
     ByLength([u8; WINDOW]),
+    /// Four at a time, by length if there is an order.
+    Fours(Option<[u8; WINDOW]>),
 }
 
 pub(super) struct Analysis {
@@ -53,16 +60,23 @@ pub(super) struct Analysis {
 
 impl Analysis {
     #[inline]
-    pub fn of<'a, W: Word>(threads: &Rayon, memo: &'a Memo, pattern: HostPattern<'_, W>) -> Result<&'a Self> {
+    pub fn of<'a, W: Word>(
+        threads: &Rayon,
+        memo: &'a Memo,
+        pattern: HostPattern<'_, W>,
+        in_fours: bool,
+    ) -> Result<&'a Self> {
+        struct InFours(Analysis);
         static NONE: Analysis = Analysis { strategy: Strategy::MergePath, windows: Vec::new() };
         if pattern.columns.len() < FEW_ENTRIES {
             return Ok(&NONE);
         }
-        memo.get_or_make(|| Self::new(threads, pattern))
+        let make = || Self::new(threads, pattern, in_fours);
+        if in_fours { memo.get_or_make(|| make().map(InFours)).map(|kept| &kept.0) } else { memo.get_or_make(make) }
     }
 
     #[inline(never)]
-    fn new<W: Word>(threads: &Rayon, pattern: HostPattern<'_, W>) -> Result<Self> {
+    fn new<W: Word>(threads: &Rayon, pattern: HostPattern<'_, W>, in_fours: bool) -> Result<Self> {
         let (rows, nnz) = (pattern.rows(), pattern.columns.len());
         let (count, tasks) = (rows.div_ceil(WINDOW), threads.tasks_for(rows));
         let mut windows = Vec::new();
@@ -75,7 +89,7 @@ impl Analysis {
                 let offsets = &pattern.offsets[window * WINDOW..=rows.min((window + 1) * WINDOW)];
                 most = most.max((offsets[offsets.len() - 1] - offsets[0]).to_usize());
                 // SAFETY: each window belongs to one task.
-                unsafe { shared.set(window, choose_walk(pattern, offsets)) };
+                unsafe { shared.set(window, choose_walk(pattern, offsets, in_fours)) };
             }
             heaviest.fetch_max(most, Relaxed);
         });
@@ -111,16 +125,41 @@ fn is_scattered<W: Word>(columns: &[W]) -> bool {
     columns.len() > SAMPLES && samples.clone().filter(|&at| is_alone(at)).count() > SAMPLES / 2
 }
 
-fn choose_walk<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Walk {
+/// How many `lengths` a branch predictor would miss. It expects the one that last followed the same three, or else a repeat.
+fn surprises(lengths: impl Iterator<Item = u8>) -> usize {
+    let (mut followers, mut history) = ([u8::MAX; 1 << 10], 0u32);
+    let is_surprise = |&len: &u8| {
+        let place = (history << 8).wrapping_mul(0x9e37_79b1) >> 22;
+        let (known, last) = (std::mem::replace(&mut followers[place as usize], len), history as u8);
+        history = history << 8 | u32::from(len);
+        len != if known == u8::MAX { last } else { known }
+    };
+    lengths.filter(is_surprise).count()
+}
+
+fn choose_walk<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W], in_fours: bool) -> Walk {
     let [first, end] = [offsets[0], offsets[offsets.len() - 1]].map(|offset| offset.to_usize() - pattern.base);
     if pattern.cols > FAR && is_scattered(&pattern.columns[first..end]) {
         return Walk::Scattered;
     }
-    let length = |row: usize| (offsets[row + 1] - offsets[row]).to_usize().min(LONGEST_SORTED);
     let rows = offsets.len() - 1;
-    if (1..rows).filter(|&row| length(row) != length(row - 1)).count() <= rows / 8 {
-        return Walk::InOrder;
+    let surprises = || surprises((0..rows).map(|row| length(offsets, row) as u8));
+    // A row out of order costs about two thirds of a wrong guess, and less as one of four.
+    if in_fours && end - first >= FILLS_A_FOUR * rows {
+        Walk::Fours((4 * surprises() > rows).then(|| by_length(offsets)))
+    } else if end - first < HIDES_A_GUESS * rows && 3 * surprises() > 2 * rows {
+        Walk::ByLength(by_length(offsets))
+    } else {
+        Walk::InOrder
     }
+}
+
+fn length<W: Word>(offsets: &[W], row: usize) -> usize {
+    (offsets[row + 1] - offsets[row]).to_usize().min(LONGEST_SORTED)
+}
+
+fn by_length<W: Word>(offsets: &[W]) -> [u8; WINDOW] {
+    let (rows, length) = (offsets.len() - 1, |row| length(offsets, row));
     let (mut order, mut first) = ([0; WINDOW], 0);
     while first < rows {
         let within = offsets[first..rows].partition_point(|&offset| (offset - offsets[first]).to_usize() < STRETCH);
@@ -133,5 +172,5 @@ fn choose_walk<W: Word>(pattern: HostPattern<'_, W>, offsets: &[W]) -> Walk {
         }
         first = stretch.end;
     }
-    Walk::ByLength(order)
+    order
 }

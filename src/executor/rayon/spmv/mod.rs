@@ -18,7 +18,7 @@ const CACHED: usize = 1 << 20;
 pub(crate) fn spmv<K: ProductTypes>(threads: &Rayon, op: op::Spmv<'_>) -> Result<()> {
     op.strategy.refuse_vendor()?;
     let pattern = op.pattern.host::<K::W>()?;
-    let analysis = Analysis::of(threads, op.pattern.memo, pattern)?;
+    let analysis = Analysis::of(threads, op.pattern.memo, pattern, Terms::<K>::has_fours(threads.instructions))?;
     let strategy = if op.strategy == Strategy::Automatic { analysis.strategy } else { op.strategy };
     let splitters = (threads, strategy != Strategy::Classical);
     let terms = Terms::new(pattern.columns, op.values.host()?, op.product.x.host()?, op.product.conjugate, splitters);
@@ -42,11 +42,19 @@ impl<K: ProductTypes> Job<'_, K> {
     unsafe fn multiply(&self, rows: Range<usize>) {
         let (mut first, mut tile, mut chosen) = (rows.start, None::<[K::C; WINDOW]>, None);
         let prefetches = self.pattern.rows() + self.pattern.columns.len() > CACHED;
+        let needs_no_break = |row| matches!(self.analysis.walk(row), Walk::InOrder) && self.output.is_direct(&(0..1));
         while first < rows.end {
-            let end = self.pattern.rows().min((first + 1).next_multiple_of(WINDOW));
-            let ours = first..rows.end.min(end);
             let (origin, walk) = (first - first % WINDOW, self.analysis.walk(first));
-            let mut order = if let Walk::ByLength(order) = walk { Some(&order[..end - origin]) } else { None };
+            let mut end = self.pattern.rows().min(origin + WINDOW);
+            // A break between windows would make the processor lose its place in a pattern of lengths.
+            while end < rows.end && needs_no_break(first) && needs_no_break(end) {
+                end += WINDOW;
+            }
+            let ours = first..rows.end.min(end);
+            let mut order = match walk {
+                Walk::ByLength(order) | Walk::Fours(Some(order)) => Some(&order[..end - origin]),
+                _ => None,
+            };
             if self.output.is_masked() || (order.is_some() && ours.len() < end - origin) {
                 let (chosen, mut len) = (chosen.get_or_insert([0; WINDOW]), 0);
                 for row in order.unwrap_or(&IN_ORDER[..end - origin]).iter().map(|&row| origin + usize::from(row)) {
@@ -61,6 +69,7 @@ impl<K: ProductTypes> Job<'_, K> {
                 prefetches,
                 // A mask would waste most of what is asked for.
                 is_scattered: matches!(walk, Walk::Scattered) && !self.output.is_masked(),
+                in_fours: matches!(walk, Walk::Fours(_)),
             };
             first = ours.end;
             // SAFETY: `order` names rows of `ours`, which the caller has alone.

@@ -1,35 +1,36 @@
 //! Sums of a row's terms, one row at a time. Each entry costs three loads, and little else may be added.
 //!
-//! A product and a sum may not be fused or reordered, so what is left to gain is in branches, in sums that wait for
-//! each other, and in memory. Hardware gathers are slower than plain loads.
+//! A product and a sum may not be fused or reordered, but the processor overlaps the sums of neighbouring rows if it
+//! guesses where each ends. Hardware gathers are slower than plain loads.
 
 #[cfg(target_arch = "x86_64")]
 mod fours;
 
 use super::super::Rayon;
-use super::super::instructions::{CACHE_LINE, Instructions, prefetch, prefetch_all};
+use super::super::instructions::{Instructions, prefetch, prefetch_all};
 use super::super::long_rows::{LongSum, PIECE, Sharing};
+use super::analysis::STRETCH;
 use crate::executor::HostDense;
 use crate::executor::op::{ProductTypes, RUN};
-use crate::semiring::Semiring;
-use crate::{Index, Value};
+use crate::semiring::{PlusTimes, Semiring};
+use crate::{Element, ElementType, Index, Value};
+use std::any::TypeId;
 use std::ops::Range;
 
 /// How many entries ahead `x` is asked for, and the matrix, which must be there first.
-const X_AHEAD: usize = 128;
-const MATRIX_AHEAD: usize = 768;
-/// The elements of `x` that each row asks for. Neighbouring rows fill in the rest, and more would
-/// cost loads that the sums need.
-const X_PER_ROW: usize = 2;
-/// Rows up to this long take straight code, as setting up a loop would cost more than their terms.
-const FEW: usize = 3;
+const X_AHEAD: usize = 192;
+const MATRIX_AHEAD: usize = 512;
+/// The entries that are asked for at once.
+const STEP: usize = 8;
 
 /// How a loop reads `x`.
 type Reads = u8;
 const STRIDED: Reads = 0;
 const PLAIN: Reads = 1;
+/// All is in a near cache, so nothing is asked for.
+const CACHED: Reads = 2;
 /// Nearly every read would miss the cache, so each term asks for the one [`SCATTERED_AHEAD`] later.
-const SCATTERED: Reads = 2;
+const SCATTERED: Reads = 3;
 const SCATTERED_AHEAD: usize = 64;
 
 /// Rows that follow each other. Row `r` has the entries `offsets[r] - base..offsets[r + 1] - base`.
@@ -41,6 +42,9 @@ pub(super) struct Rows<'a, W> {
     pub prefetches: bool,
     /// Whether their columns lie all over a large `x`.
     pub is_scattered: bool,
+    /// Whether they are long enough to go four at a time.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    pub in_fours: bool,
 }
 
 /// The terms `a x` of some entries.
@@ -67,6 +71,13 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         Self { columns, values, x, conjugate, instructions: threads.instructions, sharing }
     }
 
+    /// Whether long rows can go four at a time.
+    #[inline(always)]
+    pub(super) fn has_fours(instructions: Instructions) -> bool {
+        let is_plain = K::C::TYPE == ElementType::F32 && TypeId::of::<K::S>() == TypeId::of::<PlusTimes>();
+        is_plain && instructions != Instructions::Portable
+    }
+
     /// Sets `sums[row]` for each row in `order`, or else for all `rows`.
     ///
     /// # Safety
@@ -76,13 +87,17 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     pub(super) unsafe fn sum_rows(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            #[cfg(target_arch = "x86_64")]
-            if const { fours::has_type(<K::C as crate::Element>::TYPE) } && self.takes_fours() && !rows.is_scattered {
-                return self.fours(rows, order, sums);
-            }
             match self.x.layout().row_stride {
+                #[cfg(target_arch = "x86_64")]
+                1 if const { matches!(K::C::TYPE, ElementType::F32) }
+                    && rows.in_fours
+                    && Self::has_fours(self.instructions) =>
+                {
+                    self.fours(rows, order, sums)
+                }
                 1 if rows.is_scattered => self.rows::<SCATTERED>(rows, order, sums),
-                1 => self.rows::<PLAIN>(rows, order, sums),
+                1 if rows.prefetches => self.rows::<PLAIN>(rows, order, sums),
+                1 => self.rows::<CACHED>(rows, order, sums),
                 _ => self.rows::<STRIDED>(rows, order, sums),
             }
         }
@@ -112,121 +127,98 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     /// As for [`Self::sum_rows`].
     #[inline(never)]
     unsafe fn rows<const READS: Reads>(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
-        let Rows { offsets, base, prefetches, .. } = rows;
+        let Rows { offsets, base, .. } = rows;
         let start = |offset: &K::W| offset.to_usize() - base;
+        let mut ahead = start(&offsets[0]);
         let Some(order) = order else {
-            for (sum, ends) in sums.iter_mut().zip(offsets.windows(2)) {
-                let entries = start(&ends[0])..start(&ends[1]);
+            for (sum, end) in sums.iter_mut().zip(offsets[1..].iter().map(start)) {
+                self.prefetch_x::<READS>(ahead);
                 // SAFETY: the caller vouches for the entries.
-                *sum = unsafe { self.row::<READS>(prefetches, entries.start, entries) };
+                *sum = unsafe { self.row::<READS, RUN>(ahead, ahead..end) };
+                ahead = end;
             }
             return;
         };
-        let mut ahead = self.prefetch_next_window(rows);
-        for row in order.iter().map(|&row| usize::from(row)) {
-            if prefetches {
-                self.prefetch_x::<READS, X_PER_ROW>(ahead);
+        // Rows out of order hide the streams from the hardware, so what follows is asked for at the pace of use.
+        ahead += (start(&offsets[offsets.len() - 1]) - ahead).min(STRETCH);
+        let next_window = (offsets.as_ptr_range().end, sums.as_ptr_range().end);
+        for (at, row) in order.iter().map(|&row| usize::from(row)).enumerate() {
+            if READS == PLAIN {
+                prefetch(next_window.0.wrapping_add(at));
+                prefetch(next_window.1.wrapping_add(at));
             }
+            self.prefetch_x::<READS>(ahead);
             // SAFETY: the caller vouches for the row and its entries.
             unsafe {
                 let (first, end) = (start(offsets.get_unchecked(row)), start(offsets.get_unchecked(row + 1)));
-                *sums.get_unchecked_mut(row) = self.row::<READS>(prefetches, ahead, first..end);
+                *sums.get_unchecked_mut(row) = self.row::<READS, { 2 * STEP }>(ahead, first..end);
                 ahead += end - first;
             }
         }
     }
 
-    /// Rows out of order hide the stream from the hardware, so what follows them is asked for: the offsets
-    /// here, and the entries from the one returned, at the pace that these are used.
-    #[inline(always)]
-    fn prefetch_next_window(&self, Rows { offsets, base, prefetches, .. }: Rows<'_, K::W>) -> usize {
-        if prefetches {
-            (0..offsets.len()).step_by(CACHE_LINE / size_of::<K::W>()).for_each(|at| {
-                prefetch(offsets.as_ptr_range().end.wrapping_add(at));
-            });
-        }
-        offsets[offsets.len() - 1].to_usize() - base
-    }
-
-    /// The sum of a row. As many entries are prefetched, counted from `ahead`.
+    /// The sum of a row that is likely to have up to `SHORT` entries. As many are prefetched, counted from `ahead`.
     ///
     /// # Safety
     /// As for [`Self::term`], for each entry.
     #[inline(always)]
-    unsafe fn row<const READS: Reads>(&self, prefetches: bool, ahead: usize, entries: Range<usize>) -> K::C {
-        let len = entries.end - entries.start;
+    unsafe fn row<const READS: Reads, const SHORT: usize>(&self, ahead: usize, entries: Range<usize>) -> K::C {
         // SAFETY: the caller vouches for the entries.
         unsafe {
-            if len <= FEW {
-                if prefetches {
-                    self.prefetch_matrix::<1>(ahead);
-                }
-                let mut sum = K::S::ZERO;
-                for at in 0..FEW {
-                    if at == len {
-                        break;
-                    }
-                    sum = K::S::add(sum, self.term::<READS>(entries.start + at));
-                }
-                return sum;
+            match entries.end - entries.start {
+                len if len <= SHORT => self.run::<READS, SHORT>(ahead, entries.start, len),
+                ..=PIECE => self.piece::<READS>(K::S::ZERO, ahead, entries),
+                _ => self.sum_long(entries),
             }
-            if len > RUN {
-                return if len > PIECE {
-                    self.long::<READS>(entries)
-                } else {
-                    self.piece::<READS>(K::S::ZERO, ahead, entries)
-                };
-            }
-            if prefetches {
-                self.prefetch_matrix::<1>(ahead);
-                if len * size_of::<K::A>().max(size_of::<K::W>()) > CACHE_LINE {
-                    self.prefetch_matrix::<RUN>(ahead);
-                }
-            }
-            self.run::<READS>(entries)
         }
     }
 
-    /// Adds the runs of up to [`PIECE`] entries to `total`. Whole runs go in pairs, to keep two chains of additions busy.
+    /// Adds the runs of up to [`PIECE`] entries to `total`.
     ///
     /// # Safety
     /// As for [`Self::term`], for each entry.
     #[inline(never)]
     unsafe fn piece<const READS: Reads>(&self, mut total: K::C, mut ahead: usize, entries: Range<usize>) -> K::C {
-        const STEP: usize = 8;
         let Range { start: mut first, end } = entries;
         // SAFETY: every run lies within `entries`.
         unsafe {
-            while end - first >= 2 * RUN {
-                let (mut left, mut right) = (K::S::ZERO, K::S::ZERO);
-                for step in (0..RUN).step_by(STEP) {
-                    self.prefetch_matrix::<{ 2 * STEP }>(ahead + 2 * step);
-                    for entry in (0..STEP).map(|at| first + step + at) {
-                        left = K::S::add(left, self.term::<READS>(entry));
-                        right = K::S::add(right, self.term::<READS>(entry + RUN));
-                    }
-                }
-                total = K::S::add(K::S::add(total, left), right);
-                (first, ahead) = (first + 2 * RUN, ahead + 2 * RUN);
-            }
-            while first < end {
-                self.prefetch_matrix::<RUN>(ahead);
-                total = K::S::add(total, self.run::<READS>(first..end.min(first + RUN)));
+            while end - first > RUN {
+                total = K::S::add(total, self.run::<READS, RUN>(ahead, first, RUN));
                 (first, ahead) = (first + RUN, ahead + RUN);
             }
+            K::S::add(total, self.run::<READS, RUN>(ahead, first, end - first))
         }
-        total
     }
 
+    /// The sum of up to `MOST` terms. It is straight code with an exit before each, since a loop would take more
+    /// instructions to set up than a short row has, and a loop with a remainder would be guessed wrongly twice.
+    ///
     /// # Safety
-    /// As for [`Self::term`], for each entry.
+    /// As for [`Self::term`], for `len` entries from `first` on.
     #[inline(always)]
-    unsafe fn run<const READS: Reads>(&self, entries: Range<usize>) -> K::C {
-        // For `f16`, a fold would stay a call.
+    unsafe fn run<const READS: Reads, const MOST: usize>(&self, ahead: usize, first: usize, len: usize) -> K::C {
         let mut sum = K::S::ZERO;
-        for entry in entries {
-            // SAFETY: the caller vouches for the entries.
-            sum = K::S::add(sum, unsafe { self.term::<READS>(entry) });
+        macro_rules! steps {
+            ($($step:literal)*) => {$(if const { $step * STEP < MOST } {
+                self.prefetch_matrix::<READS>(ahead + $step * STEP);
+                for at in $step * STEP..($step + 1) * STEP {
+                    if at == len {
+                        return sum;
+                    }
+                    // SAFETY: the caller vouches for the entries.
+                    sum = K::S::add(sum, unsafe { self.term::<READS>(first + at) });
+                }
+            })*};
+        }
+        if const { READS != STRIDED && matches!(K::C::TYPE, ElementType::F32 | ElementType::F64) } {
+            steps!(0 1 2 3);
+        } else {
+            // Elsewhere the terms cost more than the loop, and this keeps build times down.
+            (0..len).step_by(STEP).for_each(|at| self.prefetch_matrix::<READS>(ahead + at));
+            for entry in first..first + len {
+                // SAFETY: as above.
+                sum = K::S::add(sum, unsafe { self.term::<READS>(entry) });
+            }
         }
         sum
     }
@@ -253,18 +245,23 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         if READS == STRIDED { self.x.pointer(column, 0) } else { self.x.pointer(0, 0).wrapping_add(column) }
     }
 
-    /// Asks for the inputs of `LEN` entries, some way after `entry`.
+    /// Asks for the inputs of two entries, some way after `entry`. Neighbouring rows fill in the rest, and more
+    /// would cost loads that the sums need.
     #[inline(always)]
-    fn prefetch_x<const READS: Reads, const LEN: usize>(&self, entry: usize) {
-        if let Some(later) = self.columns.get(entry + X_AHEAD..entry + X_AHEAD + LEN) {
+    fn prefetch_x<const READS: Reads>(&self, entry: usize) {
+        if READS == PLAIN
+            && let Some(later) = self.columns.get(entry + X_AHEAD..entry + X_AHEAD + 2)
+        {
             later.iter().for_each(|column| prefetch(self.x_at::<READS>(column.to_usize())));
         }
     }
 
-    /// Asks for `LEN` entries, some way after `entry`.
+    /// Asks for a step of entries, some way after `entry`.
     #[inline(always)]
-    fn prefetch_matrix<const LEN: usize>(&self, entry: usize) {
-        prefetch_all::<_, LEN>(self.values.as_ptr().wrapping_add(entry + MATRIX_AHEAD));
-        prefetch_all::<_, LEN>(self.columns.as_ptr().wrapping_add(entry + MATRIX_AHEAD));
+    fn prefetch_matrix<const READS: Reads>(&self, entry: usize) {
+        if READS != CACHED {
+            prefetch_all::<_, STEP>(self.values.as_ptr().wrapping_add(entry + MATRIX_AHEAD));
+            prefetch_all::<_, STEP>(self.columns.as_ptr().wrapping_add(entry + MATRIX_AHEAD));
+        }
     }
 }

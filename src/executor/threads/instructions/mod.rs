@@ -4,8 +4,6 @@
 //! reorders arithmetic, so all sets give the same bits.
 
 #[cfg(target_arch = "x86_64")]
-pub(crate) mod four;
-#[cfg(target_arch = "x86_64")]
 mod x86;
 
 use super::Rayon;

@@ -1,105 +1,66 @@
-//! Four runs at a time, so that no sum waits for the one before. Terms are multiplied along each run and then
-//! transposed, so that each lane adds up one run in its own order.
+//! Four runs at a time, for `f32`, whose long rows would wait for their sums and not for memory. Terms are multiplied
+//! along each run and then transposed, so that each lane adds up one run in its own order.
 
-use super::super::analysis::{IN_ORDER, LONGEST_SORTED, STRETCH};
-use super::{MATRIX_AHEAD, PLAIN, Rows, Terms, X_AHEAD};
+use super::super::analysis::{IN_ORDER, STRETCH};
+use super::{MATRIX_AHEAD, PLAIN, Rows, Terms};
 use crate::executor::op::{ProductTypes, RUN};
 use crate::executor::rayon::long_rows::PIECE;
-use crate::executor::threads::instructions::four::Four;
 use crate::executor::threads::instructions::{lanes, prefetch, prefetch_all};
 use crate::semiring::Semiring;
-use crate::{ElementType, Index};
+use crate::{ElementType, Index, Value};
+use std::arch::x86_64::*;
+use std::mem::transmute_copy as cast;
 use std::ops::Range;
 
-/// The elements of `x` that four rows out of order ask for. Their neighbours fill in the rest.
-const X_PER_FOUR: usize = 4;
-
-pub(super) const fn has_type(element: ElementType) -> bool {
-    matches!(element, ElementType::F32 | ElementType::F64)
-}
-
 impl<K: ProductTypes> Terms<'_, K> {
-    /// Whether the functions here may be called, given [`has_type`].
-    #[inline(always)]
-    pub(super) fn takes_fours(&self) -> bool {
-        self.x.layout().row_stride == 1 && Four::<K::C>::serves::<K::S>(self.instructions)
-    }
-
     /// # Safety
-    /// As for [`Self::sum_rows`], and [`Self::takes_fours`] must hold.
+    /// As for [`Self::sum_rows`], and [`Self::has_fours`] must hold, with no gaps in `x`.
     #[target_feature(enable = "avx2,f16c")]
     pub(super) unsafe fn fours(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
-        let Rows { offsets, base, prefetches, .. } = rows;
-        let (mut ahead, is_shuffled) = (offsets[0].to_usize() - base, prefetches && order.is_some());
-        if is_shuffled {
+        let Rows { offsets, base, .. } = rows;
+        let mut ahead = offsets[0].to_usize() - base;
+        if order.is_some() {
             ahead += (offsets[offsets.len() - 1] - offsets[0]).to_usize().min(STRETCH);
         }
-        let (mut entries, end) = (self.entries(base, ahead), self.columns.as_ptr_range().end);
-        let last_asking = if is_shuffled { end.wrapping_sub(X_PER_FOUR) } else { std::ptr::null() };
         let (fours, rest) = order.unwrap_or(&IN_ORDER[..offsets.len() - 1]).as_chunks::<4>();
-        let mut next_window = (offsets.as_ptr_range().end, sums.as_ptr_range().end);
-        for four in fours {
-            prefetch(next_window.0);
-            prefetch(next_window.1);
-            next_window = (next_window.0.wrapping_add(4), next_window.1.wrapping_add(4));
-            // SAFETY: the caller vouches for the rows, their entries and their places in `sums`. Other columns are
-            // read only before the end.
+        for (at, four) in fours.iter().enumerate() {
+            prefetch(offsets.as_ptr_range().end.wrapping_add(4 * at));
+            prefetch(sums.as_ptr_range().end.wrapping_add(4 * at));
+            self.prefetch_x::<PLAIN>(ahead);
+            // SAFETY: the caller vouches for the rows, their entries and their places in `sums`.
             unsafe {
                 let offset =
                     |lane: usize, side: usize| offsets.get_unchecked(usize::from(four[lane]) + side).to_usize();
-                let starts: [usize; 4] = lanes(|lane| offset(lane, 0));
-                let len = offset(0, 1) - starts[0];
-                let later = entries.later_columns.wrapping_sub(MATRIX_AHEAD - X_AHEAD);
-                if later <= last_asking {
-                    (0..X_PER_FOUR).for_each(|at| prefetch(entries.x.wrapping_add((*later.add(at)).to_usize())));
-                }
-                let totals = match len <= RUN && (1..4).all(|lane| offset(lane, 1) - starts[lane] == len) {
-                    true => entries.sum_runs(starts, len).to_array(),
-                    false => self.four_rows(&mut entries, base, starts, lanes(|lane| offset(lane, 1) - starts[lane])),
-                };
-                let four = &*settled(four);
+                let starts: [usize; 4] = lanes(|lane| offset(lane, 0) - base);
+                let totals = self.four_rows(&mut ahead, starts, lanes(|lane| offset(lane, 1) - offset(lane, 0)));
                 (0..4).for_each(|lane| *sums.get_unchecked_mut(usize::from(four[lane])) = totals[lane]);
             }
         }
         // SAFETY: these are some of the caller's rows.
-        unsafe { self.rows::<PLAIN>(Rows { prefetches: false, ..rows }, Some(rest), sums) }
+        unsafe { self.rows::<PLAIN>(rows, Some(rest), sums) }
     }
 
     /// The sums of four rows, which go side by side as far as the shortest does.
     ///
     /// # Safety
-    /// As for [`Entries::sum_runs`], with each row's own length. `entries` must count from `base`.
+    /// As for [`Self::four_runs`], with each row's own length.
     #[inline(always)]
-    unsafe fn four_rows(
-        &self,
-        entries: &mut Entries<K>,
-        base: usize,
-        starts: [usize; 4],
-        lens: [usize; 4],
-    ) -> [K::C; 4] {
-        let common = lens[0].min(lens[1]).min(lens[2].min(lens[3])).min(LONGEST_SORTED);
-        let (mut totals, mut done) = (Four::<K::C>::ZERO, 0);
-        // SAFETY: every entry lies in its row.
+    unsafe fn four_rows(&self, ahead: &mut usize, starts: [usize; 4], lens: [usize; 4]) -> [K::C; 4] {
+        let common = lens[0].min(lens[1]).min(lens[2].min(lens[3])).min(PIECE);
+        // SAFETY: every entry lies in its row, and `K::C` is `f32`.
         unsafe {
+            let (mut totals, mut done) = (_mm_setzero_ps(), 0);
             while common - done >= RUN {
-                let run = Entries {
-                    values: entries.values.wrapping_add(done),
-                    columns: entries.columns.wrapping_add(done),
-                    ..*entries
-                };
-                totals = totals.plus({ run }.sum_runs(starts, RUN));
-                entries.skip(4 * RUN);
+                totals = _mm_add_ps(totals, self.four_runs(ahead, starts, done..done + RUN));
                 done += RUN;
             }
-            let sums = entries.sum_runs(lanes(|lane| starts[lane] + done), common - done);
-            let (mut whole, totals, sums) = (totals.plus(sums).to_array(), totals.to_array(), sums.to_array());
+            let sums = self.four_runs(ahead, starts, done..common);
+            let [mut whole, totals, sums]: [[K::C; 4]; 3] = cast(&[_mm_add_ps(totals, sums), totals, sums]);
             for lane in 0..4 {
                 if lens[lane] > common {
-                    let (row, ahead) =
-                        (starts[lane] - base..starts[lane] - base + lens[lane], entries.later_columns.addr());
-                    let ahead = (ahead - self.columns.as_ptr().addr()) / size_of::<K::W>() - MATRIX_AHEAD;
-                    whole[lane] = self.finish_row(row, common, (totals[lane], sums[lane]), ahead);
-                    entries.skip(lens[lane] - common);
+                    let row = starts[lane]..starts[lane] + lens[lane];
+                    whole[lane] = self.finish_row(*ahead, row, common, (totals[lane], sums[lane]));
+                    *ahead += lens[lane] - common;
                 }
             }
             whole
@@ -111,101 +72,82 @@ impl<K: ProductTypes> Terms<'_, K> {
     /// # Safety
     /// As for [`Self::row`].
     #[inline(always)]
-    unsafe fn finish_row(&self, row: Range<usize>, done: usize, (total, mut sum): (K::C, K::C), ahead: usize) -> K::C {
-        let end = row.end.min(row.start + done.next_multiple_of(RUN));
+    unsafe fn finish_row(&self, ahead: usize, row: Range<usize>, done: usize, (total, mut sum): (K::C, K::C)) -> K::C {
+        let (mut entry, end) = (row.start + done, row.end.min(row.start + done.next_multiple_of(RUN)));
         // SAFETY: the caller vouches for the entries.
         unsafe {
             if row.len() > PIECE {
-                return self.long::<PLAIN>(row);
+                return self.sum_long(row);
             }
-            let (mut column, stop) = (self.columns.as_ptr().add(row.start + done), self.columns.as_ptr().add(end));
-            while column != stop {
-                let entry = column.offset_from_unsigned(self.columns.as_ptr());
+            self.prefetch_matrix::<PLAIN>(ahead);
+            while entry != end {
                 sum = K::S::add(sum, self.term::<PLAIN>(entry));
-                prefetch(self.values.as_ptr().wrapping_add(ahead + MATRIX_AHEAD + entry - (row.start + done)));
-                column = settled(column.add(1));
+                entry = settled(entry + 1);
             }
             let total = K::S::add(total, sum);
-            if end == row.end {
-                total
-            } else {
-                self.piece::<PLAIN>(total, ahead + end - (row.start + done), end..row.end)
-            }
+            if end == row.end { total } else { self.piece::<PLAIN>(total, ahead, end..row.end) }
         }
     }
 
-    #[inline(always)]
-    fn entries(&self, base: usize, ahead: usize) -> Entries<K> {
-        let (values, columns, later) = (self.values.as_ptr(), self.columns.as_ptr(), ahead + MATRIX_AHEAD);
-        Entries {
-            values: values.wrapping_sub(base),
-            columns: columns.wrapping_sub(base),
-            x: self.x_at::<PLAIN>(0),
-            later_values: values.wrapping_add(later),
-            later_columns: columns.wrapping_add(later),
-        }
-    }
-}
-
-/// Where the entries count from, and which to ask for next. Those move at the pace that entries are used.
-struct Entries<K: ProductTypes> {
-    values: *const K::A,
-    columns: *const K::W,
-    x: *const K::X,
-    later_values: *const K::A,
-    later_columns: *const K::W,
-}
-
-impl<K: ProductTypes> Entries<K> {
-    #[inline(always)]
-    fn skip(&mut self, len: usize) {
-        (self.later_values, self.later_columns) =
-            (self.later_values.wrapping_add(len), self.later_columns.wrapping_add(len));
-    }
-
-    #[inline(always)]
-    fn prefetch<const LEN: usize>(&mut self) {
-        prefetch_all::<_, LEN>(self.later_values);
-        prefetch_all::<_, LEN>(self.later_columns);
-        self.skip(LEN);
-    }
-
+    /// The sums of the entries `within` four rows. It asks for as many from `ahead` on, and moves that.
+    ///
     /// # Safety
-    /// Each run must have `len` entries from its start, whose columns are rows of `x`. [`Terms::takes_fours`] must hold.
+    /// Those entries must exist, and their columns be rows of `x`. The rest is as for [`Self::fours`].
     #[inline(always)]
-    unsafe fn sum_runs(&mut self, starts: [usize; 4], len: usize) -> Four<K::C> {
-        let (mut values, mut columns, x) = (self.values, self.columns, self.x);
-        let (mut sums, width) = (Four::ZERO, Four::<K::C>::WIDTH);
-        let stop = columns.wrapping_add(len / width * width);
-        // SAFETY: every entry lies in its run, and every column is a row of `x`.
+    unsafe fn four_runs(&self, ahead: &mut usize, starts: [usize; 4], within: Range<usize>) -> __m128 {
+        let (values, columns, x) = (self.values.as_ptr(), self.columns.as_ptr(), self.x_at::<PLAIN>(0));
+        let (mut values, mut columns) = (values.wrapping_add(within.start), columns.wrapping_add(within.start));
+        // SAFETY: the caller vouches for the entries and the instructions.
         unsafe {
-            while columns != stop {
-                sums = sums.plus_products(
-                    #[inline(always)]
-                    |run, at| {
-                        (
-                            *values.wrapping_add(starts[run]).add(at),
-                            *x.add(column(columns.wrapping_add(starts[run]), at)),
-                        )
-                    },
-                );
-                (values, columns) = (settled(values.wrapping_add(width)), settled(columns.wrapping_add(width)));
-                if width == 2 { self.prefetch::<8>() } else { self.prefetch::<16>() }
+            let mut sums = _mm_setzero_ps();
+            for _ in 0..within.len() / 4 {
+                let along = |run: usize| {
+                    let inputs = widen(lanes(|at| *x.add(column(columns.add(starts[run]), at))));
+                    _mm_mul_ps(widen(lanes(|at| *values.add(starts[run] + at))), inputs)
+                };
+                let (mut a, mut b, mut c, mut d) = (along(0), along(1), along(2), along(3));
+                _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d);
+                sums = _mm_add_ps(_mm_add_ps(_mm_add_ps(_mm_add_ps(sums, a), b), c), d);
+                prefetch_all::<_, 16>(self.values.as_ptr().wrapping_add(*ahead + MATRIX_AHEAD));
+                prefetch_all::<_, 16>(self.columns.as_ptr().wrapping_add(*ahead + MATRIX_AHEAD));
+                (values, columns, *ahead) = (moved(values, 4), moved(columns, 4), *ahead + 16);
             }
-            for _ in 0..len % width {
-                let inputs = Four::widen(lanes(|run| *x.add((*columns.wrapping_add(starts[run])).to_usize())));
-                sums = sums.plus(Four::widen(lanes(|run| *values.wrapping_add(starts[run]))).times(inputs));
-                (values, columns) = (settled(values.wrapping_add(1)), settled(columns.wrapping_add(1)));
-                self.prefetch::<4>();
+            for _ in 0..within.len() % 4 {
+                let inputs = widen(lanes(|run| *x.add((*columns.add(starts[run])).to_usize())));
+                sums = _mm_add_ps(sums, _mm_mul_ps(widen(lanes(|run| *values.add(starts[run]))), inputs));
+                self.prefetch_matrix::<PLAIN>(*ahead);
+                (values, columns, *ahead) = (moved(values, 1), moved(columns, 1), *ahead + 4);
             }
+            sums
         }
-        sums
     }
 }
 
-/// Hides where a pointer came from. Otherwise the compiler keeps one for each run, more than there are registers.
+/// # Safety
+/// The processor must have F16C.
 #[inline(always)]
-fn settled<T>(mut pointer: *const T) -> *const T {
+unsafe fn widen<T: Value>(values: [T; 4]) -> __m128 {
+    // SAFETY: four `f16` have the size of an `i64`, and the caller vouches for the instruction.
+    unsafe {
+        match T::TYPE {
+            ElementType::F16 => _mm_cvtph_ps(_mm_cvtsi64_si128(cast(&values))),
+            _ => _mm_setr_ps(values[0].convert(), values[1].convert(), values[2].convert(), values[3].convert()),
+        }
+    }
+}
+
+/// Hides where a number came from, so that the compiler leaves its loop as it is.
+#[inline(always)]
+fn settled(mut number: usize) -> usize {
+    // SAFETY: it has no instructions.
+    unsafe { std::arch::asm!("/* {0} */", inout(reg) number, options(pure, nomem, nostack, preserves_flags)) };
+    number
+}
+
+/// Otherwise the compiler keeps a pointer for each run, more than there are registers.
+#[inline(always)]
+fn moved<T>(pointer: *const T, by: usize) -> *const T {
+    let mut pointer = pointer.wrapping_add(by);
     // SAFETY: it has no instructions.
     unsafe { std::arch::asm!("/* {0} */", inout(reg) pointer, options(pure, readonly, nostack, preserves_flags)) };
     pointer
