@@ -317,6 +317,9 @@ fn lists_of_nodes_and_parts_use_the_files_ids() -> Result<()> {
     for text in ["NA\n10", "#N/A\n10", "l0\n10", "Ada\nBo"] {
         assert_refused(nodes(text), OutOfRange, "line 1: the graph has no node");
     }
+    let blanks = read("g.txt", "source target\n\"a\tb\" \"a b\"\n5\"\tc")?.into_ids();
+    assert_eq!([0, 1, 2].map(|node| blanks.id(node)), ["a\tb", "a b", "5\""].map(|name| Some(io::NodeId::Text(name))));
+    assert_eq!(with_file("seeds", "a b\n\"a\tb\"", |path| blanks.read_nodes::<i32>(path)?.to_vec())?, [1, 0]);
     let names = read("g.tsv", "source\ttarget\nLee, Jo\tBo")?.into_ids();
     assert_eq!(
         with_file("seeds", "Node name\nLee, Jo\nBo\n\"Lee, Jo\"", |path| names.read_nodes::<i32>(path)?.to_vec())?,

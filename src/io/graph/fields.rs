@@ -44,7 +44,7 @@ impl Fields {
         let is_numbers = || line.iter().all(|byte| b" .-+e0123456789".contains(byte));
         let (has_blanks, fed) = (*separator == BLANKS || (*separator == b'\t' && is_numbers()), reader.get_mut());
         match has_blanks {
-            true => fed.extend(line.iter().map(|&byte| if b" \t".contains(&byte) { *separator } else { byte })),
+            true => fed.extend(with_blanks_as(*separator, line)),
             false => fed.extend(line),
         }
         fed.push_back(b'\n');
@@ -95,6 +95,16 @@ impl Fields {
         ensure!(!self.get(at).is_empty(), Parse, "the line has no {what} in column {}", at.saturating_add(1));
         Ok(self.get(at))
     }
+}
+
+/// Spaces and tabs become `separator`, but not within a quoted field.
+fn with_blanks_as(separator: u8, line: &[u8]) -> impl Iterator<Item = u8> {
+    let (mut is_quoted, mut may_open) = (false, true);
+    line.iter().map(move |&byte| {
+        let (toggles, separates) = (byte == b'"' && (is_quoted || may_open), !is_quoted && b" \t".contains(&byte));
+        (is_quoted, may_open) = (is_quoted ^ toggles, toggles || separates);
+        if separates { separator } else { byte }
+    })
 }
 
 /// Whether a line is sure to be no data: an empty row, or a comment whose mark stands alone.
