@@ -52,6 +52,8 @@ pub(crate) fn amd(graph: &Lists) -> Result<Vec<u32>> {
 }
 
 /// Orders the columns by their degrees in `A^T A`. As in COLAMD, dense rows are left out of that.
+///
+/// The `colamd` crate would not form the product, but its version 0.1 panics on ordinary matrices.
 pub(crate) fn column_amd(pattern: &Lists, cols: usize) -> Result<Vec<u32>> {
     // A row joins all its columns. The longest go first, to keep the graph within a multiple of the pattern.
     let mut lens = Vec::from_iter((0..pattern.len()).map(|row| pattern[row].len()));

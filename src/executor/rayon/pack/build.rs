@@ -196,8 +196,8 @@ impl Default for RecentColumns {
 }
 
 impl RecentColumns {
-    const LINES: usize = 1 << 11;
-    const COLUMNS_PER_LINE: u32 = 8;
+    pub const LINES: usize = 1 << 11;
+    pub const COLUMNS_PER_LINE: u32 = 8;
 
     /// Whether `column` had to be fetched.
     #[inline]

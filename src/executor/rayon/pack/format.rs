@@ -11,6 +11,7 @@
 //! A code for each value, as on a GPU, would take eight more loads for each position, which costs more than it saves.
 
 use super::super::Rayon;
+use super::super::instructions::lanes;
 use super::super::partition::by_work;
 use super::super::tasks::share;
 use super::scratch::Scratch;
@@ -108,6 +109,19 @@ impl Runs {
     pub fn view(words: &[u32; Self::WORDS]) -> &Self {
         // SAFETY: both are plain integers of one size, and words are aligned more strictly.
         unsafe { &*words.as_ptr().cast() }
+    }
+}
+
+/// Visits the lanes' items, position by position, with the padding that [`Runs`] describes.
+#[inline(always)]
+pub(super) fn positions<T: Copy + Default>(own: [&[T]; LANES], mut visit: impl FnMut([T; LANES])) {
+    let shortest = own[LANES - 1].len();
+    let common: [&[T]; LANES] = lanes(|lane| &own[lane][..shortest]);
+    for at in 0..shortest {
+        visit(lanes(|lane| common[lane][at]));
+    }
+    for (at, first) in own[0].iter().enumerate().skip(shortest) {
+        visit(lanes(|lane| *own[lane].get(at).unwrap_or(first)));
     }
 }
 

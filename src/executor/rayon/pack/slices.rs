@@ -3,7 +3,7 @@
 use super::super::instructions::lanes;
 use super::super::long_rows::PIECE;
 use super::build::{Part, RecentColumns, reserve};
-use super::format::{Header, Kind, LANES, Runs};
+use super::format::{Header, Kind, LANES, Runs, positions};
 use crate::Result;
 use crate::executor::op::RUN;
 use crate::index::Word;
@@ -37,7 +37,7 @@ pub(super) fn add_blocks<W: Word>(part: &mut Part<'_, W>, mut rows: Range<usize>
         let end = rows.start + if count > LANES && count < rows.len() { count / LANES * LANES } else { count };
         // A slot takes a run's columns, and a few words to describe it.
         reserve(&mut slicer.part.words, (slots + LANES) * (RUN + 6))?;
-        reserve(&mut slicer.part.hints, slots * RUN)?;
+        reserve(&mut slicer.part.hints, slots * RUN + RecentColumns::LINES)?;
         slicer.block(rows.start..end)?;
         rows.start = end;
     }
@@ -81,8 +81,9 @@ impl<W: Word> Slicer<'_, '_, W> {
         let mut sorted = std::mem::take(&mut self.sorted);
         self.runs_by_len[0].clear();
         self.runs_by_len.iter_mut().rev().for_each(|runs| sorted.append(runs));
+        let needs_hints = self.part.pattern.cols > CACHED_COLS && !sorted.is_empty() && !self.hint_span(rows);
         for runs in sorted.chunks(LANES) {
-            self.irregular(std::array::from_fn(|lane| runs[lane.min(runs.len() - 1)]));
+            self.irregular(std::array::from_fn(|lane| runs[lane.min(runs.len() - 1)]), needs_hints);
         }
         sorted.clear();
         self.sorted = sorted;
@@ -128,13 +129,13 @@ impl<W: Word> Slicer<'_, '_, W> {
     }
 
     /// Makes a slice of any runs, the longest first.
-    fn irregular(&mut self, runs: [Run; LANES]) {
+    fn irregular(&mut self, runs: [Run; LANES], needs_hints: bool) {
         let pattern = self.part.pattern;
         let (own, len) = (runs.map(|run| &pattern.columns[run.start..][..run.len.into()]), usize::from(runs[0].len));
         let (least, greatest) = own.iter().fold((W::MISSING, W::zero()), |(least, greatest), columns| {
             (least.min(columns[0]), greatest.max(columns[columns.len() - 1]))
         });
-        if pattern.cols > CACHED_COLS {
+        if needs_hints {
             own.iter().for_each(|columns| self.hint(columns));
         }
         let is_narrow = (greatest - least).to_usize() <= u16::MAX.into();
@@ -146,18 +147,40 @@ impl<W: Word> Slicer<'_, '_, W> {
         }
         let (slots, lens) = (runs.map(|run| run.slot), runs.map(|run| run.len));
         self.part.words.extend(Runs { base: least.to_usize() as u32, slots, lens }.encode());
-        for at in 0..len {
-            let first = own[0][at];
-            let distances: [u32; LANES] =
-                lanes(|lane| (*own[lane].get(at).unwrap_or(&first) - least).to_usize() as u32);
-            match is_narrow {
-                true => self
-                    .part
-                    .words
-                    .extend(lanes::<_, { LANES / 2 }>(|pair| distances[2 * pair] | distances[2 * pair + 1] << 16)),
-                false => self.part.words.extend(distances),
-            }
-        }
+        positions(
+            own,
+            #[inline(always)]
+            |columns| {
+                let distances: [u32; LANES] = lanes(|lane| (columns[lane] - least).to_usize() as u32);
+                let pairs: [u32; LANES / 2] = lanes(|pair| distances[2 * pair] | distances[2 * pair + 1] << 16);
+                if is_narrow {
+                    self.part.words.extend_from_slice(&pairs)
+                } else {
+                    self.part.words.extend_from_slice(&distances)
+                }
+            },
+        );
+    }
+
+    /// If the rows read a short span of `x` densely, notes what of that is unlikely to be in the cache.
+    fn hint_span(&mut self, rows: Range<usize>) -> bool {
+        const ENTRIES_PER_LINE: usize = 8;
+        let (pattern, line) = (self.part.pattern, RecentColumns::COLUMNS_PER_LINE as usize);
+        let entries = pattern.start(rows.end) - pattern.start(rows.start);
+        let (least, greatest) = rows.map(|row| pattern.row(row)).filter(|row| !row.is_empty()).fold(
+            (usize::MAX, 0),
+            |(least, greatest), row| {
+                (
+                    least.min(pattern.columns[row.start].to_usize()),
+                    greatest.max(pattern.columns[row.end - 1].to_usize()),
+                )
+            },
+        );
+        let lines = least / line..greatest / line + 1;
+        let is_dense = lines.len() <= (entries / ENTRIES_PER_LINE).min(RecentColumns::LINES / 2);
+        let columns = lines.take_while(|_| is_dense).map(|at| (at * line) as u32);
+        self.part.hints.extend(columns.filter(|&column| self.recent.misses(column)));
+        is_dense
     }
 
     /// Notes those of a run's columns that are unlikely to be in the cache.

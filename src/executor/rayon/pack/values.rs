@@ -3,7 +3,7 @@
 use super::super::Rayon;
 use super::super::instructions::{lanes, prefetch};
 use super::super::tasks::Disjoint;
-use super::format::{Block, Header, Kind, LANES, Layout, Runs, has_codes, joins, steps};
+use super::format::{Block, Header, Kind, LANES, Layout, Runs, has_codes, joins, positions, steps};
 use crate::element::bytes_of;
 use crate::executor::op::{self, HostPattern, RUN};
 use crate::index::Word;
@@ -128,14 +128,10 @@ impl<A: Value> Dictionary<'_, A> {
     #[inline(always)]
     fn push(&mut self, vector: [A; LANES]) {
         if let Some(code) = self.codes.next() {
-            let words = bytes_of(&vector).as_chunks().0.iter().map(|&bytes| u64::from_ne_bytes(bytes));
-            let hash = words.fold(0, |hash: u64, word| hash.rotate_left(9) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let recent = &mut self.recent[(hash >> 55) as usize];
+            let hash = words_of(&vector).fold(0u64, |hash, word| hash.rotate_left(9) ^ word);
+            let recent = &mut self.recent[(hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 55) as usize];
             let known = self.packed[..self.len].get(usize::from(*recent)..).and_then(<[A]>::first_chunk::<LANES>);
-            let repeats = known.is_some_and(|known| {
-                let (known, own) = (bytes_of(known), bytes_of(&vector));
-                known[..8] == own[..8] && known == own
-            });
+            let repeats = known.is_some_and(|known| words_of(known).zip(words_of(&vector)).all(|(a, b)| a == b));
             *recent = if repeats { *recent } else { self.len as u16 };
             *code = *recent;
             if repeats {
@@ -147,13 +143,19 @@ impl<A: Value> Dictionary<'_, A> {
     }
 }
 
+#[inline(always)]
+fn words_of<A: Value>(vector: &[A; LANES]) -> impl Iterator<Item = u64> {
+    bytes_of(vector).as_chunks().0.iter().map(|&bytes| u64::from_ne_bytes(bytes))
+}
+
 fn fill<A: Value, W: Word>(words: &[u32], starts: &mut [W], values: &[A], mut target: Dictionary<'_, A>) {
     for (header, words) in steps(words) {
         for_slices(header, words, starts, |starts, lens| {
-            let own: [&[A]; LANES] = std::array::from_fn(|lane| &values[starts[lane]..][..lens[lane]]);
-            for (at, first) in own[0].iter().enumerate() {
-                target.push(lanes(|lane| *own[lane].get(at).unwrap_or(first)));
-            }
+            positions(
+                lanes(|lane| &values[starts[lane]..][..lens[lane]]),
+                #[inline(always)]
+                |vector| target.push(vector),
+            );
         });
         if header.kind == Kind::Sweep {
             fill_sweep(&words[1..], starts, values, &mut target.packed[target.len..][..header.len]);
