@@ -30,7 +30,7 @@ pub struct Aggregate<T: Feature, I: Index = i32> {
 
 #[derive(Clone, Debug)]
 enum Origin<T: Feature, I: Index> {
-    Product { matrix: Csr<T, I>, is_mean: bool },
+    Product { matrix: Box<Csr<T, I>>, is_mean: bool },
     Winners { winners: Dense<I>, weights: Option<Vector<T>> },
 }
 
@@ -53,7 +53,7 @@ impl<I: Index> Messages<I> {
             (Aggregation::Mean, Some(weights)) => edges.sum(&self.over_degrees(weights)?)?,
         };
         let (values, is_mean) = (matrix.mul(&features)?, how == Aggregation::Mean);
-        Ok(Aggregate { messages: self.clone(), values, origin: Origin::Product { matrix, is_mean } })
+        Ok(Aggregate { messages: self.clone(), values, origin: Origin::Product { matrix: matrix.into(), is_mean } })
     }
 
     fn over_degrees<T: Feature>(&self, of_edges: &Vector<T>) -> Result<Vector<T>> {

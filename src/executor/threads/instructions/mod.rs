@@ -71,6 +71,7 @@ impl Rayon {
     /// Runs `kernel` with this executor's instructions. Only real arithmetic `C` gets more than the
     /// portable version, which keeps build times down.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(clippy::extra_unused_type_parameters))]
     pub(crate) fn vectorized<C: Scalar, V: Vectorized>(&self, kernel: V) {
         #[cfg(target_arch = "x86_64")]
         if const { matches!(C::TYPE, crate::ElementType::F32 | crate::ElementType::F64) } {
