@@ -118,7 +118,10 @@ pub(super) fn positions<T: Copy + Default>(own: [&[T]; LANES], mut visit: impl F
     let shortest = own[LANES - 1].len();
     let common: [&[T]; LANES] = lanes(|lane| &own[lane][..shortest]);
     for at in 0..shortest {
-        visit(lanes(|lane| common[lane][at]));
+        visit(common.map(
+            #[inline(always)]
+            |items| items[at],
+        ));
     }
     for (at, first) in own[0].iter().enumerate().skip(shortest) {
         visit(lanes(|lane| *own[lane].get(at).unwrap_or(first)));
