@@ -265,7 +265,7 @@ impl<T: Float> Ladder<'_, '_, T> {
         let is_over = report.converged() || is_stopped || is_out || report.cause() == Some(Cause::Input);
         self.notes.push(match report.stop() {
             _ if is_over => name,
-            Stop::Monitor => format!("{name} was too slow after {} iterations", report.iterations()),
+            Stop::Monitor => format!("{name} gained too little in {} iterations", report.iterations()),
             stop => format!("with {name} {stop} after {} iterations", report.iterations()),
         });
         let promise =
