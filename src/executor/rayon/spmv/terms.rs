@@ -142,17 +142,17 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
         // Rows out of order hide the streams from the hardware, so what follows is asked for at the pace of use.
         ahead += (start(&offsets[offsets.len() - 1]) - ahead).min(STRETCH);
         let next_window = (offsets.as_ptr_range().end, sums.as_ptr_range().end);
-        for (at, row) in order.iter().map(|&row| usize::from(row)).enumerate() {
-            if READS == PLAIN {
-                prefetch(next_window.0.wrapping_add(at));
-                prefetch(next_window.1.wrapping_add(at));
-            }
-            self.prefetch_x::<READS>(ahead);
-            // SAFETY: the caller vouches for the row and its entries.
-            unsafe {
-                let (first, end) = (start(offsets.get_unchecked(row)), start(offsets.get_unchecked(row + 1)));
-                *sums.get_unchecked_mut(row) = self.row::<READS, { 2 * STEP }>(ahead, first..end);
-                ahead += end - first;
+        for (at, rows) in order.chunks(STEP).enumerate() {
+            prefetch(next_window.0.wrapping_add(at * STEP));
+            prefetch(next_window.1.wrapping_add(at * STEP));
+            for row in rows.iter().map(|&row| usize::from(row)) {
+                self.prefetch_x::<READS>(ahead);
+                // SAFETY: the caller vouches for the row and its entries.
+                unsafe {
+                    let (first, end) = (start(offsets.get_unchecked(row)), start(offsets.get_unchecked(row + 1)));
+                    *sums.get_unchecked_mut(row) = self.row::<READS, { 2 * STEP }>(ahead, first..end);
+                    ahead += end - first;
+                }
             }
         }
     }
@@ -210,11 +210,14 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
                 }
             })*};
         }
-        if const { READS != STRIDED && matches!(K::C::TYPE, ElementType::F32 | ElementType::F64) } {
+        if const { matches!(READS, PLAIN | CACHED) && matches!(K::C::TYPE, ElementType::F32 | ElementType::F64) } {
             steps!(0 1 2 3);
         } else {
             // Elsewhere the terms cost more than the loop, and this keeps build times down.
-            (0..len).step_by(STEP).for_each(|at| self.prefetch_matrix::<READS>(ahead + at));
+            self.prefetch_matrix::<READS>(ahead);
+            if len > STEP {
+                (1..MOST / STEP).for_each(|step| self.prefetch_matrix::<READS>(ahead + step * STEP));
+            }
             for entry in first..first + len {
                 // SAFETY: as above.
                 sum = K::S::add(sum, unsafe { self.term::<READS>(entry) });
