@@ -2,8 +2,8 @@
 
 use super::arrays;
 use crate::constant::Constant;
+use crate::executor::device::Device;
 use crate::executor::device::program::{literal, type_name};
-use crate::executor::device::{Device, is_sanitized};
 use crate::executor::op::{self, Effect, Expression, Output, Reduction};
 use crate::expression::{Node, NodeId, NormRange, Op};
 use crate::{Element, ElementType, Result};
@@ -226,11 +226,6 @@ pub(super) fn map(device: &Device, op: &op::MapArguments<'_>) -> Result<String> 
                 let how = if let Effect::Reduce(how) = output.effect { how } else { Reduction::Sum };
                 fields.push(format!("{name} total{number};"));
                 nothing.push(format!("{total} = {};", literal(how.identity(element))));
-                // Oclgrind reports each copy of padding that was never written.
-                if element.size() == 4 && is_sanitized() {
-                    fields.push(format!("u32 padding{number};"));
-                    nothing.push(format!("totals.padding{number} = 0;"));
-                }
                 if how != Reduction::Sum {
                     fields.push(format!("u64 position{number};"));
                     nothing.push(format!("{position} = MISSING(u64);"));
