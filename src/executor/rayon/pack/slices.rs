@@ -177,10 +177,11 @@ impl<W: Word> Slicer<'_, '_, W> {
             },
         );
         let lines = least / line..greatest / line + 1;
-        let is_dense = lines.len() <= (entries / ENTRIES_PER_LINE).min(RecentColumns::LINES / 2);
-        let columns = lines.take_while(|_| is_dense).map(|at| (at * line) as u32);
-        self.part.hints.extend(columns.filter(|&column| self.recent.misses(column)));
-        is_dense
+        if lines.len() > (entries / ENTRIES_PER_LINE).min(RecentColumns::LINES / 2) {
+            return false;
+        }
+        self.part.hints.extend(lines.map(|at| (at * line) as u32).filter(|&column| self.recent.misses(column)));
+        true
     }
 
     /// Notes those of a run's columns that are unlikely to be in the cache.

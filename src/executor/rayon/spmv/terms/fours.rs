@@ -73,16 +73,17 @@ impl<K: ProductTypes> Terms<'_, K> {
     /// As for [`Self::row`].
     #[inline(always)]
     unsafe fn finish_row(&self, ahead: usize, row: Range<usize>, done: usize, (total, mut sum): (K::C, K::C)) -> K::C {
-        let (mut entry, end) = (row.start + done, row.end.min(row.start + done.next_multiple_of(RUN)));
+        let (columns, end) = (self.columns.as_ptr(), row.end.min(row.start + done.next_multiple_of(RUN)));
         // SAFETY: the caller vouches for the entries.
         unsafe {
             if row.len() > PIECE {
                 return self.sum_long(row);
             }
             self.prefetch_matrix::<PLAIN>(ahead);
-            while entry != end {
-                sum = K::S::add(sum, self.term::<PLAIN>(entry));
-                entry = settled(entry + 1);
+            let mut column = columns.add(row.start + done);
+            while column != columns.add(end) {
+                sum = K::S::add(sum, self.term::<PLAIN>(column.offset_from_unsigned(columns)));
+                column = moved(column, 1);
             }
             let total = K::S::add(total, sum);
             if end == row.end { total } else { self.piece::<PLAIN>(total, ahead, end..row.end) }
@@ -136,15 +137,8 @@ unsafe fn widen<T: Value>(values: [T; 4]) -> __m128 {
     }
 }
 
-/// Hides where a number came from, so that the compiler leaves its loop as it is.
-#[inline(always)]
-fn settled(mut number: usize) -> usize {
-    // SAFETY: it has no instructions.
-    unsafe { std::arch::asm!("/* {0} */", inout(reg) number, options(pure, nomem, nostack, preserves_flags)) };
-    number
-}
-
-/// Otherwise the compiler keeps a pointer for each run, more than there are registers.
+/// Moves a pointer and hides where it came from. Otherwise the compiler unrolls its loop, or keeps a pointer for each
+/// run, more than there are registers.
 #[inline(always)]
 fn moved<T>(pointer: *const T, by: usize) -> *const T {
     let mut pointer = pointer.wrapping_add(by);
