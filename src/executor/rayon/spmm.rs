@@ -2,7 +2,9 @@
 
 use super::Rayon;
 use super::copy::copy_dense;
-use super::instructions::{Vectorized, Vectors, can_stream, finish_streaming, lanes, prefetch, prefetch_all, stream};
+use super::instructions::{
+    STREAMED_BYTES, Vectorized, Vectors, can_stream, finish_streaming, lanes, prefetch, prefetch_all, stream,
+};
 use super::long_rows::{LongSum, PIECE, Sharing};
 use super::output::Output;
 use super::partition::rows_of_task;
@@ -21,8 +23,6 @@ const TILE_COLS: usize = 256;
 /// How many entries ahead rows of `x` are asked for, and the matrix, which must be there first.
 const X_AHEAD: usize = 48;
 const MATRIX_AHEAD: usize = 384;
-/// A larger output is written past the cache, which saves reading it first.
-const CACHED_BYTES: usize = 64 << 20;
 /// How many rows ahead the sums are asked for.
 const SUMS_AHEAD: usize = 8;
 
@@ -117,7 +117,7 @@ impl<K: ProductTypes> Job<'_, K> {
             offsets,
             cols: cols.clone(),
             streams: self.output.is_direct(&cols)
-                && self.pattern.rows() * cols.len() > CACHED_BYTES / size_of::<K::C>(),
+                && self.pattern.rows() * cols.len() > STREAMED_BYTES / size_of::<K::C>(),
             sums,
         });
         if self.pattern.start(rows.end) - self.pattern.start(rows.start) > PIECE {

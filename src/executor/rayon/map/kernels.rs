@@ -1,14 +1,14 @@
-//! One loop over a block for each operation and type.
+//! One loop over a strip for each operation and type.
 
-use crate::executor::op::{SUM_BLOCK, SUM_LANES};
-use crate::executor::threads::instructions::{lanes, prefetch, prefetch_all};
+use crate::executor::op::SUM_LANES;
+use crate::executor::threads::instructions::{Ahead, lanes, prefetch, stream};
 use crate::expression::{Node, NormRange, Op};
 use crate::{Complex, ElementType, ElementType::*, Float, Value, bf16, f16};
 use num_traits::Float as _;
 use std::hint::select_unpredictable;
 use std::num::Wrapping;
 
-/// The values of a node in one block, and more up to a multiple of [`SUM_LANES`]. A uniform node has
+/// The values of a node in one strip, and more up to a multiple of [`SUM_LANES`]. A uniform node has
 /// just that many, and a step of 0.
 #[derive(Clone, Copy)]
 pub(super) struct Values {
@@ -24,22 +24,26 @@ impl Values {
         // SAFETY: the caller vouches for it.
         unsafe { self.start.cast::<[T; N]>().add(number * self.step).read_unaligned() }
     }
-
-    /// Asks for the same chunk of the next block. Processors drop some requests of a long burst.
-    #[inline(always)]
-    pub fn prefetch<T, const N: usize>(self, number: usize) {
-        prefetch_all::<T, N>(self.start.cast::<T>().wrapping_add(SUM_BLOCK + N * number * self.step));
-    }
 }
 
-pub(super) struct Call {
+pub(super) struct Call<'a> {
     pub len: usize,
     pub result: *mut u8,
     pub args: [Values; 3],
     /// The start, the stride and the length of the vector that is gathered from or scattered to.
     pub vector: (*mut u8, usize, usize),
-    /// How many positions of a gather can be read, to prefetch by. They may go on past the block.
+    /// How many positions of a gather can be read, to prefetch by. They may go on past the strip.
     pub reach: usize,
+    /// What to ask for meanwhile: up to one for each [`SUM_LANES`] items.
+    pub ahead: &'a [Ahead],
+}
+
+impl Call<'_> {
+    /// Goes with each [`SUM_LANES`] items, so that memory is busy while a kernel works in the cache.
+    #[inline(always)]
+    pub fn read_ahead(&self, chunk: usize) {
+        self.ahead.get(chunk).into_iter().for_each(|ahead| ahead.fetch());
+    }
 }
 
 /// One loop, for any processor and for those with AVX2 and FMA. The caller must pass values of the
@@ -102,13 +106,17 @@ pub(super) use {kernel, typed};
 /// As for a [`Kernel`]. The result may lie on an argument of its size.
 #[inline(always)]
 unsafe fn each<A: Copy, B: Copy, C: Copy, R: Copy + Default>(call: &Call, compute: impl Fn(A, B, C) -> R) {
-    const N: usize = 16;
+    const N: usize = SUM_LANES / 2;
     let ([a, b, c], result) = (call.args, call.result.cast::<[R; N]>());
-    for at in 0..call.len.next_multiple_of(SUM_LANES) / N {
-        // SAFETY: the caller vouches for this many.
-        unsafe {
-            let (a, b, c) = (a.chunk::<A, N>(at), b.chunk::<B, N>(at), c.chunk::<C, N>(at));
-            result.add(at).write_unaligned(lanes(|lane| compute(a[lane], b[lane], c[lane])));
+    let call = &Call { ..*call };
+    for chunk in 0..call.len.div_ceil(SUM_LANES) {
+        call.read_ahead(chunk);
+        for at in 2 * chunk..2 * chunk + 2 {
+            // SAFETY: the caller vouches for this many.
+            unsafe {
+                let (a, b, c) = (a.chunk::<A, N>(at), b.chunk::<B, N>(at), c.chunk::<C, N>(at));
+                result.add(at).write_unaligned(lanes(|lane| compute(a[lane], b[lane], c[lane])));
+            }
         }
     }
 }
@@ -118,6 +126,7 @@ unsafe fn each<A: Copy, B: Copy, C: Copy, R: Copy + Default>(call: &Call, comput
 #[inline(always)]
 unsafe fn gather<T: Copy + Default, W: Copy + Into<u64>>(call: &Call) {
     const AHEAD: usize = 64;
+    call.ahead.iter().for_each(|ahead| ahead.fetch());
     let (start, stride, len) = (call.vector.0.cast::<T>(), call.vector.1, call.vector.2 as u64);
     let (count, last, positions, result) =
         (call.len.next_multiple_of(SUM_LANES), call.reach - 1, call.args[0].start, call.result);
@@ -130,6 +139,20 @@ unsafe fn gather<T: Copy + Default, W: Copy + Into<u64>>(call: &Call) {
             let value = if position(at) < len { address(at).read_unaligned() } else { T::default() };
             result.cast::<T>().add(at).write_unaligned(value);
         }
+    }
+}
+
+/// Copies whole cache lines past the cache, which saves reading them first.
+///
+/// # Safety
+/// The result must be `call.len` bytes that can be streamed, and the first argument have as many.
+pub(super) unsafe fn stream_bytes(call: &Call) {
+    const WORDS: usize = Ahead::PACE / size_of::<i64>();
+    let (values, result, call) = (call.args[0], call.result.cast::<[i64; WORDS]>(), &Call { ..*call });
+    for at in 0..call.len / Ahead::PACE {
+        call.read_ahead(at);
+        // SAFETY: the caller vouches for both.
+        unsafe { stream(values.chunk::<i64, WORDS>(at), &mut *result.add(at)) };
     }
 }
 

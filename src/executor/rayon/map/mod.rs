@@ -1,25 +1,27 @@
-//! Evaluates an expression block by block, with vector instructions.
+//! Evaluates an expression strip by strip, with vector instructions.
 
 mod kernels;
 mod plan;
 mod reduce;
+mod segments;
+
+pub(crate) use segments::reduce_segments;
 
 use super::Rayon;
-use super::instructions::Instructions;
-use super::partition::by_work;
+use super::instructions::{Instructions, finish_streaming};
 use super::tasks::Disjoint;
 use crate::Result;
-use crate::executor::op::{self, Effect, MAX_REDUCTIONS, Output, Reduction, SUM_BLOCK};
+use crate::executor::op::{self, Effect, MAX_REDUCTIONS, Output, Reduction};
 use kernels::Call;
 use plan::{Evaluator, Memory, Plan};
-use reduce::{Segments, Total, Totals};
+use reduce::{Total, Totals};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
 /// Few enough for their totals to lie on the stack.
 const MAX_TASKS: usize = 256;
 
-/// The blocks whose totals are merged at once.
+/// The strips whose totals are merged at once.
 const GROUP: usize = 16;
 
 /// Each output that has a total, and how that is made.
@@ -39,22 +41,24 @@ pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -
     let (len, outputs, gate) = (op.expression.items.len(), op.outputs, op.options.gate.map(|gate| gate.node));
     let mut plan = Plan::empty(op.expression);
     plan.make(outputs, gate, threads.instructions != Instructions::Portable)?;
-    let (plan, blocks, work) = (&plan, len.div_ceil(SUM_BLOCK), len.saturating_mul(plan.weight) / 4);
-    let run = |blocks: Range<usize>| {
+    let (plan, strips, work) = (&plan, len.div_ceil(plan.strip), len.saturating_mul(plan.weight) / 4);
+    let run = |strips: Range<usize>| {
         plan.start(|evaluator| {
             // SAFETY: a gate is a uniform `bool`.
             let is_open = gate.is_none_or(|gate| unsafe { *evaluator.values[usize::from(gate)].start != 0 });
             let mut task = Task { plan, evaluator, outputs, len, best: [Total::NONE; MAX_REDUCTIONS] };
-            // SAFETY: each block belongs to one task.
-            unsafe { if is_open { task.run(blocks) } else { task.skip(blocks) } }
+            // SAFETY: each strip belongs to one task.
+            let totals = unsafe { if is_open { task.run(strips) } else { task.skip(strips) } };
+            finish_streaming();
+            totals
         })
     };
-    let totals = match threads.tasks_in_loops(work).min(MAX_TASKS).min(blocks) {
-        0 | 1 => run(0..blocks),
+    let totals = match threads.tasks_in_loops(work).min(MAX_TASKS).min(strips) {
+        0 | 1 => run(0..strips),
         tasks => {
-            // A power of two of blocks is a whole branch of the tree of sums.
-            let span = blocks.div_ceil(tasks).next_power_of_two();
-            let tasks = blocks.div_ceil(span);
+            // A power of two of strips is a whole branch of the tree of sums.
+            let span = strips.div_ceil(tasks).next_power_of_two();
+            let tasks = strips.div_ceil(span);
             let mut partials: SmallVec<[Totals; MAX_TASKS]> = smallvec![Totals::default(); tasks];
             let shared = Disjoint::new(&mut partials);
             // Short vectors are best left with the core whose own cache holds them.
@@ -62,7 +66,7 @@ pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -
             threads.for_each(tasks, &|number| {
                 let task = if backwards { tasks - 1 - number } else { number };
                 // SAFETY: each task has an element of its own.
-                unsafe { shared.set(task, run(task * span..blocks.min((task + 1) * span))) };
+                unsafe { shared.set(task, run(task * span..strips.min((task + 1) * span))) };
             });
             merged(outputs, &mut partials)
         }
@@ -92,32 +96,32 @@ struct Task<'a, 'e> {
 
 impl Task<'_, '_> {
     /// # Safety
-    /// The blocks must exist, and be the caller's.
-    unsafe fn run(&mut self, blocks: Range<usize>) -> Totals {
-        if blocks.len() > GROUP {
-            let middle = blocks.start + blocks.len().next_power_of_two() / 2;
+    /// The strips must exist, and be the caller's.
+    unsafe fn run(&mut self, strips: Range<usize>) -> Totals {
+        if strips.len() > GROUP {
+            let middle = strips.start + strips.len().next_power_of_two() / 2;
             // SAFETY: the halves are the caller's.
             return merged(self.outputs, &mut unsafe {
-                [self.run(blocks.start..middle), self.run(middle..blocks.end)]
+                [self.run(strips.start..middle), self.run(middle..strips.end)]
             });
         }
         let mut group = [Totals::default(); GROUP];
-        for (block, totals) in blocks.clone().zip(&mut group) {
-            // SAFETY: so is the block.
-            unsafe { self.run_block(block, totals) };
+        for (strip, totals) in strips.clone().zip(&mut group) {
+            // SAFETY: so is the strip.
+            unsafe { self.run_strip(strip, totals) };
         }
-        merged(self.outputs, &mut group[..blocks.len().max(1)])
+        merged(self.outputs, &mut group[..strips.len().max(1)])
     }
 
     /// Behind a closed gate, all sums are zero.
     ///
     /// # Safety
     /// As for [`Self::run`].
-    unsafe fn skip(&self, blocks: Range<usize>) -> Totals {
+    unsafe fn skip(&self, strips: Range<usize>) -> Totals {
         for (output, (target, ..)) in self.outputs.iter().zip(&self.plan.outputs) {
-            for block in blocks.clone().filter(|_| matches!(output.effect, Effect::SumBlocks)) {
-                // SAFETY: the block is the caller's, and a total has room for any number.
-                unsafe { target.exchange(block..block + 1, Total::default().value.as_mut_ptr().cast(), true) };
+            for strip in strips.clone().filter(|_| matches!(output.effect, Effect::SumBlocks)) {
+                // SAFETY: the strip is the caller's, and a total has room for any number.
+                unsafe { target.exchange(strip..strip + 1, Total::default().value.as_mut_ptr().cast(), true) };
             }
         }
         let mut totals = Totals::default();
@@ -130,18 +134,17 @@ impl Task<'_, '_> {
     /// # Safety
     /// As for [`Self::run`].
     #[inline(always)]
-    unsafe fn run_block(&mut self, block: usize, totals: &mut Totals) {
-        let (items, mut at) = (block * SUM_BLOCK..self.len.min((block + 1) * SUM_BLOCK), 0);
+    unsafe fn run_strip(&mut self, strip: usize, totals: &mut Totals) {
+        let (items, mut at) = (strip * self.plan.strip..self.len.min((strip + 1) * self.plan.strip), 0);
         let (evaluator, outputs) = (&mut *self.evaluator, self.outputs.iter().zip(&self.plan.outputs));
-        // SAFETY: the block is the caller's, and the plan chose each kernel by its types.
+        // SAFETY: the strip is the caller's, and the plan chose each kernel by its types.
         unsafe {
             evaluator.evaluate(items.clone(), false);
             // Stores come last, since the others may read what they overwrite.
             for (output, &(target, args, kernel)) in outputs.clone() {
                 let mut run = |kernel: &dyn Fn(&Call), result: &mut [Total]| {
-                    evaluator.prefetch(items.end);
-                    let (result, args) = (result.as_mut_ptr().cast(), evaluator.arguments(args));
-                    kernel(&Call { len: items.len(), result, args, vector: target.vector(), reach: 0 });
+                    let result = result.as_mut_ptr().cast();
+                    kernel(&Call { result, vector: target.vector(), ..evaluator.call(items.len(), args) });
                 };
                 match (output.effect, kernel) {
                     (Effect::Store, _) => continue,
@@ -163,51 +166,23 @@ impl Task<'_, '_> {
                     }
                 }
                 if matches!(output.effect, Effect::SumBlocks) {
-                    target.exchange(block..block + 1, totals[at].value.as_mut_ptr().cast(), true);
+                    target.exchange(strip..strip + 1, totals[at].value.as_mut_ptr().cast(), true);
                 }
                 at += 1;
             }
-            for (output, &(target, [id, ..], _)) in outputs.filter(|(output, _)| matches!(output.effect, Effect::Store))
+            for (output, &(target, args, kernel)) in
+                outputs.filter(|(output, _)| matches!(output.effect, Effect::Store))
             {
-                let values = evaluator.values[usize::from(id)].start;
-                if values != target.start.wrapping_add(items.start * output.value.element.size()) {
-                    target.exchange(items.clone(), values, true);
+                let (values, size) = (evaluator.values[usize::from(args[0])].start, output.value.element.size());
+                let result = target.start.wrapping_add(items.start * size);
+                match kernel {
+                    Some(stream) if items.len() == self.plan.strip => {
+                        stream(&Call { result, ..evaluator.call(items.len() * size, args) })
+                    }
+                    _ if values == result => {}
+                    _ => target.exchange(items.clone(), values, true),
                 }
             }
         }
     }
-}
-
-pub(crate) fn reduce_segments(
-    threads: &Rayon,
-    op::ReduceSegments { arguments: op, .. }: op::ReduceSegments<'_>,
-) -> Result<()> {
-    let (offsets, term, element) = (op.segments.host_offsets()?, op.output.value.node, op.output.value.element);
-    let mut plan = Plan::empty(op.expression);
-    plan.make(&[], Some(term), threads.instructions != Instructions::Portable)?;
-    let (target, reduction, initial) = (op.output.target, op.reduction, op.initial.map(Total::first));
-    let second = op.output.second.map(|second| second.span());
-    let tasks = threads.tasks_for(offsets.rows() + op.expression.items.len().saturating_mul(4 + plan.weight) / 4);
-    threads.try_for_each(tasks, &|task| {
-        let left = by_work(offsets.rows(), &|segment| segment + offsets.get(segment), task, tasks);
-        let (mut at, end) = (offsets.get(left.start), offsets.get(left.end));
-        let (target, second) =
-            (Memory::of(target)?.vector(), second.map_or(Ok(std::ptr::null_mut()), |array| array.host_bytes())?);
-        let mut segments = Segments { offsets, left, total: None, initial, target: (target.0, target.1), second };
-        plan.start(|evaluator| {
-            while !segments.left.is_empty() {
-                let block = at..end.min(at + SUM_BLOCK);
-                // SAFETY: these items and segments are the task's, and the terms have this type.
-                unsafe {
-                    if !block.is_empty() {
-                        evaluator.evaluate(block.clone(), false);
-                    }
-                    evaluator.prefetch(block.end);
-                    segments.take(evaluator.values[usize::from(term)].start, block.clone(), reduction, element);
-                }
-                at = block.end;
-            }
-        });
-        Ok(())
-    })
 }

@@ -1,4 +1,4 @@
-//! Turns a program into kernel calls, and runs them on one block of items at a time. Only the first
+//! Turns a program into kernel calls, and runs them on one strip of items at a time. Only the first
 //! call to touch an element goes to memory; the values between calls stay in the first cache.
 
 use super::kernels::{self, Call, Values, typed};
@@ -6,15 +6,17 @@ use super::reduce;
 use crate::Result;
 use crate::executor::memory::HostOffsets;
 use crate::executor::op::{Effect, Expression, Items, Output, Reduction, SUM_BLOCK, SUM_LANES};
-use crate::executor::threads::instructions::{CACHE_LINE, prefetch};
+use crate::executor::threads::instructions::{Ahead, CACHE_LINE, STREAMED_BYTES};
 use crate::executor::{Layout, Strided};
 use crate::expression::{Node, NodeId, Op};
 use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-/// Fewer items are in the cache, or else soon done.
-const PREFETCHED: usize = 1 << 16;
+/// A shorter array is likely to be in a cache, where asking ahead only costs.
+const READ_AHEAD_BYTES: usize = 4 << 20;
+/// What a strip may take of the first cache.
+const SCRATCH_BYTES: usize = 24 << 10;
 
 /// An input or a target.
 #[derive(Clone, Copy)]
@@ -33,11 +35,11 @@ impl Memory {
         (self.start, self.layout.row_stride, self.layout.rows)
     }
 
-    /// Copies the elements of `items` to `block`, or back from it.
+    /// Copies the elements of `items` to `strip`, or back from it.
     ///
     /// # Safety
-    /// The items must exist and fit the block, and be the caller's if they are written.
-    pub unsafe fn exchange(self, items: Range<usize>, block: *mut u8, back: bool) {
+    /// The items must exist and fit the strip, and be the caller's if they are written.
+    pub unsafe fn exchange(self, items: Range<usize>, strip: *mut u8, back: bool) {
         let Layout { cols, row_stride, col_stride, .. } = self.layout;
         let (mut at, is_one_line) = (items.start, cols == 1 || self.layout.is_row_major());
         while at < items.end {
@@ -52,7 +54,7 @@ impl Memory {
             };
             // SAFETY: the caller vouches for this line of items.
             typed!(T in sizes(self) => unsafe {
-                let (home, copy) = (self.start.cast::<T>().add(first), block.cast::<T>().add(at - items.start));
+                let (home, copy) = (self.start.cast::<T>().add(first), strip.cast::<T>().add(at - items.start));
                 match (back, stride) {
                     (false, 1) => copy.cast::<u8>().copy_from_nonoverlapping(home.cast(), len * self.size),
                     (false, _) => (0..len).for_each(|at| copy.add(at).write(home.add(at * stride).read_unaligned())),
@@ -72,7 +74,7 @@ impl Memory {
 /// A kernel, for this processor.
 type Loop = unsafe fn(&Call);
 
-/// An output's target, the nodes that it takes, and the kernel of a reduction.
+/// An output's target, the nodes that it takes, and the kernel of a reduction or of a store past the cache.
 type PlannedOutput = (Memory, [NodeId; 3], Option<Loop>);
 
 #[derive(Clone, Copy)]
@@ -85,7 +87,7 @@ struct Step {
     last_use: NodeId,
     /// Where its values lie in a task's scratch space.
     offset: usize,
-    /// Unless it is null: the array with no gaps in which the values of a block lie instead, if they
+    /// Unless it is null: the array with no gaps in which the values of a strip lie instead, if they
     /// fill their lanes.
     home: *mut u8,
 }
@@ -98,10 +100,11 @@ pub(super) struct Plan<'a> {
     pub outputs: SmallVec<[PlannedOutput; 8]>,
     /// The steps to take: first the uniform ones, then the others.
     order: [SmallVec<[NodeId; 64]>; 2],
-    /// The start and the element size of each array to prefetch, and the parts to do that in.
-    streams: (SmallVec<[(*mut u8, usize); 8]>, usize),
-    /// 2^16 over the number of those parts: a division for each would cost as much as a short kernel.
-    part_share: usize,
+    /// The start and the element size of each array to read ahead in, and the calls for a strip, which share that.
+    long_arrays: SmallVec<[(*mut u8, usize); 8]>,
+    calls: usize,
+    /// The items that are evaluated at once: a power of two of the blocks of a sum.
+    pub strip: usize,
     scratch: usize,
     /// What an item costs, in quarters of the unit of `tasks_for`.
     pub weight: usize,
@@ -120,14 +123,15 @@ impl<'a> Plan<'a> {
             steps: SmallVec::new(),
             outputs: SmallVec::new(),
             order: [SmallVec::new(), SmallVec::new()],
-            streams: Default::default(),
-            part_share: 0,
+            long_arrays: SmallVec::new(),
+            calls: 0,
+            strip: SUM_BLOCK,
             scratch: 0,
             weight: 0,
         }
     }
 
-    /// Fills an empty plan, which is too large to move. The nodes in `kept` stay until the block ends.
+    /// Fills an empty plan, which is too large to move. The nodes in `kept` stay until the strip ends.
     pub fn make(&mut self, outputs: &[Output<'_>], kept: Option<NodeId>, is_wide: bool) -> Result<()> {
         let Expression { items, program, inputs } = self.expression;
         self.offsets = items.offsets.map(|offsets| offsets.host_offsets()).transpose()?;
@@ -207,42 +211,53 @@ impl<'a> Plan<'a> {
             .flat_map(|output| output.1)
             .chain(kept)
             .for_each(|id| steps[usize::from(id)].last_use = NodeId::MAX);
-        for (output, &(target, [id, ..], _)) in outputs.iter().zip(&self.outputs) {
-            // A value can be made in its target, once nothing needs what that held.
-            let is_needed = |step: &Step| step.home == target.start && step.node.op == Op::Load && step.last_use > id;
-            let is_store = matches!(output.effect, Effect::Store) && target.layout.is_row_major();
-            if is_store && steps[usize::from(id)].home.is_null() && !steps.iter().any(is_needed) {
+        let len = self.expression.items.len();
+        for (output, &mut (target, [id, ..], ref mut kernel)) in outputs.iter().zip(&mut self.outputs) {
+            let reads_it = |step: &Step| step.home == target.start && step.node.op == Op::Load;
+            let can_stream = cfg!(target_arch = "x86_64") && target.start.addr().is_multiple_of(16);
+            if !matches!(output.effect, Effect::Store) || !target.layout.is_row_major() {
+            } else if can_stream && len * target.size > STREAMED_BYTES && !steps.iter().any(reads_it) {
+                *kernel = Some(kernels::stream_bytes);
+            } else if steps[usize::from(id)].home.is_null()
+                && !steps.iter().any(|step| reads_it(step) && step.last_use > id)
+            {
+                // A value can be made in its target, once nothing needs what that held.
                 steps[usize::from(id)].home = target.start;
             }
+            self.calls += usize::from(kernel.is_some() || matches!(output.effect, Effect::Scatter(..)));
         }
-        let is_long = self.expression.items.len() >= PREFETCHED;
-        self.streams.1 = kept.iter().len();
-        for (output, (.., kernel)) in outputs.iter().zip(&self.outputs) {
-            self.streams.1 += usize::from(kernel.is_some() || matches!(output.effect, Effect::Scatter(..)));
-        }
-        // Each block in use so far: its offset, its size, and the last step that needs it.
-        let mut blocks = SmallVec::<[(usize, usize, NodeId); 32]>::new();
+        self.calls += usize::from(outputs.is_empty());
+        // Each buffer in use so far: its offset and its size, both for one item, and the last step that needs it.
+        let (mut buffers, mut item_bytes, mut uniform_bytes) = (SmallVec::<[(usize, usize, NodeId); 32]>::new(), 0, 0);
         for (id, step) in steps.iter_mut().enumerate().filter(|(_, step)| step.uses > 0) {
             let Node { op, element, is_uniform, .. } = step.node;
             self.order[usize::from(!is_uniform)].push(id as NodeId);
-            if !step.home.is_null() && is_long && !self.streams.0.iter().any(|stream| stream.0 == step.home) {
-                self.streams.0.push((step.home, element.size()));
+            if is_uniform {
+                step.offset = uniform_bytes;
+                uniform_bytes += (element.size() * SUM_LANES).next_multiple_of(CACHE_LINE);
+                continue;
             }
-            self.streams.1 += usize::from(!is_uniform && step.kernel.is_some());
-            let free =
-                blocks.iter_mut().find(|block| !is_uniform && block.1 == element.size() && usize::from(block.2) < id);
-            if let Some(block) = free {
-                (step.offset, block.2) = (block.0, step.last_use);
+            let array = (step.home, element.size());
+            if !step.home.is_null() && len * element.size() >= READ_AHEAD_BYTES && !self.long_arrays.contains(&array) {
+                self.long_arrays.push(array);
+            }
+            self.calls += usize::from(step.kernel.is_some());
+            if let Some(free) = buffers.iter_mut().find(|held| held.1 == element.size() && usize::from(held.2) < id) {
+                (step.offset, free.2) = (free.0, step.last_use);
             } else {
-                step.offset = self.scratch;
-                self.scratch +=
-                    (element.size() * if is_uniform { SUM_LANES } else { SUM_BLOCK }).next_multiple_of(CACHE_LINE);
-                blocks.extend((!is_uniform).then_some((step.offset, element.size(), step.last_use)));
+                (step.offset, item_bytes) = (item_bytes, item_bytes + element.size());
+                buffers.push((step.offset, element.size(), step.last_use));
             }
-            self.weight +=
-                usize::from(!is_uniform) * if matches!(op, Op::Gather | Op::Row | Op::Div | Op::Sqrt) { 4 } else { 1 };
+            self.weight += if matches!(op, Op::Gather | Op::Row | Op::Div | Op::Sqrt) { 4 } else { 1 };
         }
-        self.part_share = (1usize << 16).div_ceil(self.streams.1.max(1));
+        if !outputs.iter().any(|output| matches!(output.effect, Effect::SumBlocks)) {
+            let blocks = SCRATCH_BYTES / item_bytes.max(1) / SUM_BLOCK;
+            self.strip = SUM_BLOCK << blocks.clamp(1, reduce::MOST_BLOCKS).ilog2();
+        }
+        for &id in &self.order[1] {
+            steps[usize::from(id)].offset = uniform_bytes + steps[usize::from(id)].offset * self.strip;
+        }
+        self.scratch = uniform_bytes + item_bytes * self.strip;
     }
 
     fn has_stores_to(&self, start: *mut u8) -> bool {
@@ -257,7 +272,15 @@ impl<'a> Plan<'a> {
         let mut scratch = SmallVec::<[MaybeUninit<Line>; 512]>::new();
         scratch.reserve_exact(self.scratch / CACHE_LINE);
         let scratch = scratch.as_mut_ptr().cast::<u8>();
-        let mut evaluator = Evaluator { plan: self, scratch, values: SmallVec::new(), row: None, part: 0 };
+        let mut evaluator = Evaluator {
+            plan: self,
+            scratch,
+            values: SmallVec::new(),
+            row: None,
+            ahead: SmallVec::new(),
+            asked: 0,
+            share: 0,
+        };
         evaluator.values.resize(self.steps.len(), Values { start: scratch, step: 0 });
         // SAFETY: uniform nodes touch no item.
         unsafe { evaluator.evaluate(0..SUM_LANES, true) };
@@ -267,23 +290,27 @@ impl<'a> Plan<'a> {
 
 /// One task's values of the nodes.
 pub(super) struct Evaluator<'a> {
-    plan: &'a Plan<'a>,
+    pub plan: &'a Plan<'a>,
     scratch: *mut u8,
     pub values: SmallVec<[Values; 64]>,
     /// The row of the last item so far.
     row: Option<usize>,
-    /// How many parts of the next block have been asked for.
-    part: usize,
+    /// What to ask for during this strip, how much of it has been handed out, and how much a call gets.
+    ahead: SmallVec<[Ahead; 64]>,
+    asked: usize,
+    share: usize,
 }
 
 impl Evaluator<'_> {
-    /// Evaluates the uniform nodes, or the others for a block of items that follows the last.
+    /// Evaluates the uniform nodes, or the others for a strip of items that follows the last.
     ///
     /// # Safety
     /// The items must exist, and their elements of the targets be the caller's.
     pub unsafe fn evaluate(&mut self, items: Range<usize>, uniform: bool) {
         let (plan, len, padded) = (self.plan, items.len(), items.len().next_multiple_of(SUM_LANES));
-        self.part = 0;
+        if !uniform && !plan.long_arrays.is_empty() {
+            self.list_ahead(items.clone());
+        }
         for &id in &plan.order[usize::from(!uniform)] {
             let (id, step) = (usize::from(id), &plan.steps[usize::from(id)]);
             let (node, size, is_at_home) =
@@ -297,13 +324,7 @@ impl Evaluator<'_> {
             // SAFETY: the plan chose each kernel by its types, and gave each node space for its lanes.
             unsafe {
                 if let Some(kernel) = step.kernel {
-                    let mut call = Call {
-                        len,
-                        result,
-                        args: self.arguments(node.all_args),
-                        vector: (result, 0, 0),
-                        reach: padded,
-                    };
+                    let mut call = Call { result, reach: padded, ..self.call(len, node.all_args) };
                     if node.op == Op::Gather {
                         call.vector = plan.inputs[usize::from(node.slot)].vector();
                         let positions = &plan.steps[usize::from(node.all_args[0])];
@@ -314,9 +335,6 @@ impl Evaluator<'_> {
                         {
                             call.reach = plan.expression.items.len() - items.start;
                         }
-                    }
-                    if !uniform {
-                        self.prefetch(items.end);
                     }
                     kernel(&call);
                     continue;
@@ -341,23 +359,29 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Asks for one more part of the block that starts at `next`, so that memory is busy while a
-    /// kernel works in the cache.
-    #[inline(always)]
-    pub fn prefetch(&mut self, next: usize) {
-        let (streams, share) = (&self.plan.streams.0, self.plan.part_share);
-        for &(start, size) in streams {
-            let (block, lines) = (start.wrapping_add(next * size), size * (SUM_BLOCK / CACHE_LINE));
-            ((lines * self.part * share) >> 16..(lines * (self.part + 1) * share) >> 16)
-                .for_each(|line| prefetch(block.wrapping_add(line * CACHE_LINE)));
+    fn list_ahead(&mut self, items: Range<usize>) {
+        self.ahead.clear();
+        for &(start, size) in &self.plan.long_arrays {
+            let paces = (items.start * size).div_ceil(Ahead::PACE)..(items.end * size).div_ceil(Ahead::PACE);
+            self.ahead.extend(paces.map(|pace| Ahead::of(start.wrapping_add(pace * Ahead::PACE))));
         }
-        self.part += 1;
+        (self.asked, self.share) = (0, (self.ahead.len() as u32).div_ceil(self.plan.calls.max(1) as u32) as usize);
     }
 
+    /// A call with no result on `len` values of these nodes, and with its share of what to ask for.
     #[inline(always)]
-    pub fn arguments(&self, [a, b, c]: [NodeId; 3]) -> [Values; 3] {
-        let values = &self.values[..];
-        [values[usize::from(a)], values[usize::from(b)], values[usize::from(c)]]
+    pub fn call(&mut self, len: usize, args: [NodeId; 3]) -> Call<'_> {
+        let (values, none, mut ahead) = (&self.values[..], std::ptr::null_mut(), &[][..]);
+        if self.share > 0 {
+            let first = self.asked;
+            self.asked = self.ahead.len().min(first + self.share);
+            let (now, later) =
+                self.ahead[first..self.asked].split_at((self.asked - first).saturating_sub(len / SUM_LANES));
+            now.iter().for_each(|ahead| ahead.fetch());
+            ahead = later;
+        }
+        let args = [values[usize::from(args[0])], values[usize::from(args[1])], values[usize::from(args[2])]];
+        Call { len, result: none, args, vector: (none, 0, 0), reach: 0, ahead }
     }
 
     /// Marks where each row starts, and carries the marks forward, so that short rows cost no branches.

@@ -1,16 +1,18 @@
-//! Sums, extremes and scatters of a block of values.
+//! Sums, extremes and scatters of a strip of values.
 
 use super::kernels::{Call, Kernel, kernel, square, typed};
 use crate::constant::Constant;
-use crate::executor::memory::HostOffsets;
-use crate::executor::op::{MAX_REDUCTIONS, Reduction, SUM_LANES};
+use crate::executor::op::{MAX_REDUCTIONS, Reduction, SUM_BLOCK, SUM_LANES};
 use crate::executor::threads::instructions::lanes;
 use crate::expression::{Node, NormRange, Op};
 use crate::{Complex, ElementType, ElementType::*, Float, Value};
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 use std::num::Wrapping;
-use std::ops::{Add, Range};
+use std::ops::Add;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+/// The blocks of a sum that one call can take.
+pub(super) const MOST_BLOCKS: usize = 4;
 
 /// A sum or an extreme of any type. A kernel writes one as its result.
 #[derive(Clone, Copy, Default)]
@@ -29,7 +31,7 @@ impl Total {
     }
 
     #[inline(always)]
-    fn of<T: Copy>(value: T, position: usize) -> Self {
+    pub fn of<T: Copy>(value: T, position: usize) -> Self {
         let mut total = Self { value: [0; 2], position };
         // SAFETY: every number fits, and has no padding.
         unsafe { total.value.as_mut_ptr().cast::<T>().write_unaligned(value) };
@@ -37,7 +39,7 @@ impl Total {
     }
 
     #[inline(always)]
-    fn get<T: Copy>(&self) -> T {
+    pub fn get<T: Copy>(&self) -> T {
         // SAFETY: every number fits, and any bits are one.
         unsafe { self.value.as_ptr().cast::<T>().read_unaligned() }
     }
@@ -71,7 +73,7 @@ pub(super) fn merge(totals: &mut [Totals], at: usize, reduction: Reduction, elem
 
 #[inline(always)]
 #[allow(clippy::eq_op, reason = "it finds NaN in any type")]
-fn beats<T: PartialOrd, const MAX: bool>(a: T, b: T) -> bool {
+pub(super) fn beats<T: PartialOrd, const MAX: bool>(a: T, b: T) -> bool {
     (if MAX { a > b } else { a < b }) | ((a != a) & (b == b))
 }
 
@@ -79,27 +81,33 @@ fn beats<T: PartialOrd, const MAX: bool>(a: T, b: T) -> bool {
 /// As for a [`Kernel`].
 #[inline(always)]
 unsafe fn sum_of<A: Copy, B: Copy, T: Copy + Default + Add<Output = T>>(call: &Call, term: impl Fn(A, B) -> T) -> T {
-    let (mut sums, [a, b, _]) = ([T::default(); SUM_LANES], call.args);
-    // SAFETY: the caller vouches for these chunks.
-    unsafe {
-        for at in 0..call.len / SUM_LANES {
-            a.prefetch::<A, SUM_LANES>(at);
-            b.prefetch::<B, SUM_LANES>(at);
-            let (a, b) = (a.chunk::<A, SUM_LANES>(at), b.chunk::<B, SUM_LANES>(at));
+    let (mut eights, [a, b, _]) = ([[T::default(); 8]; MOST_BLOCKS], call.args);
+    for (first, eight) in (0..call.len).step_by(SUM_BLOCK).zip(&mut eights) {
+        let (mut sums, end) = ([T::default(); SUM_LANES], call.len.min(first + SUM_BLOCK));
+        // SAFETY: the caller vouches for these chunks.
+        let chunks = |at| unsafe { (a.chunk::<A, SUM_LANES>(at), b.chunk::<B, SUM_LANES>(at)) };
+        for at in first / SUM_LANES..end / SUM_LANES {
+            call.read_ahead(at);
+            let (a, b) = chunks(at);
             sums = lanes(|lane| sums[lane] + term(a[lane], b[lane]));
         }
-        if !call.len.is_multiple_of(SUM_LANES) {
-            let (a, b) = (a.chunk::<A, SUM_LANES>(call.len / SUM_LANES), b.chunk::<B, SUM_LANES>(call.len / SUM_LANES));
-            let last = (call.len % SUM_LANES) as u32;
+        if let last @ 1.. = (end % SUM_LANES) as u32 {
+            let (a, b) = chunks(end / SUM_LANES);
             sums = lanes(|lane| {
                 sums[lane] + select_unpredictable((lane as u32) < last, term(a[lane], b[lane]), T::default())
             });
         }
         let sums: [T; 16] = lanes(|lane| sums[lane] + sums[lane + 16]);
-        let sums: [T; 8] = lanes(|lane| sums[lane] + sums[lane + 8]);
-        let sums: [T; 4] = lanes(|lane| sums[lane] + sums[lane + 4]);
-        (sums[0] + sums[2]) + (sums[1] + sums[3])
+        *eight = lanes(|lane| sums[lane] + sums[lane + 8]);
     }
+    // A compiler that sees the last steps shapes the loop's vectors for them.
+    let eights = black_box(&eights);
+    let block = |number: usize| {
+        let sums: [T; 4] = lanes(|lane| eights[number][lane] + eights[number][lane + 4]);
+        (sums[0] + sums[2]) + (sums[1] + sums[3])
+    };
+    // No sum of a block is -0, so adding the zeros of missing ones changes nothing.
+    (block(0) + block(1)) + (block(2) + block(3))
 }
 
 /// # Safety
@@ -110,7 +118,17 @@ unsafe fn sum<A: Copy, B: Copy, T: Copy + Default + Add<Output = T>>(call: &Call
     unsafe { call.result.cast::<Total>().write(Total::of(sum_of(call, term), 0)) }
 }
 
-/// All three sums of a norm. Most blocks have no number to scale, and so only the middle one.
+/// The float whose bits are one less. For zero that is NaN, which no comparison finds small.
+#[inline(always)]
+fn next_down<T: Copy>(size: T) -> T {
+    let size = Total::of(size, 0);
+    match size_of::<T>() {
+        4 => Total::of(size.get::<u32>().wrapping_sub(1), 0).get(),
+        _ => Total::of(size.get::<u64>().wrapping_sub(1), 0).get(),
+    }
+}
+
+/// All three sums of a norm. Most strips have no number to scale, and so only the middle one.
 ///
 /// # Safety
 /// As for a [`Kernel`], whose result is [`Totals`].
@@ -119,10 +137,12 @@ unsafe fn squares<T: Float<Real = T> + num_traits::Float>(call: &Call) {
     let (zero, limit) = (T::ZERO, const { NormRange::of(T::TYPE).limit });
     // SAFETY: the caller vouches for these chunks, and for the result.
     unsafe {
-        let mut least = [T::ONE; SUM_LANES / 2];
-        for at in 0..call.len.div_ceil(SUM_LANES) * 2 {
-            call.args[0].prefetch::<T, { SUM_LANES / 2 }>(at);
-            let sizes = call.args[0].chunk::<T, { SUM_LANES / 2 }>(at).map(T::abs);
+        let (mut least, (early, late)) = ([T::ONE; SUM_LANES], call.ahead.split_at(call.ahead.len() / 2));
+        let (early, call) = (Call { ahead: early, ..*call }, &Call { ahead: late, ..*call });
+        for at in 0..call.len.div_ceil(SUM_LANES) {
+            early.read_ahead(at);
+            let sizes = call.args[0].chunk::<T, SUM_LANES>(at);
+            let sizes: [T; SUM_LANES] = lanes(|lane| next_down(sizes[lane].abs()));
             least = lanes(|lane| select_unpredictable(sizes[lane] < least[lane], sizes[lane], least[lane]));
         }
         let has_small = least.iter().fold(false, |any, &size| any | (size < limit.recip().convert()));
@@ -140,7 +160,7 @@ unsafe fn squares<T: Float<Real = T> + num_traits::Float>(call: &Call) {
 }
 
 /// The result comes in with the best of the task so far, or with no position. It is replaced by a
-/// better one, whose position is in the block, or else loses its position.
+/// better one, whose position is in the strip, or else loses its position.
 ///
 /// # Safety
 /// As for [`sum`].
@@ -151,13 +171,20 @@ unsafe fn extreme<T: Copy + PartialOrd, const MAX: bool>(call: &Call) {
         (std::slice::from_raw_parts(call.args[0].start.cast::<T>(), call.len), &mut *call.result.cast::<Total>())
     };
     let (mut best, is_first) = (total.get::<T>(), std::mem::replace(&mut total.position, usize::MAX) == usize::MAX);
-    // Few blocks hold a new extreme, and asking that needs no branches.
+    // Few strips hold a new extreme, and asking that needs no branches.
     let is_worse = |&term: &T| if MAX { term <= best } else { term >= best };
-    let worse = match size_of::<T>() {
-        4 => terms.iter().map(|term| u32::from(is_worse(term))).sum::<u32>() as usize,
-        _ => terms.iter().filter(|term| is_worse(term)).count(),
-    };
-    if is_first || worse < terms.len() {
+    let ((chunks, rest), mut worse) = (terms.as_chunks::<SUM_LANES>(), ([0u32; 8], [0u64; 4]));
+    for (at, chunk) in chunks.iter().enumerate() {
+        call.read_ahead(at);
+        // Counts as wide as the terms need no shuffles.
+        match size_of::<T>() {
+            4 => chunk.chunks(8).for_each(|some| worse.0 = lanes(|at| worse.0[at] + u32::from(is_worse(&some[at])))),
+            _ => chunk.chunks(4).for_each(|some| worse.1 = lanes(|at| worse.1[at] + u64::from(is_worse(&some[at])))),
+        }
+    }
+    let worse = black_box(worse);
+    let worse = u64::from(worse.0.iter().sum::<u32>()) + worse.1.iter().sum::<u64>();
+    if is_first || worse as usize + rest.len() < terms.len() || !rest.iter().all(is_worse) {
         for (at, &term) in terms.iter().enumerate() {
             if (is_first && at == 0) || beats::<T, MAX>(term, best) {
                 (best, *total) = (term, Total::of(term, at));
@@ -166,7 +193,7 @@ unsafe fn extreme<T: Copy + PartialOrd, const MAX: bool>(call: &Call) {
     }
 }
 
-/// The kernel that reduces a block of `term`. If `fuses`, it takes the term's arguments instead. The first of a
+/// The kernel that reduces a strip of `term`. If `fuses`, it takes the term's arguments instead. The first of a
 /// norm's three sums then makes the others too.
 pub(super) fn choose(reduction: Reduction, term: &Node, fuses: bool) -> Option<Kernel> {
     Some(match (reduction, term.op, term.slot) {
@@ -187,6 +214,7 @@ pub(super) fn choose(reduction: Reduction, term: &Node, fuses: bool) -> Option<K
 #[allow(clippy::unnecessary_cast, reason = "the same text serves all types")]
 pub(super) unsafe fn scatter(call: &Call, reduction: Reduction, element: ElementType) {
     let (start, stride, len) = call.vector;
+    call.ahead.iter().for_each(|ahead| ahead.fetch());
     macro_rules! race {
         ($atomic:ty, $bits:ty) => {
             for at in 0..call.len {
@@ -209,86 +237,4 @@ pub(super) unsafe fn scatter(call: &Call, reduction: Reduction, element: Element
         };
     }
     typed!(T in ordered(element) => if const { size_of::<T>() == 4 } { race!(AtomicU32, u32) } else { race!(AtomicU64, u64) })
-}
-
-/// Reduces a task's segments, as their terms arrive block by block.
-pub(super) struct Segments<'a> {
-    pub offsets: HostOffsets<'a>,
-    /// Those that are not done. The first has had its terms before this block.
-    pub left: Range<usize>,
-    pub total: Option<Total>,
-    pub initial: Option<Total>,
-    /// An element for each segment, and its stride.
-    pub target: (*mut u8, usize),
-    /// Running sums or positions, with no gaps, or null.
-    pub second: *mut u8,
-}
-
-impl Segments<'_> {
-    /// # Safety
-    /// `terms` must be `T`s for the items of `block`, and the outputs be the task's for its segments.
-    #[inline(always)]
-    unsafe fn advance<T: Copy>(
-        &mut self,
-        terms: *const u8,
-        block: Range<usize>,
-        step: impl Fn(&mut (T, usize), T, usize),
-        is_sum: bool,
-    ) {
-        let Self { offsets, initial, target, second, .. } = *self;
-        let terms = terms.cast::<T>().wrapping_sub(block.start);
-        let (mut at, mut resumed) = (block.start, self.total.take());
-        // SAFETY: the caller vouches for all of these.
-        unsafe {
-            for segment in self.left.clone() {
-                let (end, place) = (offsets.get(segment + 1), target.0.cast::<T>().add(segment * target.1));
-                let (total, last) = (resumed.take().or(initial), end.min(block.end));
-                let mut total = total.map_or_else(|| (*place, 0), |total| (total.get::<T>(), total.position));
-                // With few instructions in each, the processor overlaps the chains of several segments.
-                while at + 8 <= last {
-                    (at..at + 8).for_each(|at| step(&mut total, *terms.wrapping_add(at), at));
-                    at += 8;
-                }
-                while at < last {
-                    step(&mut total, *terms.wrapping_add(at), at);
-                    at += 1;
-                }
-                if end > block.end {
-                    return (self.left.start, self.total) = (segment, Some(Total::of(total.0, total.1)));
-                }
-                *place = total.0;
-                if !is_sum && !second.is_null() {
-                    *second.cast::<usize>().add(segment) = total.1;
-                }
-            }
-        }
-        self.left.start = self.left.end;
-    }
-
-    /// # Safety
-    /// As for [`Self::advance`], with terms of `element`.
-    pub unsafe fn take(&mut self, terms: *const u8, block: Range<usize>, reduction: Reduction, element: ElementType) {
-        #[inline(always)]
-        fn offer<T: Copy + PartialOrd, const MAX: bool>(best: &mut (T, usize), term: T, at: usize) {
-            *best = select_unpredictable((best.1 == usize::MAX) | beats::<T, MAX>(term, best.0), (term, at), *best);
-        }
-        let running = self.second;
-        // SAFETY: the caller vouches for all.
-        unsafe {
-            match reduction {
-                Reduction::Min => typed!(T in ordered(element) => self.advance(terms, block, offer::<T, false>, false)),
-                Reduction::Max => typed!(T in ordered(element) => self.advance(terms, block, offer::<T, true>, false)),
-                _ if running.is_null() => {
-                    typed!(T in rings(element) => self.advance::<T>(terms, block, |sum, term, _| sum.0 += term, true))
-                }
-                _ => typed!(T in rings(element) => {
-                    let step = |sum: &mut (T, usize), term, at| {
-                        sum.0 += term;
-                        *running.cast::<T>().add(at) = sum.0;
-                    };
-                    self.advance(terms, block, step, true)
-                }),
-            }
-        }
-    }
 }

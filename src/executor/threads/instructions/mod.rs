@@ -170,6 +170,39 @@ pub(crate) fn prefetch_all<T, const LEN: usize>(first: *const T) {
     }
 }
 
+/// Four cache lines that a long array's reader will soon need: one from each quarter of the window after its own.
+/// A core draws a third more from memory as four streams than as one.
+#[derive(Clone, Copy)]
+pub(crate) struct Ahead(*const u8);
+
+impl Ahead {
+    /// The bytes that are read for each.
+    pub const PACE: usize = 4 * CACHE_LINE;
+    const WINDOW: usize = 32 << 10;
+
+    #[inline(always)]
+    pub fn of<T>(read: *const T) -> Self {
+        let ahead = |at: usize| (at - at % Self::WINDOW).wrapping_add(Self::WINDOW + at % Self::WINDOW / 4);
+        Self(read.cast::<u8>().map_addr(ahead))
+    }
+
+    /// Asks for them to come to the second cache.
+    #[inline(always)]
+    pub fn fetch(self) {
+        for line in [0, 1, 2, 3].map(|quarter| self.0.wrapping_add(quarter * Self::WINDOW / 4)) {
+            // SAFETY: every x86-64 processor has the instruction, and it never faults.
+            #[cfg(target_arch = "x86_64")]
+            unsafe {
+                std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(line.cast())
+            };
+            let _ = line;
+        }
+    }
+}
+
+/// An output of more bytes than this is not worth keeping in the cache.
+pub(crate) const STREAMED_BYTES: usize = 64 << 20;
+
 /// Whether [`stream`] can write each `N` elements of `target`.
 #[inline(always)]
 pub(crate) fn can_stream<T, const N: usize>(target: &[T]) -> bool {
