@@ -209,13 +209,17 @@ impl<K: ProductTypes> ShortRows<'_, K> {
             if !streams {
                 prefetch_all::<_, N>(sums.as_ptr().wrapping_add(SUMS_AHEAD * width + at));
             }
-            // A long row that seems to repeat or shift the last one's columns has little new to ask for.
-            let is_alike = end - first > RUN / 2 && {
-                let (len, column) = (end - first, columns[first].to_usize());
-                previous
-                    .replace((len, column))
-                    .is_some_and(|last: (_, usize)| last.0 == len && last.1.abs_diff(column) <= 1)
+            // A row that seems to repeat or shift the last one's columns has little new to ask for.
+            let is_alike = end - first > 3 && {
+                let shape = [end - first, columns[first].to_usize(), columns[end - 1].to_usize()];
+                let is_like = |last: [usize; 3]| {
+                    shape[0] == last[0] && shape[1].abs_diff(last[1]) | shape[2].abs_diff(last[2]) <= 1
+                };
+                previous.replace(shape).is_some_and(is_like)
             };
+            if is_alike {
+                prefetch_all::<_, N>(row_of(end - 1).wrapping_add(SUMS_AHEAD * stride));
+            }
             let (looks_ahead, mut totals) = (!is_alike && end + X_AHEAD <= columns.len(), [K::S::ZERO; N]);
             while first < end {
                 let (run, mut sums) = (first..end.min(first + RUN), [K::S::ZERO; N]);

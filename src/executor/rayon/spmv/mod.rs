@@ -10,7 +10,7 @@ use crate::executor::op::{self, HostPattern, ProductTypes};
 use crate::{Result, Strategy};
 use analysis::{Analysis, IN_ORDER, WINDOW, Walk};
 use std::ops::Range;
-use terms::{Rows, Terms};
+use terms::{Bound, Rows, Terms};
 
 /// A matrix with up to this many rows and entries stays in cache, and needs no prefetching.
 const CACHED: usize = 1 << 20;
@@ -41,7 +41,6 @@ impl<K: ProductTypes> Job<'_, K> {
     /// `x` and `y` must fit the pattern, and nobody else may be using `rows` of `y`.
     unsafe fn multiply(&self, rows: Range<usize>) {
         let (mut first, mut tile, mut chosen) = (rows.start, None::<[K::C; WINDOW]>, None);
-        let prefetches = self.pattern.rows() + self.pattern.columns.len() > CACHED;
         let needs_no_break = |row| matches!(self.analysis.walk(row), Walk::InOrder) && self.output.is_direct(&(0..1));
         while first < rows.end {
             let (origin, walk) = (first - first % WINDOW, self.analysis.walk(first));
@@ -63,14 +62,14 @@ impl<K: ProductTypes> Job<'_, K> {
                 }
                 order = Some(&chosen[..len]);
             }
-            let window = Rows {
-                offsets: &self.pattern.offsets[first..=ours.end],
-                base: self.pattern.base,
-                prefetches,
+            let bound = match walk {
+                Walk::Fours(_) => Bound::Sums,
                 // A mask would waste most of what is asked for.
-                is_scattered: matches!(walk, Walk::Scattered) && !self.output.is_masked(),
-                in_fours: matches!(walk, Walk::Fours(_)),
+                Walk::Scattered if !self.output.is_masked() => Bound::Scatter,
+                _ if self.pattern.rows() + self.pattern.columns.len() > CACHED => Bound::Streams,
+                _ => Bound::Instructions,
             };
+            let window = Rows { offsets: &self.pattern.offsets[first..=ours.end], base: self.pattern.base, bound };
             first = ours.end;
             // SAFETY: `order` names rows of `ours`, which the caller has alone.
             unsafe { self.output.write((ours, 0..1), &mut tile, |sums| self.terms.sum_rows(window, order, sums)) };

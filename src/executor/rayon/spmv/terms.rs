@@ -38,13 +38,30 @@ const SCATTERED_AHEAD: usize = 64;
 pub(super) struct Rows<'a, W> {
     pub offsets: &'a [W],
     pub base: usize,
-    /// Whether the matrix is too large for the near caches, so that prefetching pays.
-    pub prefetches: bool,
-    /// Whether their columns lie all over a large `x`.
-    pub is_scattered: bool,
-    /// Whether they are long enough to go four at a time.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
-    pub in_fours: bool,
+    pub bound: Bound,
+}
+
+/// What bounds the speed of some rows.
+#[derive(Clone, Copy)]
+pub(super) enum Bound {
+    /// Instructions, since the matrix fits the near caches.
+    Instructions,
+    /// Reading the matrix, so prefetching pays.
+    Streams,
+    /// Reading columns that lie all over a large `x`.
+    Scatter,
+    /// The sums of long rows, which can go four at a time.
+    Sums,
+}
+
+impl<W: Index> Rows<'_, W> {
+    /// The entry from which to prefetch. Rows out of order hide the streams from the hardware, so what follows them is
+    /// asked for at the pace of use.
+    #[inline(always)]
+    fn first_ahead(self, is_sorted: bool) -> usize {
+        let [first, end] = [0, self.offsets.len() - 1].map(|row| self.offsets[row].to_usize() - self.base);
+        if is_sorted { end.min(first + STRETCH) } else { first }
+    }
 }
 
 /// The terms `a x` of some entries.
@@ -87,17 +104,16 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     pub(super) unsafe fn sum_rows(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            match self.x.layout().row_stride {
+            match (self.x.layout().row_stride, rows.bound) {
                 #[cfg(target_arch = "x86_64")]
-                1 if const { matches!(K::C::TYPE, ElementType::F32) }
-                    && rows.in_fours
-                    && Self::has_fours(self.instructions) =>
+                (1, Bound::Sums)
+                    if const { matches!(K::C::TYPE, ElementType::F32) } && Self::has_fours(self.instructions) =>
                 {
                     self.fours(rows, order, sums)
                 }
-                1 if rows.is_scattered => self.rows::<SCATTERED>(rows, order, sums),
-                1 if rows.prefetches => self.rows::<PLAIN>(rows, order, sums),
-                1 => self.rows::<CACHED>(rows, order, sums),
+                (1, Bound::Scatter) => self.rows::<SCATTERED>(rows, order, sums),
+                (1, Bound::Instructions) => self.rows::<CACHED>(rows, order, sums),
+                (1, Bound::Streams | Bound::Sums) => self.rows::<PLAIN>(rows, order, sums),
                 _ => self.rows::<STRIDED>(rows, order, sums),
             }
         }
@@ -129,7 +145,7 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
     unsafe fn rows<const READS: Reads>(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
         let Rows { offsets, base, .. } = rows;
         let start = |offset: &K::W| offset.to_usize() - base;
-        let mut ahead = start(&offsets[0]);
+        let mut ahead = rows.first_ahead(order.is_some());
         let Some(order) = order else {
             for (sum, end) in sums.iter_mut().zip(offsets[1..].iter().map(start)) {
                 self.prefetch_x::<READS>(ahead);
@@ -139,8 +155,6 @@ impl<'a, K: ProductTypes> Terms<'a, K> {
             }
             return;
         };
-        // Rows out of order hide the streams from the hardware, so what follows is asked for at the pace of use.
-        ahead += (start(&offsets[offsets.len() - 1]) - ahead).min(STRETCH);
         let next_window = (offsets.as_ptr_range().end, sums.as_ptr_range().end);
         for (at, rows) in order.chunks(STEP).enumerate() {
             prefetch(next_window.0.wrapping_add(at * STEP));

@@ -1,7 +1,7 @@
 //! Four runs at a time, for `f32`, whose long rows would wait for their sums and not for memory. Terms are multiplied
 //! along each run and then transposed, so that each lane adds up one run in its own order.
 
-use super::super::analysis::{IN_ORDER, STRETCH};
+use super::super::analysis::IN_ORDER;
 use super::{MATRIX_AHEAD, PLAIN, Rows, Terms};
 use crate::executor::op::{ProductTypes, RUN};
 use crate::executor::rayon::long_rows::PIECE;
@@ -17,11 +17,7 @@ impl<K: ProductTypes> Terms<'_, K> {
     /// As for [`Self::sum_rows`], and [`Self::has_fours`] must hold, with no gaps in `x`.
     #[target_feature(enable = "avx2,f16c")]
     pub(super) unsafe fn fours(&self, rows: Rows<'_, K::W>, order: Option<&[u8]>, sums: &mut [K::C]) {
-        let Rows { offsets, base, .. } = rows;
-        let mut ahead = offsets[0].to_usize() - base;
-        if order.is_some() {
-            ahead += (offsets[offsets.len() - 1] - offsets[0]).to_usize().min(STRETCH);
-        }
+        let (Rows { offsets, base, .. }, mut ahead) = (rows, rows.first_ahead(order.is_some()));
         let (fours, rest) = order.unwrap_or(&IN_ORDER[..offsets.len() - 1]).as_chunks::<4>();
         for (at, four) in fours.iter().enumerate() {
             prefetch(offsets.as_ptr_range().end.wrapping_add(4 * at));
