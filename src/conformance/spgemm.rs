@@ -2,7 +2,6 @@
 
 use super::inputs::{Shape, awkward_values, name_of, values};
 use super::{agree, matches};
-use crate::executor::device::is_sanitized;
 use crate::random::Stream;
 use crate::semiring::{MaxTimes, MinPlus, OrAnd, PlusTimes, Semiring};
 use crate::{Complex, Csr, Exec, GalerkinPlan, Index, Pattern, Result, Scalar, SpgeamOptions, SpgeamPlan};
@@ -15,13 +14,7 @@ const ALGORITHMS: [SpgemmAlgorithm; 4] =
 #[inline]
 pub fn spgemm(exec: &Exec) -> Result<()> {
     for (a, b) in factors() {
-        let mut algorithms = ALGORITHMS.to_vec();
-        // One GPU thread merges a whole row, and a sanitizer would check each of its many millions of loads in turn.
-        if is_sanitized() && a.rows.iter().any(|row| row.len() >= 5000) {
-            eprintln!("skipped: the heap algorithm on {}, since SPARSILE_SANITIZE is set", a.name);
-            algorithms.retain(|&algorithm| algorithm != SpgemmAlgorithm::Heap);
-        }
-        products::<f64, i32, _>(exec, &a, &b, &algorithms, PlusTimes)?;
+        products::<f64, i32, _>(exec, &a, &b, &ALGORITHMS, PlusTimes)?;
     }
     let (a, p) = (stencil(3000), Shape::scattered("prolongation", 400, (0..3000).map(|row| 1 + row % 3)));
     let (a, p) = (a.matrix::<f64, i32>()?, p.matrix::<f64, i32>()?);

@@ -41,7 +41,7 @@ mod scan;
 
 pub use super::memory::{Argument, Device, Dialect, Driver, Handle, HostMemory, Marker, Properties};
 
-pub(crate) use super::memory::{Allocation, Transfer, is_sanitized, lock};
+pub(crate) use super::memory::{Allocation, Transfer, lock};
 
 use launch::args;
 use program::source;

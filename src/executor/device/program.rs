@@ -2,7 +2,7 @@
 
 use super::{Device, Dialect, Handle, Properties};
 use crate::error::{ensure, error};
-use crate::executor::memory::lock;
+use crate::executor::memory::{is_sanitized, lock};
 use crate::executor::op::{Arithmetic, Constant};
 use crate::{ElementType, Result};
 use std::collections::hash_map::{Entry, HashMap};
@@ -203,7 +203,7 @@ impl Program<'_> {
         let properties = self.device.properties();
         let mut text =
             format!("#define GROUP {GROUP}\n#define TEAM {TEAM}\n#define HAS_F64 {}\n", u8::from(properties.has_f64));
-        let _ = writeln!(text, "#define SANITIZED {}", u8::from(super::is_sanitized()));
+        let _ = writeln!(text, "#define SANITIZED {}", u8::from(is_sanitized()));
         let mut semiring = None;
         for &(name, define) in &self.variant.defines {
             let element = match define {

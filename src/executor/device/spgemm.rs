@@ -14,7 +14,7 @@ use crate::executor::op::{self, Arithmetic, Capacity, Constant, Factor, PatternR
 use crate::executor::op::{NewMatrix, NewPattern, SpgemmTerms, ValuesRef};
 use crate::executor::{Array, Buffer};
 use crate::semiring::PlusTimes;
-use crate::{ElementType, Result, SpgemmAlgorithm};
+use crate::{ElementType, Result};
 use classes::{Classes, Purpose, SORTED, Survey};
 use sorted::Sorted;
 use values::Schedule;
@@ -152,12 +152,6 @@ impl<'a> Factors<'a> {
             Some(setting) => self.device.program(source, &[word, setting]),
             None => self.device.program(source, &[word]),
         }
-    }
-
-    /// Space for the heaps of all rows, if that is the algorithm.
-    fn heaps(&self) -> Result<Option<Buffer>> {
-        let merges = self.shape.algorithm == SpgemmAlgorithm::Heap;
-        merges.then(|| self.device.allocate(self.word, 2 * self.shape.a.nnz())).transpose()
     }
 
     /// How many groups should share each of a few long rows, to fill the device.

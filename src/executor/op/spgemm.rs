@@ -24,6 +24,7 @@ pub enum SpgemmAlgorithm {
     #[default]
     Automatic,
     /// Merges the rows of the right factor through a heap. It needs no table, and suits rows that merge very few.
+    /// A GPU, where merging never pays, takes it as `Automatic`.
     Heap,
     /// Finds a term's entry in a hash table, which suits few entries among very many columns. A GPU still finds the
     /// pattern of a very long row with a bitmap.

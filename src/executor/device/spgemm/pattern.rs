@@ -23,10 +23,9 @@ pub(super) fn find(
     let may_hash = factors.shape.algorithm != SpgemmAlgorithm::Dense;
     let classes = Classes::new(factors, survey, Purpose::Pattern { longest: longest.array(), may_hash })?;
     capacity.ensure(classes.total)?;
-    let heaps = factors.heaps()?;
-    let marked = Marked::new(factors, &classes, if heaps.is_some() { 0 } else { classes.of(0..1).len() })?;
+    let marked = Marked::new(factors, &classes, classes.of(0..1).len())?;
     let words = (!classes.of(NARROW).is_empty()).then(|| Words::new(factors)).transpose()?;
-    let mut finder = Finder { factors, survey, classes, marked, words, heaps };
+    let mut finder = Finder { factors, survey, classes, marked, words };
 
     // Rows that are in no class have no terms, so their longest is already their length.
     let mut lengths = longest;
@@ -45,7 +44,6 @@ struct Finder<'a> {
     classes: Classes,
     marked: Marked,
     words: Option<Words>,
-    heaps: Option<Buffer>,
 }
 
 impl Finder<'_> {
@@ -53,13 +51,6 @@ impl Finder<'_> {
     fn run(&mut self, offsets: Option<&Buffer>, output: &mut Buffer) -> Result<()> {
         let Self { factors, classes, marked, .. } = self;
         let (patterns, output) = (joined(&[&factors.args, &factors.excluded]), Arg::from(output));
-        if let Some(heaps) = &mut self.heaps {
-            let program =
-                factors.program(source!("spgemm/factors.cl", "spgemm/heap.cl", "spgemm/heap_pattern.cl"), None);
-            let args = joined(&[args![factors.rows, factors.shape.a.nnz(), heaps], &patterns, args![offsets, output]]);
-            return program.for_each("find_by_merging", factors.rows, &args);
-        }
-
         if let Some(Words { words, ends }) = &self.words {
             let (items, teams) = (classes.of(NARROW), factors.summing_teams());
             let rows = args![items.start, items.len(), &classes.items, &self.survey.spans, words, ends];

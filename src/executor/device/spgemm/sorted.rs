@@ -17,7 +17,7 @@ const ORDER_WORDS: usize = 9 * TEAM;
 /// The type of a column and a slot together, if rows may be sorted. All bits set is no key.
 pub(super) fn key_type(shape: SpgemmShape<'_>) -> Option<ElementType> {
     let bound = (shape.b.cols as u64).checked_add(1)?.checked_mul(MOST_TERMS as u64)?;
-    let applies = shape.algorithm == SpgemmAlgorithm::Automatic && shape.mask.is_none();
+    let applies = matches!(shape.algorithm, SpgemmAlgorithm::Automatic | SpgemmAlgorithm::Heap) && shape.mask.is_none();
     applies.then_some(if bound <= 1 << 32 { ElementType::U32 } else { ElementType::U64 })
 }
 

@@ -5,35 +5,26 @@ use super::lists::Listed;
 use super::{Factors, Rows, joined, types};
 use crate::executor::device::launch::Arg;
 use crate::executor::device::program::TEAM;
-use crate::executor::device::{args, lock, source};
+use crate::executor::device::{args, source};
 use crate::executor::op::SpgemmTerms;
 use crate::executor::{ArrayMut, Buffer};
 use crate::{Index, Result, SpgemmAlgorithm};
 use std::ops::Range;
-use std::sync::Mutex;
 
 /// Who sums which entries, outside the sorted classes. Running it allocates nothing and never waits.
-#[expect(clippy::large_enum_variant, reason = "there is one for a product, and most are the large kind")]
-pub(super) enum Schedule {
-    /// There are no terms, or no entries.
-    Nothing,
-    /// Space for every row's heap.
-    Merging(Mutex<Buffer>),
-    ByClass {
-        classes: Classes,
-        listed: Option<Listed>,
-        directory: Option<Buffer>,
-    },
+#[derive(Default)]
+pub(super) struct Schedule {
+    /// None if there are no terms, or no entries.
+    classes: Option<Classes>,
+    listed: Option<Listed>,
+    directory: Option<Buffer>,
 }
 
 impl Schedule {
     pub fn new(factors: &Factors<'_>, survey: &Survey, product: Rows<'_>) -> Result<Self> {
         let sizes = [factors.shape.a.nnz(), factors.shape.b.nnz(), product.columns.len()];
         if sizes.contains(&0) {
-            return Ok(Self::Nothing);
-        }
-        if let Some(heaps) = factors.heaps()? {
-            return Ok(Self::Merging(heaps.into()));
+            return Ok(Self::default());
         }
         let classes = |may_list| Classes::new(factors, survey, Purpose::Values { offsets: product.offsets, may_list });
         let (mut chosen, mut listed) = (classes(true)?, None);
@@ -44,7 +35,7 @@ impl Schedule {
             listed = Some(Listed::new(factors, &chosen, product)?);
         }
         let directory = (chosen.clips > sizes[1] as u64 / 2).then(|| directory(factors)).transpose()?;
-        Ok(Self::ByClass { classes: chosen, listed, directory })
+        Ok(Self { classes: Some(chosen), listed, directory })
     }
 
     /// Writes every entry of `product` that some term falls on, and sets its flag in `hits`.
@@ -60,17 +51,9 @@ impl Schedule {
         let types = types([terms.a, terms.b], values.array().element(), arithmetic, factors.word);
         let sums = joined(&[&super::terms(terms.a, terms.b, terms.alpha, arithmetic), args![values, hits]]);
         let operands = joined(&[&factors.args, args![product.offsets, product.columns], &sums]);
-        let (classes, listed, directory) = match self {
-            Self::Nothing => return Ok(()),
-            Self::ByClass { classes, listed, directory } => (classes, listed, directory.as_ref()),
-            Self::Merging(heaps) => {
-                let source = source!("spgemm/factors.cl", "spgemm/terms.cl", "spgemm/heap.cl", "spgemm/heap_values.cl");
-                let heaps = &mut *lock(heaps);
-                let args = joined(&[args![factors.rows, shape.a.nnz(), heaps], &operands]);
-                return device.program(source, &types).for_each("sum_by_merging", factors.rows, &args);
-            }
+        let (Some(classes), listed, directory) = (&self.classes, &self.listed, self.directory.as_ref()) else {
+            return Ok(());
         };
-
         let ([a, b, y, c, w], teams, masked) = (types, factors.summing_teams(), shape.mask.is_some());
         let defines =
             [a, b, y, c, w, ("SUMMING_TEAMS", teams.into()), ("PIECE", PIECE.into()), ("MASKED", masked.into())];
