@@ -26,8 +26,15 @@
 }
 
 // Whether a term is a better extreme than another, where `order` is < or >.
-#define BEATS(order, a, b) ((a) order (b) || ((a) != (a) && (b) == (b)))
+#define BEATS(order, a, b) (!((b) order##= (a)) & ((b) == (b)))
 #define OFFER_LATER(order, best, best_at, term, at) if (BEATS(order, term, best) || (i64)best_at < 0) best = (term), best_at = (at)
+// Within a batch, a position needs only a few bits.
+#define OFFER_BATCH(order, T, best, best_at, terms) { \
+    T own = terms[0]; \
+    u32 own_item = 0; \
+    EACH if (item > 0 && (IS_LIVE & BEATS(order, terms[item], own))) own = terms[item], own_item = item; \
+    if (is_open && last >= 0) OFFER_LATER(order, best, best_at, own, first + own_item * STEP); \
+}
 #define OFFER(order, best, best_at, term, at) \
     if (BEATS(order, term, best) || ((at) < (best_at) && !BEATS(order, best, term))) best = (term), best_at = (at)
 
@@ -45,8 +52,18 @@
 }
 
 // What a part of an element adds to sum number `range` of a norm.
-#define RANGE_OF(part, limit) (fabs(part) > (limit) ? 2 : fabs(part) < 1 / (limit) ? 0 : 1)
-#define SQUARE(part, range, limit, factor) (RANGE_OF(part, limit) == range ? ((part) * (factor)) * ((part) * (factor)) : 0)
+#define IS_SMALL(part, limit) (fabs(part) < 1 / (limit))
+#define IS_LARGE(part, limit) (fabs(part) > (limit))
+#define SCALED(part, limit, scale) ((part) * (IS_SMALL(part, limit) ? (scale) : IS_LARGE(part, limit) ? 1 / (scale) : 1))
+#define SQUARE(part, range, limit, scale) \
+    (IS_SMALL(part, limit) == (range == 0) && IS_LARGE(part, limit) == (range == 2) ? SCALED(part, limit, scale) * SCALED(part, limit, scale) : 0)
+// In `f32` instructions bound a norm. Few batches have a part to scale, and a test for one is cheaper than scaling.
+#define IS_PLAIN(part, limit) ((fabs(part) <= (limit)) & ((fabs(part) >= 1 / (limit)) | ((part) == 0)))
+#define SQUARES(squares, range, is_plain, plain, scaled) { \
+    bool are_plain = true; \
+    EACH are_plain &= is_plain; \
+    if (are_plain) { EACH squares[item] = range == 1 ? plain : 0; } else { EACH squares[item] = scaled; } \
+}
 
 #ifdef EFFECTS
 #define STEP TEAM
@@ -181,7 +198,7 @@ KERNEL(GROUP) reduce_segments(u64 count, IN(SEGMENT) segments, PARAMETERS) {
         EACH terms[SPREAD(LOCAL_ID + item * GROUP)] = TERM[item];
         group_sync();
         const u32 stop = own_end > tile_start ? MIN(own_end - tile_start, CHUNK) : 0;
-        for (u32 slot = MIN(at - tile_start, CHUNK); slot < stop; slot++, at++) {
+        _Pragma("unroll 8") for (u32 slot = MIN(at - tile_start, CHUNK); slot < stop; slot++, at++) {
             T term = terms[SPREAD(slot)];
             TAKE
 #ifdef RUNNING

@@ -224,7 +224,25 @@ fn functions_are_accurate(exec: &Exec) -> Result<()> {
     Ok(())
 }
 
+/// Rows of one length are summed side by side, and an extreme is sought in batches.
+fn even_rows_and_late_extremes_agree_with_plain_loops(exec: &Exec) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(5);
+    for (rows, cols) in [(9, 1), (300, 7), (131, 32), (17, 96)] {
+        let mut terms = Vec::from_iter((0..rows * cols).map(|_| random.f32() - 0.5));
+        let in_turn = |terms: &[f32]| terms.iter().fold(0.0, |sum, term| sum + term);
+        let expected = terms.chunks(cols).map(|row| in_turn(&Vec::from_iter(row.chunks(32).map(in_turn))));
+        let sums = expr::row_sums(&Dense::from_rows(rows, cols, on(exec, &terms))?, |term| term)?;
+        assert_eq!(sums.to_vec()?, Vec::from_iter(expected), "{rows} rows of {cols}");
+        for first in [terms.len() - 1, terms.len() / 2, 2] {
+            terms[first] = 1.0;
+            assert_eq!(expr::max(&on(exec, &terms), |term| term)?, Some((1.0, first)));
+        }
+    }
+    Ok(())
+}
+
 common::on_every_executor!(
+    even_rows_and_late_extremes_agree_with_plain_loops,
     maps_by_hand,
     dense_products_by_hand,
     matrices_by_hand,

@@ -39,6 +39,11 @@ impl<'a> Writer<'a> {
                 Op::Row if expression.items.offsets.is_some() => {
                     format!("{name} v{id}[BATCH]; FIND_ROWS({name}, v{id})")
                 }
+                Op::Square if nodes[usize::from(node.all_args[0])].element == ElementType::F32 => {
+                    let (a, limit) = (writer.name(node.all_args[0]), NormRange::of(node.element).limit);
+                    let is_plain = format!("IS_PLAIN({a}, {})", literal(Constant::nearest(node.element, limit)));
+                    format!("{name} v{id}[BATCH]; SQUARES(v{id}, {}, {is_plain}, {a} * {a}, {value})", node.slot)
+                }
                 _ => format!("{name} v{id}[BATCH]; EACH v{id}[item] = {value};"),
             });
         }
@@ -127,9 +132,8 @@ impl<'a> Writer<'a> {
             Op::Fma => format!("fma({a}, {b}, {c})"),
             Op::Square => {
                 let NormRange { limit, scale } = NormRange::of(element);
-                let [limit, factor] =
-                    [limit, [scale, 1.0, 1.0 / scale][slot]].map(|x| literal(Constant::nearest(element, x)));
-                let square = |part: &str| format!("SQUARE({a}{part}, {slot}, {limit}, {factor})");
+                let [limit, scale] = [limit, scale].map(|x| literal(Constant::nearest(element, x)));
+                let square = |part: &str| format!("SQUARE({a}{part}, {slot}, {limit}, {scale})");
                 if from.is_complex() { format!("{} + {}", square(".x"), square(".y")) } else { square("") }
             }
             Op::Re => format!("{a}.x"),
@@ -180,12 +184,14 @@ fn take(
     (total, position): (&str, &str),
     (term, at): (&str, &str),
 ) -> String {
-    let offer = if matches!(at, "AT" | "at") { "OFFER_LATER" } else { "OFFER" };
-    match reduction {
-        Reduction::Sum => format!("{total} = {};", plus(element, total, term)),
-        Reduction::Min => format!("{offer}(<, {total}, {position}, {term}, {at});"),
-        Reduction::Max => format!("{offer}(>, {total}, {position}, {term}, {at});"),
+    match (reduction, if at == "at" { "OFFER_LATER" } else { "OFFER" }) {
+        (Reduction::Sum, _) => format!("{total} = {};", plus(element, total, term)),
+        (_, offer) => format!("{offer}({}, {total}, {position}, {term}, {at});", order(reduction)),
     }
+}
+
+fn order(extreme: Reduction) -> char {
+    if extreme == Reduction::Min { '<' } else { '>' }
 }
 
 /// The statements of a function of `a` and `b`, for a program that loads those as its two inputs.
@@ -210,22 +216,30 @@ pub(super) fn map(device: &Device, op: &op::MapArguments<'_>) -> Result<String> 
     let mut effects =
         vec![format!("const bool is_open = {};", op.options.gate.map_or("true".into(), |gate| writer.name(gate.node)))];
     let [mut fields, mut nothing, mut merges, mut totals, mut blocks] = [const { Vec::new() }; 5];
-    let mut array = op.expression.inputs.len();
+    let (mut array, each) = (op.expression.inputs.len(), |effect| format!("EACH if (IS_LIVE) {{ {effect} }}"));
     for (number, output) in op.outputs.iter().enumerate() {
         let (element, value) = (output.value.element, writer.name(output.value.node));
         let of = |totals: &str| (format!("{totals}.total{number}"), format!("{totals}.position{number}"));
         let ((total, position), (a, b), name) = (of("totals"), (of("a"), of("b")), type_name(element));
         let effect = match output.effect {
-            Effect::Store => format!("{} = {value};", writer.item(array, element)),
+            Effect::Store => each(format!("{} = {value};", writer.item(array, element))),
             Effect::Scatter(how, position) => {
                 let (at, lowers) = (writer.name(position.node), how == Reduction::Min);
                 let (place, bits) = (writer.element(array, element, &at), type_name(element.bits()));
-                format!("if ({at} < words.at[{}]) SCATTER({name}, {bits}, {lowers}, &{place}, {value})", 3 * array + 2)
+                each(format!(
+                    "if ({at} < words.at[{}]) SCATTER({name}, {bits}, {lowers}, &{place}, {value})",
+                    3 * array + 2
+                ))
             }
             Effect::Reduce(_) | Effect::SumBlocks => {
                 let how = if let Effect::Reduce(how) = output.effect { how } else { Reduction::Sum };
                 fields.push(format!("{name} total{number};"));
                 nothing.push(format!("{total} = {};", literal(how.identity(element))));
+                // Totals are copied as words, and sanitizers report padding that was never written.
+                if element.size() == 4 {
+                    fields.push(format!("u32 padding{number};"));
+                    nothing.push(format!("totals.padding{number} = 0;"));
+                }
                 if how != Reduction::Sum {
                     fields.push(format!("u64 position{number};"));
                     nothing.push(format!("{position} = MISSING(u64);"));
@@ -234,10 +248,13 @@ pub(super) fn map(device: &Device, op: &op::MapArguments<'_>) -> Result<String> 
                 let (list, at) =
                     if let Effect::SumBlocks = output.effect { (&mut blocks, "block") } else { (&mut totals, "0") };
                 list.push(writer.deliver(output, array, at, (&total, &position)));
-                take(how, element, (&total, &position), (&value, "AT"))
+                match how {
+                    Reduction::Sum => each(take(how, element, (&total, &position), (&value, ""))),
+                    _ => format!("OFFER_BATCH({}, {name}, {total}, {position}, v{})", order(how), output.value.node),
+                }
             }
         };
-        effects.push(format!("EACH if (IS_LIVE) {{ {effect} }}"));
+        effects.push(effect);
         array += 1 + usize::from(output.second.is_some());
     }
     writer.define("ITEMS", [super::items(op.outputs).to_string()]);
