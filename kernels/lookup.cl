@@ -34,7 +34,8 @@ KERNEL(GROUP) fill_tables(u64 nnz, IN(W) offsets, IN(W) rows, IN(W) columns, IN(
     }
 }
 
-FUNCTION W place_of(W column, GLOBAL const W* row, W len, GLOBAL const W* table, u64 size, u64 multiplier, u32 subtracts) {
+FUNCTION W place_of(W column, GLOBAL const W* row, W len, GLOBAL const W* table, u64 size, u64 multiplier, u32 subtracts,
+                    bool is_idle) {
     if (len == 0) return MISSING(W);
     if (size % 2 == 1) {
         u64 slot = first_slot(column, size, multiplier);
@@ -49,7 +50,14 @@ FUNCTION W place_of(W column, GLOBAL const W* row, W len, GLOBAL const W* table,
         return through >> 31 ? table[bit / 32 * 2 + 1] + count_ones(through) - 1 : MISSING(W);
     }
     if (subtracts && row[len - 1] - row[0] < len) return bit < len ? bit : MISSING(W);
-    W place = LOWER_BOUND(W, row, 0, len, column);
+    // An idle device waits for each probe, and so takes seven at once.
+    W low = 0, left = len;
+    for (; is_idle && left > 32; left /= 8) {
+        W step = left / 8 + 1, passed = 0;
+        UNROLL for (u32 k = 1; k < 8; k++) passed += row[low + MIN(k * step, len - low) - 1] < column;
+        low += MIN(passed * step, len - low);
+    }
+    W place = LOWER_BOUND(W, row, low, low + MIN(left, len - low), column);
     return place < len && row[place] == column ? place : MISSING(W);
 }
 
@@ -59,7 +67,8 @@ KERNEL(GROUP) find(u64 len, u64 last_row_id, IN(W) row_ids, u64 last_column_id, 
     FOR_EACH(at, len) {
         W row = row_ids[MIN(at, last_row_id)], column = column_ids[MIN(at, last_column_id)], start = offsets[row];
         u64 first = has_tables ? starts[row] : 0, size = has_tables ? starts[row + 1] - first : 0;
-        W place = place_of(column, columns + start, offsets[row + 1] - start, words + first, size, multiplier, subtracts);
+        W place = place_of(column, columns + start, offsets[row + 1] - start, words + first, size, multiplier, subtracts,
+                           len <= 8192);
         if (as_flags) ((GLOBAL flag*)answers)[at] = place != MISSING(W);
         else answers[at] = place == MISSING(W) ? place : start + place;
     }

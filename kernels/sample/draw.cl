@@ -5,22 +5,20 @@ FUNCTION u64 drawn_from(u64 len, u64 count, u32 is_distinct) {
     return is_distinct ? MIN(len, count) : len > 0 ? count : 0;
 }
 
-FUNCTION u64 items_of_rows(u64 first, u64 last, IN(W) list, IN(W) offsets, u64 count, u32 is_distinct, u32 own,
-                           OMITTED_PARAMETERS) {
-    u64 sum = 0;
-    for (u64 row = first; row < last; row++) {
-        W start = offsets[list[row]], end = offsets[list[row] + 1];
-        sum += own + drawn_from(end - start - gaps_of(OMITTED, start, end).len, count, is_distinct);
-    }
-    return sum;
-}
-
+// `row_gaps` keeps the gaps of each row, if any item is omitted.
 KERNEL(GROUP) count_items(IN(u64) counts, u64 slot, IN(W) list, IN(W) offsets, u64 count, u32 is_distinct, u32 own,
-                          OMITTED_PARAMETERS, OUT(u64) sums) {
+                          OMITTED_PARAMETERS, OUT(Gaps) row_gaps, OUT(u64) sums) {
     TEAM_STATE(GROUP);
     SHARED u64 scratch[GROUP / TEAM];
     SHARE_OF(counts[slot - 1], first, last);
-    leave_sum(team, scratch, items_of_rows(first, last, list, offsets, count, is_distinct, own, OMITTED), sums);
+    u64 sum = 0;
+    for (u64 row = first; row < last; row++) {
+        const W start = offsets[list[row]], end = offsets[list[row] + 1];
+        const Gaps gaps = gaps_of(OMITTED, start, end);
+        if (omitted_len > 0) row_gaps[row] = gaps;
+        sum += own + drawn_from(end - start - gaps.len, count, is_distinct);
+    }
+    leave_sum(team, scratch, sum, sums);
 }
 
 // The positions that a row has drawn are in `few`, or if it draws more than FEW, in a hash table
@@ -76,15 +74,21 @@ FUNCTION W walk(u64* ticket, W first, W entry, W end, IN(W) classes, u32 has_gro
 KERNEL(GROUP) draw_items(GLOBAL u64* counts, u64 slot, IN(W) list, IN(W) offsets, u64 count, u32 is_distinct, u32 own,
                          IN(u64) sums, u64 key, u32 is_short, IN(u64) weights, IN(W) class_offsets, IN(W) classes,
                          u32 has_groups, IN(W) groups, GLOBAL W* tables, OUT(W) new_offsets, OUT(W) positions,
-                         OUT(W) item_rows, OMITTED_PARAMETERS) {
+                         OUT(W) item_rows, OMITTED_PARAMETERS, IN(Gaps) row_gaps) {
     TEAM_STATE(GROUP);
     SHARED u64 scratch[GROUP / TEAM];
     u64 rows = counts[slot - 1];
     SHARE_OF(rows, first_row, last_row);
-    u64 at = sum_before(team, scratch, items_of_rows(first_row, last_row, list, offsets, count, is_distinct, own, OMITTED), sums);
+    u64 at = 0;
+    for (u64 row = first_row; row < last_row; row++) {
+        const W len = offsets[list[row] + 1] - offsets[list[row]] - (omitted_len > 0 ? row_gaps[row].len : 0);
+        at += own + drawn_from(len, count, is_distinct);
+    }
+    at = sum_before(team, scratch, at, sums);
     for (u64 row = first_row; row < last_row; row++) {
         W id = list[row], start = offsets[id], len = offsets[id + 1] - start, few[FEW];
-        const Gaps gaps = gaps_of(OMITTED, start, start + len);
+        Gaps gaps = {0, 0};
+        if (omitted_len > 0) gaps = row_gaps[row];
         len -= gaps.len;
         u64 wanted = drawn_from(len, count, is_distinct), stream = branch(key, id);
         new_offsets[row] = at;

@@ -5,9 +5,13 @@ KERNEL(TEAMS * TEAM) order_few(u64 len, u32 thins, IN(W) list, OUT(W) result) {
     const u32 at = MIN(TEAM_ID, len - 1);
     const W own = list[at];
     u32 before = 0;
-    _Pragma("unroll 8") for (u32 other = LANE; other < (u32)len; other += TEAM) {
-        W theirs = list[other];
-        before += (theirs == own && other < at) || (theirs < own && !thins);
+    // With no branches, all loads of a round are under way at once.
+    for (u32 first = LANE; first - LANE < (u32)len; first += 8 * TEAM) {
+        UNROLL_WITH_WARPS for (u32 part = 0; part < 8; part++) {
+            const u32 other = first + part * TEAM;
+            const W theirs = list[MIN(other, (u32)len - 1)];
+            before += ((theirs == own) & (other < at)) | ((theirs < own) & (other < (u32)len) & !thins);
+        }
     }
     u32 total = 0;
     for (u32 bit = 0; (len / TEAM + 1) >> bit != 0; bit++) {

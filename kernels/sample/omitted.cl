@@ -5,11 +5,13 @@
 // A row's part of `omitted`.
 typedef struct { W first, len; } Gaps;
 
+// Most rows have one gap or none, so the search for their end gallops.
 FUNCTION Gaps gaps_of(OMITTED_PARAMETERS, W start, W end) {
     Gaps gaps;
     gaps.first = LOWER_BOUND(W, omitted, 0, omitted_len, start);
-    bool has_any = gaps.first < omitted_len && omitted[gaps.first] < end;
-    gaps.len = has_any ? LOWER_BOUND(W, omitted, gaps.first, omitted_len, end) - gaps.first : 0;
+    u64 reach = 1;
+    while (gaps.first + reach <= omitted_len && omitted[gaps.first + reach - 1] < end) reach *= 2;
+    gaps.len = LOWER_BOUND(W, omitted, gaps.first + reach / 2, MIN(gaps.first + reach - 1, omitted_len), end) - gaps.first;
     return gaps;
 }
 

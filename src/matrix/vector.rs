@@ -192,7 +192,14 @@ impl<I: Index> Vector<I> {
 
 /// [`Vector::ensure_below`] for any array in `exec`'s reach.
 pub(super) fn ensure_ids_below<I: Index>(exec: &Exec, ids: Array<'_>, bound: usize, what: &str) -> Result<()> {
-    match exec.steps().first_beyond(ids, bound)? {
+    // A short list is fetched sooner than a kernel's answer about it.
+    let beyond = match ids.len() {
+        ..=2048 if !exec.is_host() => {
+            ids.to_vec::<I>()?.iter().position(|&id| id < I::default() || id.to_usize() >= bound)
+        }
+        _ => exec.steps().first_beyond(ids, bound)?,
+    };
+    match beyond {
         None => Ok(()),
         Some(at) => Err(error!(
             OutOfRange,

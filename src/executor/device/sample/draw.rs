@@ -31,8 +31,10 @@ impl Call<'_, '_> {
             .program(source!("sample/random.cl", "sample/share.cl", "sample/omitted.cl", "sample/draw.cl"), &defines);
         let (groups, omitted) = (groups_for(list.len()), self.omitted.as_ref());
         let gaps = omitted.map_or(0, Buffer::len);
+        let mut row_gaps = omitted.map(|_| self.allocate(2 * list.len())).transpose()?;
+        let (offsets, sums) = (source.offsets, &mut self.sums);
         let args =
-            args![&self.counts, slot, &*list, source.offsets, count, is_distinct, own, gaps, omitted, &mut self.sums];
+            args![&self.counts, slot, &*list, offsets, count, is_distinct, own, gaps, omitted, row_gaps.as_mut(), sums];
         program.launch("count_items", groups, GROUP, args)?;
 
         let most = list.len().saturating_mul(count).min(if is_distinct { source.columns.len() } else { usize::MAX });
@@ -69,7 +71,8 @@ impl Call<'_, '_> {
             &mut positions,
             item_rows.as_mut(),
             gaps,
-            omitted
+            omitted,
+            row_gaps.as_ref()
         ];
         program.launch("draw_items", groups, GROUP, args)?;
 
