@@ -2,7 +2,7 @@
 //
 // A step subtracts a multiple of an earlier row, in pieces with an entry for each lane. BATCH pieces are fetched and
 // matched at once, and then applied in turn.
-#define BATCH 2
+#define BATCH (HAS_WARPS ? 4 : 1)
 
 // A row of up to this many entries is kept in local memory, and a longer one in `work`.
 #define HELD 128
@@ -11,7 +11,7 @@
 #define OWN_COLUMN(at) (is_held ? held_columns[at] : columns[from + (at)])
 
 // With warps a team takes one row. Elsewhere it takes `each` tiles.
-KERNEL_RESIDENT(TEAMS * TEAM, sizeof(T) + sizeof(W) <= 12 ? 6 : 4) factor(u64 first_tile, u32 each, IN(W) tiles,
+KERNEL_RESIDENT(TEAMS * TEAM, 3) factor(u64 first_tile, u32 each, IN(W) tiles,
         IN(W) order, u64 size, IN(W) offsets, IN(W) columns, IN(W) diagonal, IN(T) values, GLOBAL T* work,
         GLOBAL T* factors, GLOBAL u32* ticket) {
     TEAM_STATE(TEAMS * TEAM);
@@ -66,14 +66,8 @@ KERNEL_RESIDENT(TEAMS * TEAM, sizeof(T) + sizeof(W) <= 12 ? 6 : 4) factor(u64 fi
                 UNROLL for (u32 piece = 0; piece < BATCH; piece++) {
                     if (targets[piece] == len || OWN_COLUMN(targets[piece]) != wanted[piece]) targets[piece] = len, seen[piece] = NOUGHT;
                 }
-                for (bool is_late = HAS_WARPS; is_late;) {
-                    bool is_pending[BATCH];
-                    is_late = false;
-                    UNROLL for (u32 piece = 0; piece < BATCH; piece++) is_late |= is_pending[piece] = IS_PENDING(seen[piece]);
-                    UNROLL for (u32 piece = 0; piece < BATCH; piece++)
-                        if (is_pending[piece]) seen[piece] = POLL(T, factors + sources[piece]);
-                }
                 UNROLL_WITH_WARPS for (u32 piece = 0; piece < BATCH; piece++) {
+                    seen[piece] = await(factors + sources[piece], seen[piece]);
                     T pivot = TEAM_READ(T, team, seen[piece], 0);
                     if (opens[piece] != MISSING(W)) {
                         factor = quotient(OWN(opens[piece]), pivot);

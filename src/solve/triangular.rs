@@ -6,7 +6,7 @@ use super::operator::check;
 use crate::error::{ensure, error};
 use crate::executor::op::{self, Constant, Effect, Output, Reduction, Triangle, TriangleLayout};
 use crate::executor::{Array, Buffer, Trace};
-use crate::expression::Symbol;
+use crate::expression::{Expr, Symbol};
 use crate::{CsrView, Dense, DenseView, DenseViewMut, Element, Exec, Float, Index, Operand, Pattern, Result, Vector};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -65,6 +65,16 @@ impl<I: Index> Analysis<I> {
         let mut trace = Trace::new(self.pattern.exec(), self.pattern.rows());
         let pivot = trace.source(values, values.element()).at(trace.ids(self.layout.diagonal.array()));
         trace.find(pivot.eq(pivot.like(0.0)))
+    }
+
+    /// Whether a value is not finite, or a diagonal entry is zero. None may be missing.
+    pub fn has_flaw<T: Float>(&self, values: &Vector<T>) -> Result<bool> {
+        let mut trace = Trace::new(self.pattern.exec(), values.len());
+        let (value, at) = (Expr::<T>::new(trace.load(values.array(), T::TYPE)), Symbol::position());
+        let diagonal = trace.source(self.layout.diagonal.array(), I::Word::TYPE).at(at);
+        let pivot = trace.source(values.array(), T::TYPE).at(diagonal);
+        let is_zero = at.lt(Symbol::scalar(self.pattern.rows() as u64)) & pivot.eq(pivot.like(0.0));
+        trace.find(is_zero | (!value.is_finite()).0).map(|found| found.is_some())
     }
 
     /// Refuses values that a solve would divide by zero with.

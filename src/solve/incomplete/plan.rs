@@ -21,6 +21,8 @@ pub(super) struct Plan<I: Index> {
     pub order: Option<Permutation<I>>,
     /// The triangles of that matrix, unless the factors have a pattern of their own.
     triangles: Vec<Analysis<I>>,
+    /// For ILU(0), the first row with no diagonal entry.
+    missing: Option<usize>,
 }
 
 impl<I: Index> Plan<I> {
@@ -50,7 +52,8 @@ impl<I: Index> Plan<I> {
             Kind::Ilut => Vec::new(),
             _ => both_triangles(&pattern)?,
         };
-        Ok(Self { options, source: source.clone(), mirror, maps, order, triangles })
+        let missing = if options.kind == Kind::Ilu0 { triangles[0].find_missing()? } else { None };
+        Ok(Self { options, source: source.clone(), mirror, maps, order, triangles, missing })
     }
 
     /// The matrix that is factorized.
@@ -78,16 +81,20 @@ impl<I: Index> Plan<I> {
     /// Both factors in one matrix, and the shift that they took.
     pub fn factor<T: Float>(&self, a: &Csr<T, I>, part: Part<'_, T>) -> Result<(Csr<T, I>, f64)> {
         let refuse = |row: Option<usize>, why| row.map_or(Ok(()), |row| Err(self.refusal(part, row, why)));
-        let checked = self.arrange(a).and_then(|a| {
-            refuse(find_infinite(&a)?, "it holds NaN or infinity")?;
-            let row = match (self.options.kind, self.triangles.first()) {
-                (_, None) => None,
-                (Kind::Ilu0, Some(lower)) => lower.find_missing()?,
-                (_, Some(lower)) => lower.find_zero(a.values().array())?,
-            };
-            refuse(row, "its diagonal entry is zero or missing").map(|()| a)
-        });
-        let a = part.all.agreed(checked)?;
+        let a = part.all.agreed(self.arrange(a))?;
+        // NaN and infinity last into the factors, so one look at those clears the matrix too.
+        if self.options.kind == Kind::Ilu0 && !part.any(Ok(self.missing.is_some()))? {
+            let factors = part.all.agreed(self.eliminate(&a))?;
+            if !part.any(self.triangles[0].has_flaw(factors.values()))? {
+                return Ok((factors, 0.0));
+            }
+        }
+        part.all.agreed(find_infinite(&a).and_then(|row| {
+            refuse(row, "it holds NaN or infinity")?;
+            let lower = self.triangles.first().filter(|_| self.options.kind != Kind::Ilu0);
+            let zero = lower.map_or(Ok(self.missing), |lower| lower.find_zero(a.values().array()))?;
+            refuse(zero, "its diagonal entry is zero or missing")
+        }))?;
         let factors = match self.options.kind {
             Kind::Ic0 => return self.cholesky(&a, part),
             Kind::GaussSeidel => Ok(a),
