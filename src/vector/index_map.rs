@@ -123,6 +123,20 @@ impl<I: Index> IndexMap<I> {
     }
 }
 
+/// The sum of the `terms` at each of `len` places, in their order. The places must be below `len`.
+pub(crate) fn sums_at<T: Scalar, I: Index>(len: usize, places: Vector<I>, terms: &Vector<T>) -> Result<Vector<T>> {
+    let mut sums = Vector::<T>::zeros(places.exec(), len)?;
+    if !places.exec().is_host() {
+        return IndexMap::new(len, places)?.scatter_add(terms, &mut sums).map(|()| sums);
+    }
+    // One thread is done long before all could have sorted the places.
+    let slice = sums.as_mut_slice()?;
+    for (place, &term) in places.as_slice()?.iter().zip(terms.as_slice()?) {
+        slice[place.to_usize()] = slice[place.to_usize()].plus(term);
+    }
+    Ok(sums)
+}
+
 impl<I: Index> fmt::Debug for IndexMap<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "IndexMap({} ids below {}, on {})", self.ids.len(), self.len, self.ids.exec())

@@ -16,6 +16,7 @@ mod index_map;
 mod pass;
 
 pub use index_map::IndexMap;
+pub(crate) use index_map::sums_at;
 #[cfg(feature = "mpi")]
 pub(crate) use pass::MAX_SUMS;
 pub use pass::{Coefficient, Pass, Slot};

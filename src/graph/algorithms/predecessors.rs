@@ -3,7 +3,7 @@
 use super::paths::sum_or_greatest;
 use super::{Levels, bfs, node_count};
 use crate::error::ensure;
-use crate::expr::{self, by_column, by_row};
+use crate::expr::{self, Expr, Input, by_column, by_row};
 use crate::{CsrView, Index, Ordered, Pattern, Result, Vector};
 
 /// For each node, the least one that comes just before it on a path with the fewest edges. It is -1 for the source,
@@ -25,10 +25,9 @@ pub fn bfs_predecessors<'a, I: Index>(
     // Narrow levels are quicker to gather. A node that was not reached gets all bits set.
     let levels = expr::map(levels, |level| level.eq(Levels::UNREACHED).select(-1i64, level).convert::<I>())?;
     let (edges, none) = (edges.to_csr()?, I::from_usize(usize::MAX));
-    let descends = expr::map((edges.pattern(), by_row(&levels), by_column(&levels)), |(_, from, to)| {
+    least_sources(edges.pattern(), (by_row(&levels), by_column(&levels)), |(from, to)| {
         from.ne(none) & from.convert::<u64>().wrapping_add(1u64).convert::<I>().eq(to)
-    })?;
-    least_sources(edges.pattern().filter(&descends)?.pattern())
+    })
 }
 
 /// For each node, one that comes just before it on a shortest path. It is -1 for the source, and where there is no
@@ -61,7 +60,7 @@ pub fn path_predecessors<'a, T: Ordered, I: Index>(
     let tight = lengths.pattern().filter(&is_tight)?.pattern().clone();
     // Only an edge that leads no farther can close a cycle.
     match expr::position((&tight, by_row(distances), by_column(distances)), |(_, from, to)| from.ge(to))? {
-        None => least_sources(&tight),
+        None => least_sources(&tight, expr::row(), |_| true.into()),
         Some(_) => bfs_predecessors(&tight, &bfs(&tight, source)?),
     }
 }
@@ -71,9 +70,17 @@ fn ensure_one_each(nodes: usize, len: usize, what: &str) -> Result<()> {
     Ok(())
 }
 
-/// For each node, the least that has an edge to it, or -1.
-fn least_sources<I: Index>(edges: &Pattern<I>) -> Result<Vector<i64>> {
+/// For each node, the least that has an edge to it which `counts`, or -1.
+fn least_sources<I: Index, Ends: Input>(
+    edges: &Pattern<I>,
+    ends: Ends,
+    counts: impl FnOnce(Ends::Symbols) -> Expr<bool>,
+) -> Result<Vector<i64>> {
     let mut least = Vector::filled(edges.exec(), edges.rows(), u64::MAX)?;
-    expr::scatter_min(&mut least, (edges, expr::column(), expr::row()), |(_, to, from)| (to, from.convert()))?;
+    expr::scatter_min(&mut least, (edges, expr::column(), expr::row(), ends), |(_, to, from, ends)| {
+        // The other edges offer nothing, to a node that stays in the cache.
+        let counts = counts(ends);
+        (counts.select(to, 0usize), counts.select(from.convert::<u64>(), u64::MAX))
+    })?;
     expr::map(&least, |node| node.convert())
 }

@@ -3,7 +3,7 @@
 use super::{Feature, Messages, ensure_shape};
 use crate::executor::op;
 use crate::expr::{self, by_row, table};
-use crate::vector::IndexMap;
+use crate::vector::sums_at;
 use crate::{Csr, Dense, DenseView, Index, Operand, Result, Vector};
 
 /// How a node combines its messages, feature by feature. With none it gets zero.
@@ -116,7 +116,7 @@ impl<T: Feature, I: Index> Aggregate<T, I> {
             None => by_result.to_dense()?,
         };
         let len = edges.cols() * width;
-        Dense::from_rows(edges.cols(), width, sums_at(len, self.sources(winners)?, &terms)?)
+        Dense::from_rows(edges.cols(), width, sums_below(len, self.sources(winners)?, &terms)?)
     }
 
     /// The gradient by the weights, given the same `features` again. If there were none, it is that by weights of 1.
@@ -139,7 +139,7 @@ impl<T: Feature, I: Index> Aggregate<T, I> {
         let terms =
             expr::map((inputs.0, inputs.1, table(inputs.2)), |(at, by, features)| by * features.get_or(at, T::ZERO))?;
         let len = messages.edges.len();
-        sums_at(len, expr::map(winners, |edge| edge.convert::<u64>().min(len as u64))?, &terms)
+        sums_below(len, expr::map(winners, |edge| edge.convert::<u64>().min(len as u64))?, &terms)
     }
 
     fn like_values<'a>(&self, by_result: DenseView<'a, T>) -> Result<DenseView<'a, T>> {
@@ -158,8 +158,7 @@ impl<T: Feature, I: Index> Aggregate<T, I> {
 }
 
 /// The sum of the `terms` at each of `len` places. Those at the place `len` are dropped. Both are stored by rows.
-fn sums_at<T: Feature>(len: usize, places: Dense<u64>, terms: &Dense<T>) -> Result<Vector<T>> {
-    let mut sums = Vector::zeros(terms.exec(), len + 1)?;
-    IndexMap::new(len + 1, places.into_elements())?.scatter_add(terms.elements(), &mut sums)?;
+fn sums_below<T: Feature>(len: usize, places: Dense<u64>, terms: &Dense<T>) -> Result<Vector<T>> {
+    let sums = sums_at(len + 1, places.into_elements(), terms.elements())?;
     sums.view().slice(0..len)?.to_vector()
 }

@@ -11,7 +11,7 @@ use crate::graph::sample::Importance;
 use crate::graph::{Adjacency, added_edge_id};
 use crate::random::Stream;
 use crate::row_sampling::{RowSample, RowSampleStep, RowSampler};
-use crate::vector::IndexMap;
+use crate::vector::sums_at;
 use crate::{Csr, Index, Lookup, Pattern, Result, Triplets, Vector};
 
 #[derive(Debug)]
@@ -225,7 +225,7 @@ impl<I: Index> ImportanceSampler<I> {
         let (candidates, places) = self.number(&self.adjacency.neighbours().select(&items)?)?;
         let scores = match &self.scores {
             Some(scores) => scores.select(&candidates)?,
-            None => sums(candidates.len(), &places, &self.weights.select(&items)?)?,
+            None => sums_at(candidates.len(), places.clone(), &self.weights.select(&items)?)?,
         };
         let importance = match size {
             _ if size == 0 || candidates.is_empty() => Vector::zeros(exec, candidates.len())?,
@@ -280,12 +280,6 @@ impl<I: Index> ImportanceSampler<I> {
     }
 }
 
-/// The sum of the `values` at each of `len` places.
-fn sums<I: Index>(len: usize, places: &Vector<I>, values: &Vector<f64>) -> Result<Vector<f64>> {
-    let mut sums = Vector::zeros(places.exec(), len)?;
-    IndexMap::new(len, places.clone())?.scatter_add(values, &mut sums).map(|()| sums)
-}
-
 /// For each score, how often it was drawn over how often it is expected to be.
 fn draw_with_replacement<I: Index>(scores: &Vector<f64>, count: usize, stream: Stream) -> Result<Vector<f64>> {
     let (ends, last) = (expr::scan(scores, |score| score)?, scores.len() - 1);
@@ -294,7 +288,7 @@ fn draw_with_replacement<I: Index>(scores: &Vector<f64>, count: usize, stream: S
         let drawn = fraction(stream, draw) * total;
         partition_point((0.into(), (last as u64).into()), last, |at| ends.get_or(at, drawn).le(drawn)).convert()
     })?;
-    let times = sums(scores.len(), &drawn, &Vector::filled(scores.exec(), count, 1.0)?)?;
+    let times = sums_at(scores.len(), drawn, &Vector::filled(scores.exec(), count, 1.0)?)?;
     expr::map((&times, scores), |(times, score)| times * (total / count as f64) / score)
 }
 
