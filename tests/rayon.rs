@@ -9,7 +9,7 @@ use sparsile::generate::{Family, random_values, with_random_values};
 use sparsile::semiring::Semiring;
 use sparsile::{
     Csr, CsrView, Dense, DenseView, DenseViewMut, ErrorKind, Exec, Index, MulOptions, Pattern, Result, Scalar,
-    Strategy, Triplets, VectorView, VectorViewMut, Widest, f16,
+    Strategy, Triplets, Vector, VectorView, VectorViewMut, Widest, expr, f16,
 };
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -246,6 +246,21 @@ fn an_output_larger_than_the_cache() -> Result<()> {
     let x = Dense::from_rows(3000, 16, random_values::<f64>(3000 * 16, 2)?)?;
     let (found, expected) = (a.to(&rayon(3)?)?.mul(&x)?, a.to(&Exec::reference())?.mul(&x)?);
     assert_same("16 columns", found.elements().as_slice()?, expected.elements().as_slice()?);
+    Ok(())
+}
+
+#[test]
+fn a_map_larger_than_the_cache_writes_only_its_own() -> Result<()> {
+    const LEN: usize = (8 << 20) + 1001;
+    let x = Vector::from_iter((0..LEN).map(|at| at as f64)).to(&rayon(3)?)?;
+    // One of these starts is aligned for writing past the cache.
+    for start in [1, 2] {
+        let mut y = Vector::filled(x.exec(), LEN + 3, -1.0)?;
+        expr::update(&mut y.view_mut()?.slice(start..start + LEN)?, &x, |_, x| x * 2.0 + 1.0)?;
+        let expected = |at: usize| if (start..start + LEN).contains(&at) { 2 * (at - start) as i64 + 1 } else { -1 };
+        assert_eq!(y.as_slice()?.iter().enumerate().position(|(at, &y)| y != expected(at) as f64), None);
+    }
+    assert_eq!(expr::sum(&x, |x| x)?, (LEN as f64) * (LEN - 1) as f64 / 2.0);
     Ok(())
 }
 

@@ -23,7 +23,7 @@ const TILE_COLS: usize = 256;
 /// How many entries ahead rows of `x` are asked for, and the matrix, which must be there first.
 const X_AHEAD: usize = 48;
 const MATRIX_AHEAD: usize = 384;
-/// How many rows ahead the sums are asked for.
+/// How many rows ahead the sums are asked for, and the inputs of rows that look alike.
 const SUMS_AHEAD: usize = 8;
 
 pub(crate) fn spmm<K: ProductTypes>(threads: &Rayon, mut op: op::Spmm<'_>) -> Result<()> {
@@ -187,7 +187,7 @@ impl<K: ProductTypes> ShortRows<'_, K> {
         let Job { pattern, values, x, conjugate, ref output, .. } = *self.job;
         let width = self.cols.len();
         let (at, columns, mut previous) = (done.min(width - N), pattern.columns, None);
-        let streams = self.streams && width == N && can_stream::<_, N>(self.sums);
+        let streams = self.streams && width == N && can_stream::<_, N>(self.sums.as_ptr());
         let (first_x, stride) = (x.pointer(0, self.cols.start + at), x.layout().row_stride);
         // SAFETY: every use is for an entry of the pattern, whose column is a row of `x`.
         let row_of = |entry: usize| unsafe { first_x.add(columns.get_unchecked(entry).to_usize() * stride) };

@@ -1,6 +1,8 @@
 //! Evaluates an expression strip by strip, with vector instructions.
 
+mod evaluator;
 mod kernels;
+mod memory;
 mod plan;
 mod reduce;
 mod segments;
@@ -12,8 +14,10 @@ use super::instructions::{Instructions, finish_streaming};
 use super::tasks::Disjoint;
 use crate::Result;
 use crate::executor::op::{self, Effect, MAX_REDUCTIONS, Output, Reduction};
+use evaluator::Evaluator;
 use kernels::Call;
-use plan::{Evaluator, Memory, Plan};
+use memory::Memory;
+use plan::Plan;
 use reduce::{Total, Totals};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
@@ -43,7 +47,7 @@ pub(crate) fn map(threads: &Rayon, op::Map { arguments: op, .. }: op::Map<'_>) -
     plan.make(outputs, gate, threads.instructions != Instructions::Portable)?;
     let (plan, strips, work) = (&plan, len.div_ceil(plan.strip), len.saturating_mul(plan.weight) / 4);
     let run = |strips: Range<usize>| {
-        plan.start(|evaluator| {
+        Evaluator::with(plan, |evaluator| {
             // SAFETY: a gate is a uniform `bool`.
             let is_open = gate.is_none_or(|gate| unsafe { *evaluator.values[usize::from(gate)].start != 0 });
             let mut task = Task { plan, evaluator, outputs, len, best: [Total::NONE; MAX_REDUCTIONS] };

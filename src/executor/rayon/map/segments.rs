@@ -1,7 +1,9 @@
 //! Reduces each segment of an expression's items.
 
+use super::evaluator::Evaluator;
 use super::kernels::{Call, typed};
-use super::plan::{Evaluator, Memory, Plan};
+use super::memory::Memory;
+use super::plan::Plan;
 use super::reduce::{Total, beats};
 use crate::executor::memory::HostOffsets;
 use crate::executor::op::{self, Reduction, SUM_LANES};
@@ -34,7 +36,7 @@ pub(crate) fn reduce_segments(
         let left = by_work(offsets.rows(), &|segment| segment + offsets.get(segment), task, tasks);
         let (items, target) = (offsets.get(left.start)..offsets.get(left.end), (start, stride));
         let mut segments = Segments { offsets, left, items, total: None, initial, target, second };
-        plan.start(|evaluator| {
+        Evaluator::with(&plan, |evaluator| {
             while !segments.left.is_empty() {
                 // SAFETY: these segments are the task's, and the terms have this type.
                 unsafe { segments.take_strip(evaluator, term, reduction, element) };
@@ -106,7 +108,7 @@ impl Segments<'_> {
         }
     }
 
-    /// Sums the next segments, which have these offsets. They go side by side as far as the shortest does.
+    /// Sums the next segments, which have these offsets. Those of one length go side by side.
     ///
     /// # Safety
     /// As for [`Self::advance`], with all their terms.

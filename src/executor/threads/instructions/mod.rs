@@ -203,10 +203,10 @@ impl Ahead {
 /// An output of more bytes than this is not worth keeping in the cache.
 pub(crate) const STREAMED_BYTES: usize = 64 << 20;
 
-/// Whether [`stream`] can write each `N` elements of `target`.
+/// Whether [`stream`] can write each `N` elements from `target` on.
 #[inline(always)]
-pub(crate) fn can_stream<T, const N: usize>(target: &[T]) -> bool {
-    cfg!(target_arch = "x86_64") && size_of::<[T; N]>().is_multiple_of(16) && target.as_ptr().addr().is_multiple_of(16)
+pub(crate) fn can_stream<T, const N: usize>(target: *const T) -> bool {
+    cfg!(target_arch = "x86_64") && size_of::<[T; N]>().is_multiple_of(16) && target.addr().is_multiple_of(16)
 }
 
 /// Writes past the cache.
