@@ -64,7 +64,8 @@ fn main() -> Result<()> {
     let args = Args::parse();
     let methods = [Method::Lanczos, Method::Lobpcg, Method::ShiftInvert];
     let method = methods.into_iter().find(|method| Some(method.to_string()) == args.method);
-    println!("| input | executor | rows | count | method | iterations | last value | residual over it | seconds |");
+    let headers = "count | method | iterations | last value | residual over it | a device's peak over the vectors";
+    println!("| input | executor | rows | {headers} | seconds |");
     for name in &args.inputs {
         let (kind, detail) = name.split_once(':').unwrap_or(("file", name));
         let (a, name) = (input(kind, detail)?, format!("{kind}-{}", detail.rsplit('/').next().unwrap_or(detail)));
@@ -76,6 +77,7 @@ fn main() -> Result<()> {
         {
             let (a, mut times, mut row) = (a.to(exec)?, Vec::new(), String::new());
             for _ in 0..args.runs {
+                let before = exec.device().map(|device| (device.take_peak_memory(), device.memory_in_use()).1);
                 let start = Instant::now();
                 let (method, iterations, last, residuals) = if kind == "svd" {
                     let found = Svd::largest(count).solve(&a)?;
@@ -86,7 +88,10 @@ fn main() -> Result<()> {
                 };
                 times.push(exec.wait().map(|()| start.elapsed())?);
                 let residual = residuals.into_iter().fold(0.0, f64::max) / last;
-                row = format!("{count} | {method} | {iterations} | {last:.8e} | {residual:.0e}");
+                let peak = exec.device().zip(before).map(|(device, before)| device.take_peak_memory() - before);
+                let peak =
+                    peak.map_or(String::new(), |bytes| format!("{:.1}", bytes as f64 / (8 * count * a.rows()) as f64));
+                row = format!("{count} | {method} | {iterations} | {last:.8e} | {residual:.0e} | {peak}");
             }
             times.sort();
             println!("| {name} | {exec} | {} | {row} | {:.3} |", a.rows(), times[times.len() / 2].as_secs_f64());
