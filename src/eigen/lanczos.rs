@@ -108,7 +108,11 @@ impl<'a, T: Float> Lanczos<'a, T> {
         let (pencil, space, block, wanted, first) =
             (self.pencil, &self.pencil.space, self.block, self.wanted(), self.fixed.cols());
         // Without a transform, restarts cost the most.
-        let spare = if matches!(self.transform, Transform::Plain) { 56 } else { 32 };
+        let spare = match self.transform {
+            Transform::Plain if self.is_squared => 40,
+            Transform::Plain => 56,
+            _ => 32,
+        };
         let most = (wanted + wanted.max(5 * block).max(spare) + block).min(space.total - first - block);
         let mut q = space.extend(self.fixed.view(), 0, start)?.q;
         if let Transform::Inverse(_) = self.transform {
