@@ -68,50 +68,46 @@ impl<I: Index> ImportanceSampler<I> {
         Ok(sampler)
     }
 
-    fn thresholds_of_hops(&self, rows: &Pattern<I>, fanouts: &[usize]) -> Result<Vec<Vector<f64>>> {
-        let weights = Csr::from_pattern(rows, expr::map((rows, by_column(&self.weights)), |(_, weight)| weight)?)?;
-        let (totals, (heaviest, _)) =
-            (expr::row_sums(&weights, |weight| weight)?, expr::row_max(&weights, |weight| weight)?);
-        let mut all = Vec::<Vector<f64>>::new();
-        for (hop, &fanout) in fanouts.iter().enumerate() {
-            let known = fanouts[..hop].iter().position(|&earlier| earlier == fanout).map(|hop| all[hop].clone());
-            all.push(known.map_or_else(|| self.thresholds(rows, totals.clone(), &heaviest, fanout), Ok)?);
-        }
-        Ok(all)
-    }
-
-    /// For each row the `t` with which `min(1, weight / t)` adds up to the fanout, by Michelot's method: the edges
-    /// above `t` are certain, and the others share what is left. So `t` falls, until no more are certain.
-    fn thresholds(
-        &self,
-        rows: &Pattern<I>,
-        mut rest: Vector<f64>,
-        heaviest: &Vector<f64>,
-        fanout: usize,
-    ) -> Result<Vector<f64>> {
-        let (fanout, offsets) = (fanout as f64, rows.offsets());
-        let (starts, ends) = (offsets.view().slice(0..rows.rows())?, offsets.view().slice(1..offsets.len())?);
-        let mut thresholds = expr::map((&starts, &ends), |(start, end)| {
-            (end.convert::<f64>() - start.convert::<f64>()).gt(fanout).select(f64::INFINITY, 0.0)
+    /// For each hop and each row the `t` with which `min(1, weight / t)` adds up to the fanout, by Michelot's method:
+    /// the edges above `t` are certain, and the others share what is left. So `t` falls, until no more are certain.
+    fn thresholds_of_hops(&self, rows: &Pattern<I>, sizes: &[usize]) -> Result<Vec<Vector<f64>>> {
+        let (exec, len, mut distinct) = (rows.exec(), rows.rows(), sizes.to_vec());
+        distinct.sort_unstable();
+        distinct.dedup();
+        // A round waits for a device several times, so all fanouts share it.
+        let (count, each) = (len * distinct.len(), len.max(1));
+        crate::index::ensure_fits::<I>(count as u64, "thresholds of nodes")?;
+        let fanouts = Vector::from_iter(distinct.iter().map(|&fanout| fanout as f64)).to(exec)?;
+        let offsets = rows.offsets();
+        let inputs = (expr::range(exec, count), table(&fanouts), table(&offsets));
+        let (mut ids, fanouts, mut thresholds) = expr::map(inputs, |(at, fanouts, offsets)| {
+            let (row, fanout) = (at % each, fanouts.get_or(at / each, 0.0));
+            let offset = |at: Expr<usize>| offsets.get_or(at, I::default()).convert::<f64>();
+            let degree = offset(row.wrapping_add(1usize)) - offset(row);
+            (row.convert::<I>(), fanout, degree.gt(fanout).select(f64::INFINITY, 0.0))
         })?;
+        let weights = Csr::from_pattern(rows, expr::map((rows, by_column(&self.weights)), |(_, weight)| weight)?)?;
+        let mut rest = expr::row_sums(&weights, |weight| weight)?.select(&ids)?;
+        let heaviest = expr::row_max(&weights, |weight| weight)?.0.select(&ids)?;
         // Few rows need more than a round, so the later ones look only at those.
-        let (mut open, mut rows) = (Vector::<I>::sequence(rows.exec(), rows.rows())?, rows.clone());
-        let (mut last, mut certain) = (thresholds.clone(), Vector::<f64>::zeros(rows.exec(), rows.rows())?);
+        let mut open = Vector::<I>::sequence(exec, count)?;
+        let (mut last, mut certain) = (thresholds.clone(), Vector::<f64>::zeros(exec, count)?);
         while !open.is_empty() {
-            let next = expr::map((&rest, &certain, &last), |(rest, certain, last)| {
-                certain.lt(fanout).select((rest / (fanout - certain)).min(last), last)
+            let inputs = (&rest, &certain, &last, &open, table(&fanouts), table(&heaviest));
+            let (next, changes) = expr::map(inputs, |(rest, certain, last, at, fanouts, heaviest)| {
+                let fanout = fanouts.get_or(at, 0.0);
+                let next = certain.lt(fanout).select((rest / (fanout - certain)).min(last), last);
+                (next, next.lt(last) & next.lt(heaviest.get_or(at, 0.0)))
             })?;
             expr::scatter_min(&mut thresholds, (&open, &next), |pair| pair)?;
-            let changes =
-                expr::map((&next, &last, &heaviest.select(&open)?), |(next, last, top)| next.lt(last) & next.lt(top))?;
             let changed: Vector<I> = changes.true_positions()?;
-            (open, last, rows) =
-                (open.select(&changed)?, next.select(&changed)?, rows.select(&changed, ..)?.pattern().clone());
-            let inputs = (&rows, by_column(&self.weights), by_row(&last));
-            certain = expr::row_sums(inputs, |(_, weight, last)| weight.gt(last).convert())?;
-            rest = expr::row_sums(inputs, |(_, weight, last)| weight.gt(last).select(0.0, weight))?;
+            (open, last, ids) = (open.select(&changed)?, next.select(&changed)?, ids.select(&changed)?);
+            let rows = weights.select(&ids, ..)?;
+            certain = expr::row_sums((&rows, by_row(&last)), |(weight, last)| weight.gt(last).convert())?;
+            rest = expr::row_sums((&rows, by_row(&last)), |(weight, last)| weight.gt(last).select(0.0, weight))?;
         }
-        Ok(thresholds)
+        let first = |size: &usize| distinct.partition_point(|other| other < size) * len;
+        sizes.iter().map(|size| thresholds.view().slice(first(size)..first(size) + len)?.to_vector()).collect()
     }
 
     /// The distinct `nodes` in the order they first come, and the place of each among them.
