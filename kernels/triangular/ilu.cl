@@ -2,7 +2,6 @@
 //
 // A step subtracts a multiple of an earlier row, in pieces with an entry for each lane. BATCH pieces are fetched and
 // matched at once, and then applied in turn.
-#define BATCH (HAS_WARPS ? 4 : 1)
 
 // A row of up to this many entries is kept in local memory, and a longer one in `work`.
 #define HELD 128
@@ -11,7 +10,7 @@
 #define OWN_COLUMN(at) (is_held ? held_columns[at] : columns[from + (at)])
 
 // With warps a team takes one row. Elsewhere it takes `each` tiles.
-KERNEL_RESIDENT(TEAMS * TEAM, 3) factor(u64 first_tile, u32 each, IN(W) tiles,
+KERNEL_RESIDENT(TEAMS * TEAM, RESIDENT_GROUPS) factor(u64 first_tile, u32 each, IN(W) tiles,
         IN(W) order, u64 size, IN(W) offsets, IN(W) columns, IN(W) diagonal, IN(T) values, GLOBAL T* work,
         GLOBAL T* factors, GLOBAL u32* ticket) {
     TEAM_STATE(TEAMS * TEAM);

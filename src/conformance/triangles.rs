@@ -27,6 +27,7 @@ fn cases<T: Float, I: Index>(exec: &Exec) -> Result<()> {
         Shape::banded("chain", 1100, |_| vec![-1, 1]),
         Shape::banded("grid", 6000, |row| [-1000, -50, -1, 1, 50, 1000][usize::from(row % 7 == 0)..].into()),
         Shape::banded("scattered", 2300, &mut scattered),
+        Shape::banded("two wide levels", 10_000, |_| vec![-5001, -5000, 5000, 5001]),
         Shape::banded("band", 90, |_| (-40..=40).collect()),
     ];
     for shape in shapes {

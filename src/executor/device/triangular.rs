@@ -35,6 +35,7 @@ struct Schedule {
     /// Three numbers for each, and for the end.
     tiles: Buffer,
     launches: Vec<Launch>,
+    depth: usize,
 }
 
 struct Launch {
@@ -100,7 +101,7 @@ pub(crate) fn analyse_triangle(device: &Device, op: op::AnalyseTriangle<'_>) -> 
     steps.gather(diagonal.array(), order.array().slice(0..pivots), false, of_pivots)?;
 
     let launches = launches(device, level_tiles);
-    let schedule = PackedLayout::new(Schedule { order, starts, columns, tiles, launches }, sources.len());
+    let schedule = PackedLayout::new(Schedule { order, starts, columns, tiles, launches, depth }, sources.len());
     Ok(TriangleLayout { triangle: op.triangle, schedule, sources, diagonal })
 }
 
@@ -136,7 +137,7 @@ fn mark_pending(device: &Device, results: ArrayMut<'_>) -> Result<()> {
 }
 
 pub(crate) fn triangular_solve(device: &Device, mut op: op::TriangularSolve<'_>) -> Result<()> {
-    let Schedule { order, starts, columns, tiles, launches } = op.layout.schedule.get()?;
+    let Schedule { order, starts, columns, tiles, launches, .. } = op.layout.schedule.get()?;
     let (element, size, has_pivots) = (op.values.element(), order.len(), !op.layout.triangle.is_unit());
     let solvers = if device.has_warps() { SOLVERS } else { 1 };
     let defines = [
@@ -168,9 +169,14 @@ pub(crate) fn triangular_solve(device: &Device, mut op: op::TriangularSolve<'_>)
 }
 
 pub(crate) fn incomplete_lu(device: &Device, mut op: op::IncompleteLu<'_>) -> Result<()> {
-    let Schedule { order, tiles, launches, .. } = op.layout.schedule.get()?;
+    let Schedule { order, tiles, launches, depth, .. } = op.layout.schedule.get()?;
     let (pattern, element) = (op.pattern, op.values.element());
-    let defines = [("T", element.into()), ("R", element.real().into()), ("W", pattern.word().into())];
+    // Levels that fill the device need many teams at once. In thinner ones, a team must hide its own waits.
+    let is_wide = !device.has_warps() || order.len() / depth.max(&1) > TEAM * device.properties().compute_units;
+    let [batch, resident]: [usize; 2] = if is_wide && element.size() <= 8 { [1, 6] } else { [4, 3] };
+    let types =
+        [("T", element), ("R", element.real()), ("W", pattern.word())].map(|(name, element)| (name, element.into()));
+    let defines = [&types[..], &[("BATCH", batch.into()), ("RESIDENT_GROUPS", resident.into())]].concat();
     let program = device.program(source!("float.cl", "triangular/turns.cl", "triangular/ilu.cl"), &defines);
     let (mut work, mut ticket) = (device.allocate(element, pattern.nnz())?, device.filled(1, u32::MAX)?);
     mark_pending(device, op.factors.reborrow())?;
