@@ -1,17 +1,15 @@
-//! Transposes: by mirroring if the pattern is symmetric, straight into place where columns stay near each other, or else through buckets.
+//! Transposes: straight into place where columns stay near each other, or else through buckets.
 
 use super::Rayon;
 use super::buckets::{self, Sorted};
 use super::gather::AHEAD;
 use super::instructions::prefetch;
-use super::partition::by_work;
 use super::tasks::{Disjoint, share};
 use crate::executor::op::{self, HostPattern, MovedPattern, NewMatrix, NewPattern};
-use crate::executor::{reserved, zeroed};
+use crate::executor::zeroed;
 use crate::index::Word;
 use crate::{Element, Result, Value};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// With this many entries and columns the work stays in the cache, and is done before threads pay.
 const SMALL: usize = 1 << 19;
@@ -48,10 +46,7 @@ fn by_column<W: Word, P: Element>(
     let spans = spans(threads, pattern)?;
     let bands = Bands { pattern, spans: spans.as_chunks().0 };
     match bands.direct_tasks(threads) {
-        Some(tasks) => match bands.mirror(threads, tasks, cargo_of)? {
-            Some(sorted) => Ok(sorted),
-            None => bands.transpose(threads, tasks, cargo_of),
-        },
+        Some(tasks) => bands.transpose(threads, tasks, cargo_of),
         None => buckets::sort(
             threads,
             pattern.columns,
@@ -169,69 +164,6 @@ impl<W: Word> Bands<'_, W> {
             }
         }
         before
-    }
-
-    /// Gives nothing unless the pattern is symmetric. Then it stays as it is, and each entry's mirror image is
-    /// the next that has not been met in the row of its column.
-    fn mirror<P: Element>(
-        &self,
-        threads: &Rayon,
-        tasks: usize,
-        cargo_of: impl Fn(usize) -> P + Copy + Sync,
-    ) -> Result<Option<Sorted<W, P>>> {
-        const SAMPLES: usize = 16;
-        let (pattern, ids) = (self.pattern, self.pattern.columns);
-        let has_images = |row: usize| {
-            let own = pattern.columns_of(row).iter().take(SAMPLES);
-            own.map(|id| pattern.columns_of(id.to_usize()))
-                .all(|other| other.binary_search(&W::from_usize(row)).is_ok())
-        };
-        if pattern.rows() != pattern.cols || !(0..pattern.cols).step_by(pattern.cols / SAMPLES + 1).all(has_images) {
-            return Ok(None);
-        }
-        let (mut sorted, has_failed) = (Sorted::zeroed(pattern.cols, ids.len())?, AtomicBool::new(false));
-        let ends = Disjoint::new(&mut sorted.offsets[1..]);
-        let (partners, cargo) = (Disjoint::new(&mut sorted.partners), Disjoint::new(&mut sorted.cargo));
-        threads.try_for_each(tasks, &|task| {
-            let bands = by_work(self.spans.len(), &|band| pattern.start(pattern.cols.min(band * BAND)), task, tasks);
-            let spans = self.spans[bands.clone()].iter().copied().filter(|&[_, end]| end > 0);
-            let [least, end] =
-                spans.reduce(|span, band| [span[0].min(band[0]), span[1].max(band[1])]).unwrap_or_default();
-            let (mut cursors, first) =
-                (reserved::<W>(end - least)?, W::from_usize(pattern.cols.min(bands.start * BAND)));
-            cursors.extend(
-                (least..end)
-                    .map(|row| match pattern.columns_of(row) {
-                        own @ [head, ..] if *head < first => pattern.start(row) + own.partition_point(|&id| id < first),
-                        _ => pattern.start(row),
-                    })
-                    .map(W::from_usize),
-            );
-            for band in bands.take_while(|_| !has_failed.load(Relaxed)) {
-                let (rows, entries, mut has_all) = (rows_of_band(band, pattern.cols), self.entries(band), true);
-                // SAFETY: each band belongs to one task.
-                let (ends, partners, cargo) = unsafe {
-                    (ends.slice(rows.clone()), partners.slice(entries.clone()), cargo.slice(entries.clone()))
-                };
-                partners.copy_from_slice(&ids[entries]);
-                let mut cargo = cargo.iter_mut();
-                for (row, end) in rows.zip(ends) {
-                    *end = W::from_usize(pattern.start(row + 1));
-                    for (id, cargo) in pattern.columns_of(row).iter().map(|id| id.to_usize()).zip(&mut cargo) {
-                        let cursor = &mut cursors[id - least];
-                        let image = std::mem::replace(cursor, *cursor + W::one()).to_usize();
-                        if image < pattern.start(id + 1) && ids[image].to_usize() == row {
-                            *cargo = cargo_of(image);
-                        } else {
-                            has_all = false;
-                        }
-                    }
-                }
-                has_failed.fetch_or(!has_all, Relaxed);
-            }
-            Ok(())
-        })?;
-        Ok((!has_failed.into_inner()).then_some(sorted))
     }
 
     fn transpose<P: Element>(
