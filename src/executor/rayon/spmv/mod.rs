@@ -20,7 +20,7 @@ pub(crate) fn spmv<K: ProductTypes>(threads: &Rayon, op: op::Spmv<'_>) -> Result
     let pattern = op.pattern.host::<K::W>()?;
     let analysis = Analysis::of(threads, op.pattern.memo, pattern, Terms::<K>::has_fours(threads.instructions))?;
     let strategy = if op.strategy == Strategy::Automatic { analysis.strategy } else { op.strategy };
-    let splitters = (threads, strategy != Strategy::Classical);
+    let splitters = (threads, op.strategy != Strategy::Classical);
     let terms = Terms::new(pattern.columns, op.values.host()?, op.product.x.host()?, op.product.conjugate, splitters);
     let job = Job::<K> { pattern, analysis, terms, output: Output::new(&op.product, op.y)? };
     let tasks = threads.tasks_in_loops(pattern.rows() + pattern.columns.len());
